@@ -1,0 +1,1 @@
+"""Learning classifier systems: small sets of rules that a person can read."""

@@ -1,0 +1,1 @@
+"""The JIT decorators, the random stream and the vector lanes."""

@@ -1,0 +1,1 @@
+"""Runs over seeds and settings, and the figures of the papers."""

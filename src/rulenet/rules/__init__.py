@@ -1,0 +1,1 @@
+"""Representations of rules: how they match, cover, mutate, cross and print."""

@@ -1,0 +1,1 @@
+"""What there is to learn, and the description of inputs that all tasks share."""
