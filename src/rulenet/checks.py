@@ -1,0 +1,131 @@
+"""Checks of what users pass in. A type annotation states what is allowed."""
+
+import math
+import numbers
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from functools import cache
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    Self,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Within:
+    """The bounds of a number, both included unless `above` excludes the lower."""
+
+    low: float
+    high: float
+    above: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        return self.low <= value <= self.high and not (self.above and value == self.low)
+
+    def __str__(self) -> str:
+        start = f"above {self.low:,}" if self.above else f"from {self.low:,}"
+        return start if math.isinf(self.high) else f"{start} up to {self.high:,}"
+
+
+Probability = Annotated[float, Within(0, 1)]
+Rate = Annotated[float, Within(0, 1, above=True)]
+Amount = Annotated[float, Within(0, 10**12)]
+Count = Annotated[int, Within(0, 10**15)]
+Seed = Annotated[int, Within(0, math.inf)]
+
+
+def checked(name: str, value: Any, kind: Any) -> Any:
+    """Return `value` as a plain Python value of `kind`, or say what is wrong."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    for option in options:
+        if _fits(value, option):
+            return float(value) if get_args(option)[:1] == (float,) else value
+    wanted = " or ".join(map(_wording, options))
+    raise ValueError(f"{name} must be {wanted}, not {value!r}")
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    if get_origin(kind) is Literal:
+        return isinstance(value, str) and value in get_args(kind)
+    if get_origin(kind) is Annotated:
+        number, bounds = get_args(kind)
+        family = numbers.Integral if number is int else numbers.Real
+        is_number = isinstance(value, family) and not isinstance(value, bool)
+        return is_number and value in bounds
+    return isinstance(value, kind)
+
+
+def _wording(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return " or ".join(map(repr, get_args(kind)))
+    if get_origin(kind) is Annotated:
+        number, bounds = get_args(kind)
+        return f"a {'whole number' if number is int else 'number'} {bounds}"
+    return {NoneType: "None", bool: "True or False"}.get(kind, f"a {kind.__name__}")
+
+
+def unknown(what: str, name: str, known: Any) -> ValueError:
+    """Make the error for a name that is none of the `known` ones."""
+    close = get_close_matches(name, known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"try {', '.join(known)}"
+    return ValueError(f"unknown {what} {name!r}; {hint}")
+
+
+@cache
+def _kinds(cls: Any) -> dict[str, Any]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in fields(cls) if field.init}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Parameters:
+    """Keyword parameters, checked whenever set, with scikit-learn's two methods."""
+
+    def __post_init__(self) -> None:
+        self._check_together()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            value = self._checked(name, value)
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        defaults = {field.name: field.default for field in fields(self)}
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if value != defaults[name]
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name."""
+        return {name: getattr(self, name) for name in _kinds(type(self))}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Change parameters: all of them or, after an error, none."""
+        values = {name: self._checked(name, v) for name, v in parameters.items()}
+        type(self)(**self.get_params() | values)
+        for name, value in values.items():
+            setattr(self, name, value)
+        return self
+
+    def _checked(self, name: str, value: Any) -> Any:
+        kinds = _kinds(type(self))
+        if name not in kinds:
+            raise unknown(f"{type(self).__name__} parameter", name, kinds)
+        return checked(name, value, kinds[name])
+
+    def _check_together(self) -> None:
+        """Refuse parameters that contradict each other."""
