@@ -1,0 +1,87 @@
+"""A model file is safetensors: arrays, and JSON in the header. It holds no code."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+VERSION = 1
+PathLike = str | os.PathLike[str]
+Arrays = dict[str, NDArray[Any]]
+
+
+class Contents(NamedTuple):
+    header: dict[str, Any]
+    arrays: Arrays
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a path that could not be written, before any work is spent on it."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {path}: it is not a regular file")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+
+
+def write(path: PathLike, contents: Contents) -> None:
+    """Replace the file in one step, so that a failed save leaves the old one."""
+    check_writable(path)
+    header = json.dumps(contents.header)
+    metadata = {
+        "rulenet": str(VERSION),
+        "header": header,
+        "sha256": _digest(header, contents.arrays),
+    }
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(save(contents.arrays, metadata))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: PathLike) -> Contents:
+    """Read a file that `write` made, and refuse any other."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"no such model file: {path}")
+    if not Path(path).stat().st_size:
+        raise ValueError(f"{path} is empty, not a rulenet model")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            version = int(metadata["rulenet"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise ValueError(f"{path} is not a rulenet model, or is cut short") from None
+    if version > VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this rulenet reads up to "
+            f"{VERSION}: upgrade rulenet"
+        )
+    header = metadata.get("header", "")
+    if metadata.get("sha256") != _digest(header, arrays):
+        raise ValueError(f"{path} is damaged: its checksum does not match")
+    return Contents(json.loads(header), arrays)
+
+
+def _digest(header: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,78 @@
+"""What a task offers: a schema, lessons for the compiled loop, and a score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import Schema
+
+LESSON = 4096  # Trials whose inputs are drawn ahead together.
+FEW_INPUTS = 4096  # Up to so many inputs are listed once, and answers to them kept.
+Indices = NDArray[np.int64]
+Policy = Callable[[Bits], Indices]
+
+
+class Quiz(NamedTuple):
+    """A lesson of single-step problems: explore and exploit take turns in `order`."""
+
+    inputs: Bits
+    answers: Indices
+    order: Indices
+    reward: float
+
+
+class Task(ABC):
+    schema: Schema
+    measure = "accuracy"  # What `score` returns.
+    reward = 1000.0
+
+    @abstractmethod
+    def lesson(self, generator: np.random.Generator) -> Quiz:
+        """Draw the problems of the next `LESSON` trials."""
+
+    @abstractmethod
+    def score(self, policy: Policy) -> float:
+        """Measure a policy that gives an action for each row of bits."""
+
+    def examples(self) -> Bits:
+        """Return typical inputs, or none if all patterns of bits are equally so."""
+        return np.empty((0, self.schema.width), np.uint8)
+
+    def seen_through(self, schema: Schema) -> Self:
+        """Return this task as a model that has learned with `schema` sees it."""
+        if (shape := _shape(self.schema)) != _shape(schema):
+            raise ValueError(
+                f"the model learned a task of {_shape(schema)}, "
+                f"but {self!r} has {shape}"
+            )
+        return self
+
+
+def _shape(schema: Schema) -> str:
+    inputs = "input bits" if schema.is_plain else "columns"
+    return f"{len(schema.features)} {inputs} and {len(schema.actions)} actions"
+
+
+def quiz_from(
+    inputs: Bits, answers: Indices, reward: float, generator: np.random.Generator
+) -> Quiz:
+    """Draw a lesson from listed problems, uniformly, so their order never matters."""
+    order = generator.integers(len(inputs), size=2 * LESSON)
+    if len(inputs) <= FEW_INPUTS:
+        return Quiz(inputs, answers, order, reward)
+    return Quiz(inputs[order], answers[order], np.arange(len(order)), reward)
+
+
+def all_inputs(bits: int) -> Bits:
+    """List every pattern of bits, in counting order."""
+    counts = np.arange(2**bits, dtype=">u4").view(np.uint8).reshape(-1, 4)
+    return np.ascontiguousarray(np.unpackbits(counts, axis=1)[:, -bits:])
+
+
+def random_inputs(rows: int, bits: int, generator: np.random.Generator) -> Bits:
+    packed = generator.integers(256, size=-(-rows * bits // 8), dtype=np.uint8)
+    return np.unpackbits(packed, count=rows * bits).reshape(rows, bits)

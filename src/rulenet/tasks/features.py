@@ -1,0 +1,149 @@
+"""The kinds of input: how a value becomes bits, and how bits read in words.
+
+A feature sorts its values into a few levels, and gives each level a code of bits.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint8]
+Value = str | int | float | bool | None  # None is a missing cell.
+
+
+@dataclass(frozen=True)
+class Feature(ABC):
+    name: str
+    kinds: ClassVar[dict[str, type["Feature"]]] = {}  # By name, for the model file.
+
+    def __init_subclass__(cls) -> None:
+        Feature.kinds[cls.__name__] = cls
+
+    @property
+    @abstractmethod
+    def codes(self) -> Bits:
+        """The bits of each level, one row a level."""
+
+    @abstractmethod
+    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        """Give each value's level."""
+
+    @abstractmethod
+    def say(self, allowed: NDArray[np.bool_]) -> str:
+        """Word a test that some levels pass, but not all."""
+
+
+@dataclass(frozen=True)
+class Bit(Feature):
+    """An input that is 0 or 1, and nothing else."""
+
+    codes = np.array([[0], [1]], np.uint8)
+
+    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        wrong = [value for value in values.tolist() if not _is_bit(value)]
+        if wrong:
+            raise ValueError(f"input {self.name} must be 0 or 1, not {wrong[0]!r}")
+        return values.astype(np.intp)
+
+    def say(self, allowed: NDArray[np.bool_]) -> str:
+        return f"{self.name} = {allowed.argmax()}"
+
+
+def _is_bit(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and value in (0, 1)
+
+
+@dataclass(frozen=True)
+class Category(Feature):
+    """A column of labels. Each of `values` has a bit, and any other sets none.
+
+    `rest` holds what else was seen in training, if that was one value.
+    """
+
+    values: tuple[Value, ...]
+    rest: tuple[Value, ...] = ()
+
+    @cached_property
+    def codes(self) -> Bits:
+        return np.eye(len(self.values) + 1, len(self.values), dtype=np.uint8)
+
+    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        import pandas as pd
+
+        positions, distinct = pd.factorize(values)  # A missing cell gets -1.
+        level = {value: i for i, value in enumerate(self.values)}
+        found = [level.get(value, len(level)) for value in (*distinct.tolist(), None)]
+        return np.array(found, np.intp)[positions]
+
+    def say(self, allowed: NDArray[np.bool_]) -> str:
+        named = list(zip(self.values + self.rest, allowed, strict=False))
+        inside = [value for value, passes in named if passes]
+        outside = [value for value, passes in named if not passes]
+        if allowed[-1] and (not self.rest or len(outside) < len(inside)):
+            return self._among(outside, "!=", "not in", "is not missing")
+        return self._among(inside, "=", "in", "is missing")
+
+    def _among(self, values: list[Value], one: str, many: str, missing: str) -> str:
+        if values == [None]:
+            return f"{self.name} {missing}"
+        words = ["(missing)" if value is None else str(value) for value in values]
+        if len(words) == 1:
+            return f"{self.name} {one} {words[0]}"
+        return f"{self.name} {many} {{{', '.join(words)}}}"
+
+
+@dataclass(frozen=True)
+class Number(Feature):
+    """A column of numbers, with a bit for being above each of its thresholds.
+
+    A missing cell has a bit of its own. If training had none, it counts as middling.
+    """
+
+    thresholds: tuple[float, ...]
+    has_missing: bool = False
+
+    @cached_property
+    def codes(self) -> Bits:
+        width = len(self.thresholds) + self.has_missing
+        codes = np.tri(width + 1, width, -1, dtype=np.uint8)
+        if self.has_missing:
+            codes[-1, :-1] = 0
+        return codes
+
+    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        numbers = as_numbers(self.name, values)
+        count = len(self.thresholds)
+        missing = count + 1 if self.has_missing else count // 2
+        above = np.searchsorted(self.thresholds, numbers)
+        return np.where(np.isnan(numbers), missing, above)
+
+    def say(self, allowed: NDArray[np.bool_]) -> str:
+        name, thresholds = self.name, self.thresholds
+        levels = np.flatnonzero(allowed[: len(thresholds) + 1])
+        if not levels.size:
+            return f"{name} is missing"
+        low = repr(thresholds[levels[0] - 1]) if levels[0] else None
+        high = repr(thresholds[levels[-1]]) if levels[-1] < len(thresholds) else None
+        if low and high:
+            return f"{low} < {name} <= {high}"
+        if not (low or high):
+            return f"{name} is not missing"
+        text = f"{name} > {low}" if low else f"{name} <= {high}"
+        return f"({text} or missing)" if self.has_missing and allowed[-1] else text
+
+
+def as_numbers(name: str, values: NDArray[Any]) -> NDArray[np.float64]:
+    """Return a column as floats, with NaN for a missing cell."""
+    import pandas as pd
+
+    try:
+        numbers = np.where(pd.isna(values), np.nan, values).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"column {name!r} should hold numbers: {error}") from None
+    if np.isinf(numbers).any():
+        raise ValueError(f"column {name!r} holds an infinite value (inf)")
+    return numbers

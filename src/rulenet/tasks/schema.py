@@ -1,0 +1,134 @@
+"""The one description of inputs and actions that tasks, models and files share."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.tasks.features import Bit, Bits, Feature, Value
+
+MAX_BITS = 4096
+MAX_ACTIONS = 4096
+ANY = 2  # In a pattern of bits, the wildcard.
+Pattern = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a learner sees and what it can do, in the task's own names and values."""
+
+    features: tuple[Feature, ...]
+    actions: tuple[Value, ...]
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.width <= MAX_BITS:
+            raise ValueError(f"inputs take 1 to {MAX_BITS:,} bits, not {self.width:,}")
+        if not 1 <= len(self.actions) <= MAX_ACTIONS:
+            raise ValueError(
+                f"a task has 1 to {MAX_ACTIONS:,} actions or classes, "
+                f"not {len(self.actions):,}"
+            )
+
+    @classmethod
+    def of_bits(cls, bits: int, actions: int = 2) -> Self:
+        """Describe inputs that have no names of their own."""
+        return cls(tuple(Bit(f"x{i}") for i in range(bits)), tuple(range(actions)))
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        features = []
+        for kind, fields in saved["features"]:
+            frozen = {k: tuple(v) if type(v) is list else v for k, v in fields.items()}
+            features.append(Feature.kinds[kind](**frozen))
+        return cls(tuple(features), tuple(saved["actions"]))
+
+    def to_json(self) -> dict[str, Any]:
+        features = [(type(f).__name__, asdict(f)) for f in self.features]
+        return {"features": features, "actions": self.actions}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """For each bit, the position of the feature that it encodes."""
+        widths = [feature.codes.shape[1] for feature in self.features]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of bits that rules see."""
+        return len(self.owners)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether observations are bits already."""
+        return all(isinstance(feature, Bit) for feature in self.features)
+
+    @cached_property
+    def action_values(self) -> NDArray[Any]:
+        is_mixed = len(set(map(type, self.actions))) > 1
+        return np.array(self.actions, object if is_mixed else None)
+
+    def read(self, observation: Any) -> tuple[Bits, bool]:
+        """Encode one observation or many, and say whether it was many."""
+        rows = observation
+        if not hasattr(rows, "columns"):
+            rows = np.asarray(rows, None if self.is_plain else object)
+        if rows.ndim not in (1, 2):
+            raise ValueError(
+                f"an observation is a row of {len(self.features)} values, and a batch "
+                f"has 2 dimensions; this has {rows.ndim}"
+            )
+        return self.encode(rows[None] if rows.ndim == 1 else rows), rows.ndim == 2
+
+    def encode(self, rows: Any) -> Bits:
+        """Turn a 2-D array or a DataFrame of observations into bits."""
+        if rows.shape[1] != len(self.features):
+            raise ValueError(
+                f"an observation has {len(self.features)} values, "
+                f"but this has length {rows.shape[1]}"
+            )
+        if not isinstance(rows, np.ndarray):
+            self._check_names(list(rows.columns))
+            columns = [column.to_numpy() for _, column in rows.items()]
+        elif self.is_plain and rows.dtype.kind in "biuf" and _are_bits(rows):
+            return np.array(rows, np.uint8, order="C")
+        else:
+            columns = list(rows.T)
+        pairs = zip(self.features, columns, strict=True)
+        return np.ascontiguousarray(np.hstack([f.codes[f.levels(c)] for f, c in pairs]))
+
+    def _check_names(self, names: list[Any]) -> None:
+        is_named = not self.is_plain and all(isinstance(name, str) for name in names)
+        for given, learned in zip(names, self.names, strict=True):
+            if is_named and given != learned:
+                raise ValueError(
+                    f"found column {given!r} where the model learned {learned!r}; "
+                    "the names and their order must be the same"
+                )
+
+    def bit_names(self) -> list[str]:
+        """Name each bit: by its input, or by the test of a column that sets it."""
+        if self.is_plain:
+            return self.names
+        return [self.say(ANY - row) for row in np.eye(self.width, dtype=np.uint8)]
+
+    def say(self, pattern: Pattern) -> str:
+        """Word the inputs that fit a pattern of 0, 1 and `ANY`."""
+        tests = []
+        for position in np.unique(self.owners[pattern != ANY]):
+            feature, part = self.features[position], pattern[self.owners == position]
+            allowed = ((feature.codes == part) | (part == ANY)).all(axis=1)
+            if not allowed.any():
+                return "never"
+            if not allowed.all():
+                tests.append(feature.say(allowed))
+        return " and ".join(tests) or "always"
+
+
+def _are_bits(rows: NDArray[Any]) -> bool:
+    return bool(((rows == 0) | (rows == 1)).all())
