@@ -1,0 +1,181 @@
+"""Saying what a network rule does, by running it on many inputs.
+
+A set of inputs is a row of packed bits here, one bit an input.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulenet.compiled.jit import kernel
+from rulenet.compiled.lanes import LANES, WORDS, Words, store, vectors
+from rulenet.rules.base import Genomes
+from rulenet.rules.network.dynamics import LEAVES, Dynamics
+from rulenet.rules.network.genome import HEAD
+from rulenet.tasks.base import all_inputs, random_inputs
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import ANY, Pattern, Schema
+
+MAX_REGIONS = 4
+MAX_SAMPLE = 2**16
+
+
+@kernel
+def _run_all(dynamics: Dynamics, genome: Genomes, leaves: Words, sets: Words) -> None:
+    blocks = len(sets) // (HEAD * WORDS)
+    for block in range(blocks):
+        off, on = dynamics.run(genome, leaves, block)
+        store(sets, block, off)
+        store(sets, blocks + block, on)
+
+
+class Reader:
+    """Runs rules on a table's rows, on all inputs if there are few, or on a sample."""
+
+    def __init__(
+        self, schema: Schema, dynamics: Dynamics, examples: Bits, exact_bits: int
+    ) -> None:
+        width = schema.width
+        if len(examples):
+            inputs, self.population = examples, "rows"
+        elif width <= exact_bits:
+            inputs, self.population = all_inputs(width), "inputs"
+        else:
+            rows = max(LANES, min(2**exact_bits, MAX_SAMPLE, 2**27 // width**2))
+            inputs = random_inputs(rows, width, np.random.default_rng(0))
+            self.population = f"{rows:,} sampled inputs"
+        self.schema, self.dynamics, self.count = schema, dynamics, len(inputs)
+        self.everywhere = _packed(np.ones((1, len(inputs)), np.uint8))[0]
+        ones = _packed(inputs.T)
+        self.where = np.stack([~ones & self.everywhere, ones], axis=1)  # [bit, value]
+        self.leaves = vectors(ones.shape[1] // WORDS, width, LEAVES)
+        self._set_inputs(slice(None), ones)
+
+    def summary(self, genome: Genomes) -> str:
+        """Say in a line where a rule advocates each action."""
+        claims = [
+            self._claim(action, inside)
+            for action, inside in zip(genome, self._sets(genome), strict=False)
+            if inside.any()
+        ]
+        return "; ".join(claims) or f"matches none of the {self.population}"
+
+    def account(self, genome: Genomes) -> str:
+        """Say what a rule depends on, and list the largest regions of each action."""
+        sets = self._sets(genome)
+        if not sets.any():
+            return self.summary(genome)
+        names = [self.schema.names[i] for i in self._dependencies(genome, sets)]
+        share = f"{len(names)} of {len(self.schema.features)}"
+        lines = [f"depends on {', '.join(names) or 'no input'} ({share})"]
+        for action, inside in zip(genome, sets, strict=False):
+            if inside.any():
+                lines.append(f"advocates {self._claim(action, inside)}")
+                lines += [f"    {line}" for line in self._regions(inside)]
+        return "\n".join(lines)
+
+    def _set_inputs(self, bits: slice | Bits, ones: Words) -> None:
+        leaves = self.leaves.reshape(-1, self.schema.width, LEAVES, WORDS)
+        ones = ones.reshape(len(ones), -1, WORDS).swapaxes(0, 1)
+        leaves[:, bits] = np.stack([ones & 0, ~ones, ones, ones | ~ones], axis=2)
+
+    def _sets(self, genome: Genomes) -> Words:
+        """Find the inputs on which the rule advocates each of its two actions."""
+        sets = vectors(HEAD, len(self.everywhere) // WORDS)
+        _run_all(self.dynamics, genome, self.leaves, sets)
+        return sets.reshape(HEAD, -1) & self.everywhere
+
+    def _dependencies(self, genome: Genomes, sets: Words) -> Iterator[int]:
+        """Find the features for which some other value changes the answer somewhere."""
+        for position, feature in enumerate(self.schema.features):
+            bits = self.schema.owners == position
+            for code in feature.codes if bits.any() else ():
+                self._set_inputs(bits, code[:, None] * self.everywhere)
+                changes = not np.array_equal(self._sets(genome), sets)
+                self._set_inputs(bits, self.where[bits, 1])
+                if changes:
+                    yield position
+                    break
+
+    def _claim(self, action: int, inside: Words) -> str:
+        share = _percent(_count(inside) / self.count)
+        claim = f"{self.schema.actions[action]} on {share} of {self.population}"
+        common = self._common(inside)
+        if (common == ANY).all():
+            return claim
+        is_all = np.array_equal(self._fitting(common), inside)
+        extent = "exactly" if is_all else "only"
+        return f"{claim}, {extent} where {self.schema.say(common)}"
+
+    def _common(self, inside: Words) -> Pattern:
+        """Find tests that all of a set pass, without those that others imply."""
+        occurs = (self.where & inside).any(axis=2)
+        pattern = np.where(occurs.all(axis=1), ANY, occurs[:, 1]).astype(np.uint8)
+        if self.population != "rows":
+            return pattern
+        return self._shortened(pattern, self._fitting(pattern))
+
+    def _regions(self, inside: Words) -> Iterator[str]:
+        """Word regions that lie wholly within a set, and what each adds to it."""
+        common, left, total = self._common(inside), inside, _count(inside)
+        if np.array_equal(self._fitting(common), inside):
+            return
+        for number in range(MAX_REGIONS):
+            region = self._region(common, inside, left)
+            fitting = self._fitting(region)
+            added, left = _count(left & fitting), left & ~fitting
+            further = self.schema.say(np.where(region == common, ANY, region))
+            lead = "or if" if number else "there, if" if (common != ANY).any() else "if"
+            yield f"{lead} {further} ({_percent(added / total)})"
+            if not left.any():
+                return
+        yield f"or in smaller regions ({_percent(_count(left) / total)})"
+
+    def _region(self, common: Pattern, inside: Words, wanted: Words) -> Pattern:
+        """Add the tests of most information gain, until no input outside is left."""
+        pattern, outside = common.copy(), self._fitting(common) & ~inside
+        while outside.any():
+            kept = np.bitwise_count(self.where & wanted).sum(axis=2)
+            stray = np.bitwise_count(self.where & outside).sum(axis=2)
+            before = _count(wanted) / (_count(wanted) + _count(outside))
+            helps = (kept > 0) & (stray < _count(outside))
+            gain = np.full(kept.shape, -np.inf)
+            gain[helps] = kept[helps] * np.log(
+                kept[helps] / (kept + stray)[helps] / before
+            )
+            bit, value = np.unravel_index(gain.argmax(), gain.shape)
+            pattern[bit] = value
+            wanted, outside = (
+                wanted & self.where[bit, value],
+                outside & self.where[bit, value],
+            )
+        return np.where(common != ANY, common, self._shortened(pattern, inside, common))
+
+    def _shortened(
+        self, pattern: Pattern, within: Words, keep: Pattern | int = ANY
+    ) -> Pattern:
+        """Drop each test without which the pattern still lies `within` a set."""
+        pattern = pattern.copy()
+        for bit in np.flatnonzero((pattern != ANY) & (keep == ANY)):
+            value, pattern[bit] = pattern[bit], ANY
+            if (self._fitting(pattern) & ~within).any():
+                pattern[bit] = value
+        return pattern
+
+    def _fitting(self, pattern: Pattern) -> Words:
+        bits = np.flatnonzero(pattern != ANY)
+        fitting: Words = np.bitwise_and.reduce(self.where[bits, pattern[bits]], axis=0)
+        return fitting & self.everywhere
+
+
+def _packed(rows: Bits) -> Words:
+    padded = np.pad(np.ascontiguousarray(rows), [(0, 0), (0, -rows.shape[1] % LANES)])
+    return np.packbits(padded, axis=1, bitorder="little").view("<u8")
+
+
+def _count(inputs: Words) -> int:
+    return int(np.bitwise_count(inputs).sum())
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

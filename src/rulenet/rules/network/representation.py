@@ -1,0 +1,148 @@
+"""Network rules as Python sees them: their parameters, and their text."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from rulenet.checks import Parameters, Rate, Within
+from rulenet.compiled.lanes import LANES, WORDS, vectors
+from rulenet.rules.base import Genomes, Representation
+from rulenet.rules.network import genome
+from rulenet.rules.network.dynamics import LEAVES, SCRATCH, Dynamics
+from rulenet.rules.network.genome import HEAD, K_SHIFT, MAX_CONNECTIVITY
+from rulenet.rules.network.reading import Reader
+from rulenet.rules.network.rules import NetworkRules
+from rulenet.tasks.base import FEW_INPUTS
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import Schema
+
+Connectivity = Annotated[int, Within(1, MAX_CONNECTIVITY)]
+Cycles = Annotated[int, Within(1, 10_000)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkParameters(Parameters):
+    """The parameters of network rules, with the symbols of Bull (2008).
+
+    Attributes:
+        min_connectivity: The lowest K of a new rule.
+        max_connectivity: The highest.
+        connectivity_per: Whether K is drawn once for a "rule" or for each "node".
+        mutate_connectivity: Whether K moves up or down by one, at the mutation rate.
+        cycles: T, how long a network runs on an input.
+        agreement: φ, the share of nodes that must hold one value for a match.
+        agreement_cycles: ψ, for how many of the last cycles they must hold it.
+        agreement_of: Whether the "same_nodes" must hold it throughout, or enough
+            nodes in "each_cycle".
+        agreement_rounding: Whether φN is rounded "up" or "down".
+    """
+
+    min_connectivity: Connectivity = 1
+    max_connectivity: Connectivity = 5
+    connectivity_per: Literal["rule", "node"] = "rule"
+    mutate_connectivity: bool = False
+    cycles: Cycles = 100
+    agreement: Rate = 0.75
+    agreement_cycles: Cycles = 2
+    agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
+    agreement_rounding: Literal["up", "down"] = "up"
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.min_connectivity > self.max_connectivity:
+            raise ValueError("min_connectivity must not exceed max_connectivity")
+        if self.agreement_cycles > self.cycles:
+            raise ValueError("agreement_cycles must not exceed cycles")
+
+
+@dataclass(frozen=True)
+class Networks(Representation):
+    size_name = "mean_k"
+    reads_examples = True
+    derived_columns = ("text", "k")
+
+    schema: Schema
+    parameters: NetworkParameters
+
+    @property
+    def words(self) -> int:
+        return genome.table_at(self.schema.width)
+
+    def dynamics(self) -> Dynamics:
+        width, parameters = self.schema.width, self.parameters
+        rounded = math.ceil if parameters.agreement_rounding == "up" else math.floor
+        share = round(
+            parameters.agreement * width, 9
+        )  # 0.28 * 25 is 7, not just above.
+        return Dynamics(
+            vectors(SCRATCH, width),
+            width,
+            parameters.cycles,
+            parameters.agreement_cycles,
+            max(1, rounded(share)),
+            parameters.agreement_of == "same_nodes",
+        )
+
+    def compile(self, genomes: Genomes) -> NetworkRules:
+        parameters, blocks = self.parameters, FEW_INPUTS // LANES
+        stride = len(genomes) + WORDS  # A power of two would crowd one cache set.
+        return NetworkRules(
+            genomes,
+            self.dynamics(),
+            len(self.schema.actions),
+            parameters.min_connectivity,
+            parameters.max_connectivity,
+            parameters.connectivity_per == "node",
+            parameters.mutate_connectivity,
+            np.zeros(2, np.int64),
+            vectors(blocks, self.schema.width, LEAVES),
+            vectors(blocks, stride),
+            vectors(blocks, stride),
+            stride,
+        )
+
+    def are_valid(self, genomes: Genomes) -> bool:
+        actions = len(self.schema.actions)
+        in_order = actions != 2 or (genomes[:, :HEAD] == (0, 1)).all()
+        return bool(in_order) and genome.are_valid(genomes, actions)
+
+    def columns(self, genomes: Genomes, examples: Bits) -> dict[str, Any]:
+        actions = self.schema.actions
+        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=12)
+        return {
+            "condition": [" ".join(map(str, genome.unpack(row))) for row in genomes],
+            "action": [f"{actions[a]} or {actions[b]}" for a, b in genomes[:, :HEAD]],
+            "text": [reader.summary(row) for row in genomes],
+            "k": (genomes[:, HEAD + 1 :: 2] >> K_SHIFT).mean(axis=1),
+        }
+
+    def parse(self, condition: str, action: Any) -> Genomes:
+        width, texts = self.schema.width, condition.split()
+        if len(texts) != width:
+            raise ValueError(f"a network has {width} nodes, not {len(texts)}")
+        nodes = [genome.parse_node(text, width) for text in texts]
+        return genome.pack(nodes, self._pair(str(action)))
+
+    def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
+        return len(condition.split()), str(action).split(" or ")
+
+    def _pair(self, text: str) -> list[int]:
+        names = list(map(str, self.schema.actions))
+        for first, name in enumerate(names[:1] if len(names) == 2 else names):
+            second = text.removeprefix(f"{name} or ")
+            if second != text and second in names[len(names) == 2 :]:
+                return [first, names.index(second)]
+        example = f"{names[0]} or {names[-1]}"
+        raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
+
+    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
+        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=20)
+        return [reader.account(row) for row in genomes]
+
+    def wiring(self, row: Genomes, examples: Bits) -> genome.Wiring:
+        title = Reader(self.schema, self.dynamics(), examples, exact_bits=20).summary(
+            row
+        )
+        return genome.Wiring(self.schema.bit_names(), genome.unpack(row), title)
