@@ -1,1 +1,35 @@
 """Learning classifier systems: small sets of rules that a person can read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rulenet.learners.ycs import RBNLCS as RBNLCS
+    from rulenet.learners.ycs import YCS as YCS
+    from rulenet.loading import load as load
+    from rulenet.tables.task import Table as Table
+    from rulenet.tasks.boolean import BooleanTask as BooleanTask
+    from rulenet.tasks.boolean import Multiplexer as Multiplexer
+    from rulenet.tasks.boolean import Parity as Parity
+
+# Each name is imported on first use, so that a program pays only for what it needs.
+_HOMES = {
+    "BooleanTask": "tasks.boolean",
+    "Multiplexer": "tasks.boolean",
+    "Parity": "tasks.boolean",
+    "RBNLCS": "learners.ycs",
+    "Table": "tables.task",
+    "YCS": "learners.ycs",
+    "load": "loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rulenet' has no attribute {name!r}")
+    return getattr(import_module(f"rulenet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,53 @@
+"""The prediction array: what a match set expects of each action."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compiled.jit import compiled
+from rulenet.compiled.rng import Rng
+
+
+@compiled
+class Ballot(NamedTuple):
+    """A weighted mean of predictions for each action. No weight means no advocate."""
+
+    totals: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def empty(cls, actions: int) -> Self:
+        return cls(np.zeros(actions), np.zeros(actions))
+
+    def clear(self) -> None:
+        for action in range(len(self.totals)):
+            self.totals[action] = self.weights[action] = 0.0
+
+    def vote(self, action: int, prediction: float, weight: float) -> None:
+        self.totals[action] += weight * prediction
+        self.weights[action] += weight
+
+    def value(self, action: int) -> float:
+        weight = self.weights[action]
+        return float(self.totals[action] / weight) if weight else 0.0
+
+    def best(self) -> int:
+        """Give the advocated action of highest value: the first, in a tie."""
+        best, highest = 0, -np.inf
+        for action in range(len(self.totals)):
+            if self.weights[action] and self.value(action) > highest:
+                best, highest = action, self.value(action)
+        return best
+
+    def any(self, rng: Rng) -> int:
+        """Draw one of the advocated actions or, if there is none, of all."""
+        advocated = 0
+        for weight in self.weights:
+            advocated += weight > 0
+        skips = rng.below(advocated or len(self.weights))
+        for action in range(len(self.weights)):
+            skips -= self.weights[action] > 0 or not advocated
+            if skips < 0:
+                break
+        return action

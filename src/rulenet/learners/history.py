@@ -1,0 +1,56 @@
+"""The learning curve, in bounded memory: when it is full, neighbours are merged."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compiled.jit import compiled
+
+POINTS = 2048
+SPAN = 50  # Trials to a point, at first.
+MEANS = ("performance", "error", "uncovered")  # Of the exploit trials.
+SUMS = len(MEANS)
+
+
+@compiled
+class History(NamedTuple):
+    """Each point has the sums behind `MEANS`, then a census from its last trial."""
+
+    points: NDArray[np.float64]
+    trials: NDArray[np.int64]  # One number.
+
+    def span(self) -> int:
+        span = SPAN
+        while span * POINTS < self.trials[0]:
+            span *= 2
+        return span
+
+    def record(self, performance: float, error: float, uncovered: float) -> int:
+        """Count a trial, and return the point that it fell in."""
+        if self.trials[0] == self.span() * POINTS:
+            self.halve()
+        self.trials[0] += 1
+        point = int(self.trials[0] - 1) // self.span()
+        self.points[point, 0] += performance
+        self.points[point, 1] += error
+        self.points[point, 2] += uncovered
+        return point
+
+    def halve(self) -> None:
+        points = self.points
+        for point in range(POINTS):
+            for column in range(points.shape[1]):
+                value = 0.0
+                if 2 * point < POINTS:
+                    earlier = points[2 * point, column] if column < SUMS else 0.0
+                    value = earlier + points[2 * point + 1, column]
+                points[point, column] = value
+
+    def columns(self, census: tuple[str, ...]) -> dict[str, NDArray[np.generic]]:
+        trials, span = int(self.trials[0]), self.span()
+        ends = np.minimum(np.arange(span, trials + span, span), trials)
+        points = self.points[: len(ends)].copy()
+        points[:, :SUMS] /= np.diff(ends, prepend=0)[:, None]
+        columns = dict(zip(MEANS + census, points.T, strict=True))
+        return {"trial": ends, **columns, "rules": columns["rules"].astype(np.int64)}

@@ -1,0 +1,22 @@
+"""The learners, by the names that the command line knows them by."""
+
+from rulenet.checks import unknown
+from rulenet.learners.base import Learner
+from rulenet.learners.ycs import RBNLCS, YCS
+from rulenet.storage.file import Contents
+
+LEARNERS: dict[str, type[Learner]] = {"rbn-lcs": RBNLCS, "ycs": YCS}
+
+
+def learner_named(name: str) -> type[Learner]:
+    if name not in LEARNERS:
+        raise unknown("learner", name, LEARNERS)
+    return LEARNERS[name]
+
+
+def restore(contents: Contents) -> Learner:
+    """Make the learner that a model file holds."""
+    classes = {cls.__name__: cls for cls in LEARNERS.values()}
+    if (name := contents.header["model"]) not in classes:
+        raise ValueError(f"it holds a {name}, which this rulenet does not know")
+    return classes[name].from_contents(contents)

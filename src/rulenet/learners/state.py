@@ -1,0 +1,104 @@
+"""What a model has learned, apart from what is set: all that a model file holds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rulenet.learners.history import POINTS, History
+from rulenet.learners.population import slots_for
+from rulenet.rules.base import Representation
+from rulenet.storage.file import Arrays
+from rulenet.tasks.base import FEW_INPUTS, Indices
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import Schema
+
+MAX_RULES = 1_000_000
+MAX_RULE_BITS = 50_000_000  # Population size times input bits.
+MAX_COUNT = 2**53
+
+
+@dataclass
+class State:
+    schema: Schema
+    limit: int  # Of the population, in copies of rules.
+    arrays: Arrays
+    examples: Bits  # Typical inputs, to word rules by.
+
+    @classmethod
+    def blank(
+        cls,
+        representation: Representation,
+        limit: int,
+        statistics: dict[str, float],
+        figures: int,
+    ) -> Self:
+        """Make room for rules with `statistics`, and a history of so many `figures`."""
+        schema, slots = representation.schema, slots_for(limit)
+        if limit * schema.width > MAX_RULE_BITS:
+            raise ValueError(
+                f"population_size times input bits is limited to {MAX_RULE_BITS:,}, "
+                f"and {limit:,} × {schema.width:,} is more"
+            )
+        arrays: Arrays = {
+            "genomes": np.zeros((slots, representation.words), np.int64),
+            "numerosity": np.zeros(slots, np.int64),
+            "timestamp": np.zeros(slots, np.int64),
+            **{name: np.zeros(slots) for name in statistics},
+            "clock": np.zeros(1, np.int64),
+            "trials": np.zeros(1, np.int64),
+            "history": np.zeros((POINTS, figures)),
+            "rng": np.zeros(4, np.uint64),
+            "lesson_seed": np.zeros(4, np.uint64),
+        }
+        return cls(schema, limit, arrays, np.empty((0, schema.width), np.uint8))
+
+    @property
+    def history(self) -> History:
+        return History(self.arrays["history"], self.arrays["trials"])
+
+    @property
+    def trials(self) -> int:
+        return int(self.arrays["trials"][0])
+
+    @property
+    def slots(self) -> Indices:
+        """Where the rules are."""
+        return np.flatnonzero(self.arrays["numerosity"])
+
+    def seed(self, seed: int | None) -> None:
+        """Start two streams: the learner's, and the one that problems come from."""
+        words = np.random.SeedSequence(seed).generate_state(8, np.uint64)
+        self.arrays["rng"][:], self.arrays["lesson_seed"][:] = words.reshape(2, 4)
+
+    def lesson_generator(self, lesson: int) -> np.random.Generator:
+        """A lesson depends on its number alone, so learning can resume within it."""
+        return np.random.default_rng([lesson, *self.arrays["lesson_seed"].tolist()])
+
+    def to_arrays(self) -> Arrays:
+        return self.arrays | {"examples": self.examples}
+
+    def fill(self, saved: Arrays, representation: Representation) -> None:
+        """Take arrays from outside, once sure that compiled code can run on them."""
+        for name, array in self.arrays.items():
+            if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
+                raise ValueError(f"its {name} array has the wrong shape or type")
+            array[...] = saved[name]
+        self.examples = saved["examples"].astype(bool).astype(np.uint8)
+        arrays, numerosity = self.arrays, self.arrays["numerosity"]
+        counts = [
+            arrays[name] for name in ("numerosity", "timestamp", "clock", "trials")
+        ]
+        sound = {
+            "numbers": all(np.isfinite(array).all() for array in arrays.values()),
+            "counts": all(((c >= 0) & (c < MAX_COUNT)).all() for c in counts),
+            "numerosities": numerosity.sum(dtype=float) <= self.limit
+            and not numerosity[self.limit :].any(),
+            "rules": representation.are_valid(arrays["genomes"][self.slots]),
+            "random numbers": arrays["rng"].any(),
+            "examples": self.examples.shape[1:] == (self.schema.width,)
+            and len(self.examples) <= FEW_INPUTS,
+        }
+        for what, is_sound in sound.items():
+            if not is_sound:
+                raise ValueError(f"its {what} are out of range")

@@ -1,0 +1,279 @@
+"""YCS, as Bull (2008) describes it, and RBN-LCS, which is YCS with network rules."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from rulenet.checks import Amount, Probability, Rate, Within, checked
+from rulenet.compiled.jit import compiled, inlined
+from rulenet.compiled.rng import Rng
+from rulenet.learners import genetic
+from rulenet.learners.ballot import Ballot
+from rulenet.learners.base import Learner
+from rulenet.learners.loop import Floats
+from rulenet.learners.population import COPIES, MATCHED, NURSERY, Population
+from rulenet.learners.roulette import spin
+from rulenet.learners.state import State
+from rulenet.rules.network.genome import Wiring
+from rulenet.rules.network.representation import NetworkParameters, Networks
+from rulenet.rules.ternary import Ternary
+from rulenet.storage.file import Arrays
+from rulenet.tasks.base import Indices
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import Schema
+
+
+@inlined
+def approach(value: float, target: float, rate: float) -> float:
+    """Widrow-Hoff, arriving at last rather than fading into slow subnormal floats."""
+    return value + rate * (target - value) if abs(target - value) > 1e-9 else target
+
+
+@compiled
+class Estimates(NamedTuple):
+    """What YCS has learned about its rules, one entry a rule."""
+
+    prediction: Floats
+    error: Floats
+    niche_size: Floats
+
+    def reinforce(self, action_set: Indices, reward: float, rate: float) -> None:
+        """Update by Widrow-Hoff: `reward` is R, `rate` is β."""
+        prediction, error, niche_size = self.prediction, self.error, self.niche_size
+        set_size = float(len(action_set))
+        for rule in action_set:
+            # A rule is judged on what it predicted before it saw this reward.
+            miss = abs(reward - prediction[rule])
+            error[rule] = approach(error[rule], miss, rate)  # (1)
+            niche_size[rule] = approach(niche_size[rule], set_size, rate)  # (2)
+            prediction[rule] = approach(prediction[rule], reward, rate)  # (3)
+
+    def fitness(self, rule: int, exponent: float) -> float:
+        error, whole = self.error[rule], int(exponent)
+        power = error**whole if whole == exponent else error**exponent  # Far faster.
+        return float(1 / (power + 1))  # (4)
+
+    def inherit(self, rule: int, first: int, second: int) -> None:
+        """Give a rule the mean of two others' estimates."""
+        for values in self.prediction, self.error, self.niche_size:
+            values[rule] = (values[first] + values[second]) / 2
+
+
+class YCSSettings(NamedTuple):
+    learning_rate: float
+    fitness_exponent: float
+    is_panmictic: bool
+    ga_threshold: float
+    ga_rate: float
+    crossover_rate: float
+    mutation_rate: float
+    initial_estimate: float
+    covering: bool
+    weighs_fitness: bool
+    guesses: bool
+
+
+@compiled
+class YCSAgent(NamedTuple):
+    population: Population
+    estimates: Estimates
+    settings: YCSSettings
+    ballot: Ballot
+    rng: Rng
+    clock: Indices  # One number: explore steps so far.
+    rewards: Ballot  # The mean reward of each action, over all inputs.
+    niche: Indices
+    fitness_sums: Floats
+
+    def enlist(self, slot: int) -> None:
+        self.population.enlist(slot)
+        self.population.deletion.set_vote(slot, self.estimates.niche_size[slot])
+
+    def populate(self) -> None:
+        while not self.population.is_full():
+            child = self.newcomer()
+            self.population.rules.randomize(child, self.rng)
+            self.insert(child)
+
+    def newcomer(self) -> int:
+        """Clear a nursery slot for a rule without parents."""
+        child = self.population.nursery(0)
+        self.population.blank(child)
+        for values in self.estimates:
+            values[child] = self.settings.initial_estimate
+        return child
+
+    def insert(self, child: int) -> None:
+        """Replace a rule, drawn by its estimated niche size."""
+        population = self.population
+        if population.is_full():
+            population.remove(population.deletion.spin(self.rng))
+        slot = population.add(child, self.clock[0])
+        self.estimates.inherit(slot, child, child)
+        population.deletion.set_vote(slot, self.estimates.niche_size[slot])
+
+    def consult(self, inputs: Bits, row: int) -> None:
+        population, settings, ballot = self.population, self.settings, self.ballot
+        ballot.clear()
+        for member in range(population.match(inputs, row)):
+            rule, weight = population.match_set[member], 1.0
+            if settings.weighs_fitness:
+                weight = max(
+                    self.estimates.fitness(rule, settings.fitness_exponent), 1e-300
+                )
+            ballot.vote(
+                population.advocated[member], self.estimates.prediction[rule], weight
+            )
+        for action in range(len(ballot.weights) if settings.guesses else 0):
+            if not ballot.weights[action]:
+                ballot.vote(action, self.rewards.value(action), 1.0)
+
+    def explore(self, inputs: Bits, row: int) -> int:
+        population, ballot = self.population, self.ballot
+        while not population.match(inputs, row) and self.settings.covering:
+            child, action = self.newcomer(), self.rng.below(len(ballot.weights))
+            population.rules.cover(child, inputs[row], action, self.rng)
+            self.insert(child)
+        ballot.clear()
+        for member in range(population.counts[MATCHED]):
+            ballot.weights[population.advocated[member]] = 1.0
+        return ballot.any(self.rng)
+
+    def reinforce(self, observation: Bits, action: int, reward: float) -> None:
+        population, settings = self.population, self.settings
+        self.clock[0] += 1
+        self.rewards.vote(action, reward, 1.0)
+        size = population.select(action, self.niche)
+        self.estimates.reinforce(self.niche[:size], reward, settings.learning_rate)
+        for rule in self.niche[:size]:
+            population.deletion.set_vote(rule, self.estimates.niche_size[rule])
+
+        if settings.is_panmictic:
+            size = (
+                population.everyone(self.niche)
+                if self.rng.uniform() < settings.ga_rate
+                else 0
+            )
+        elif not genetic.is_due(
+            population, self.niche[:size], self.clock[0], settings.ga_threshold
+        ):
+            size = 0
+        if size:
+            self.evolve(self.niche[:size], observation)
+
+    def evolve(self, candidates: Indices, observation: Bits) -> None:
+        population, settings, rng = self.population, self.settings, self.rng
+        sums, total = self.fitness_sums[: len(candidates)], 0.0
+        for position, rule in enumerate(candidates):
+            total += self.estimates.fitness(rule, settings.fitness_exponent)
+            sums[position] = total
+        parents = candidates[spin(sums, rng)], candidates[spin(sums, rng)]
+        crossed = genetic.breed(
+            population,
+            parents,
+            observation,
+            settings.crossover_rate,
+            settings.mutation_rate,
+            rng,
+        )
+        for child in range(NURSERY):
+            mate = parents[1 - child] if crossed else parents[child]
+            self.estimates.inherit(population.nursery(child), parents[child], mate)
+        for child in range(NURSERY):
+            self.insert(population.nursery(child))
+
+    def census(self, figures: Floats) -> None:
+        population, error, niche_size = self.population, 0.0, 0.0
+        for slot in range(population.limit):
+            error += self.estimates.error[slot] * population.numerosity[slot]
+            niche_size += self.estimates.niche_size[slot] * population.numerosity[slot]
+        figures[0] = error / max(1, population.counts[COPIES])
+        figures[1] = niche_size / max(1, population.counts[COPIES])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class YCSFamily(Learner):
+    _census = ("rule_error", "niche_size")
+
+    learning_rate: Rate = 0.2
+    fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
+    ga: Literal["niche", "panmictic"] = "niche"
+    ga_threshold: Amount = 25.0
+    ga_rate: Probability = 0.25
+    crossover_rate: Probability = 0.5
+    mutation_rate: Probability = 0.01
+    initial_estimate: Amount = 10.0
+    covering: bool = True
+    vote: Literal["mean", "fitness"] = "mean"
+    unadvocated: Literal["guess", "never"] = "never"
+
+    def _statistics(self) -> dict[str, float]:
+        return dict.fromkeys(Estimates._fields, self.initial_estimate)
+
+    def _own_arrays(self, schema: Schema) -> Arrays:
+        return {"rewards": np.zeros((2, len(schema.actions)))}
+
+    def _agent(self, population: Population, state: State) -> YCSAgent:
+        arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
+        settings = YCSSettings(
+            self.learning_rate,
+            self.fitness_exponent,
+            self.ga == "panmictic",
+            self.ga_threshold,
+            self.ga_rate,
+            self.crossover_rate,
+            self.mutation_rate,
+            self.initial_estimate,
+            self.covering,
+            self.vote == "fitness",
+            self.unadvocated == "guess",
+        )
+        return YCSAgent(
+            population,
+            Estimates(*(arrays[name] for name in Estimates._fields)),
+            settings,
+            Ballot.empty(len(schema.actions)),
+            Rng(arrays["rng"]),
+            arrays["clock"],
+            Ballot(*arrays["rewards"]),
+            np.zeros(slots, np.int64),
+            np.zeros(slots),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class YCS(YCSFamily):
+    wildcard_probability: Probability | None = None
+    cover_wildcard_probability: Probability | None = None
+
+    def _default_size(self, schema: Schema) -> int:
+        return 2000
+
+    def _representation(self, schema: Schema) -> Ternary:
+        share = self.wildcard_probability
+        if share is None:
+            share = max(0.33, 1 - 4.5 / schema.width)
+        cover = self.cover_wildcard_probability
+        return Ternary(schema, share, share if cover is None else cover)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RBNLCS(NetworkParameters, YCSFamily):
+    crossover_rate: Probability = 0.0
+
+    def _default_size(self, schema: Schema) -> int:
+        return 2000 if schema.width < 15 else 5000
+
+    def _representation(self, schema: Schema) -> Networks:
+        return Networks(schema, self)
+
+    def wiring(self, rule: int = 0) -> Wiring:
+        """Give the network in a row of `rules()`, for `plot_wiring`."""
+        genomes = self._rulebook().genomes
+        genome = genomes[
+            checked("rule", rule, Annotated[int, Within(0, len(genomes) - 1)])
+        ]
+        return self._representation(self.schema_).wiring(
+            genome, self._learned().examples
+        )

@@ -1,0 +1,19 @@
+"""Opening a model file of any kind."""
+
+from typing import Any
+
+from rulenet.learners.registry import restore
+from rulenet.storage import file
+
+
+def load(path: file.PathLike) -> Any:
+    """Open a learner or an estimator that `save` wrote."""
+    contents = file.read(path)
+    try:
+        if contents.header["model"] == "LCSClassifier":
+            from rulenet.tables.classifier import LCSClassifier
+
+            return LCSClassifier.from_contents(contents)
+        return restore(contents)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is not a valid rulenet model: {error}") from error

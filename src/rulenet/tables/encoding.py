@@ -1,0 +1,98 @@
+"""Choosing how each column of a table becomes bits."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulenet.checks import Within, checked
+from rulenet.tasks.features import Category, Feature, Number, Value, as_numbers
+from rulenet.tasks.schema import MAX_BITS, Schema
+
+MAX_CATEGORIES = 64
+Bins = Annotated[int, Within(2, 64)]
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """Take rows in any usual form, leaving the caller's data as it is."""
+    rows = X if hasattr(X, "shape") else np.array(X, object)
+    if len(rows.shape) != 2 or not all(rows.shape):
+        raise ValueError(f"X needs rows and columns, but its shape is {rows.shape}")
+    if rows.shape[1] > MAX_BITS:
+        raise ValueError(f"X is limited to {MAX_BITS:,} columns, not {rows.shape[1]:,}")
+    return pd.DataFrame(rows, columns=getattr(rows, "columns", None)).infer_objects()
+
+
+def as_labels(y: Any, rows: int) -> NDArray[Any]:
+    labels = np.array(y, None if hasattr(y, "shape") else object)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"X has {rows:,} rows, but y has shape {labels.shape}")
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(
+            f"the class is missing in {missing.sum():,} of {rows:,} rows, first in row "
+            f"{missing.argmax() + 1:,}"
+        )
+    return pd.Series(labels.ravel()).infer_objects().to_numpy()
+
+
+def infer_schema(rows: pd.DataFrame, labels: NDArray[Any], bins: int) -> Schema:
+    bins = checked("bins", bins, Bins)
+    is_named = all(isinstance(name, str) for name in rows.columns)
+    features = [
+        _feature(str(name) if is_named else f"x{position}", column, bins)
+        for position, (name, column) in enumerate(rows.items())
+    ]
+    if not any(feature.codes.size for feature in features):
+        raise ValueError("no column tells one sample from another")
+    classes = _sorted(pd.unique(labels).tolist(), "the target")
+    if any(isinstance(label, float) and not label.is_integer() for label in classes):
+        raise ValueError("the target is continuous, and these learners need classes")
+    return Schema(tuple(features), tuple(classes))
+
+
+def _feature(name: str, column: "pd.Series[Any]", bins: int) -> Feature:
+    has_missing, present = bool(column.isna().any()), column.dropna()
+    if column.dtype == object:
+        present = present.infer_objects()
+    if present.dtype.kind in "mMc":
+        raise ValueError(
+            f"column {name!r} holds {present.dtype}: turn it into numbers or text, "
+            "or leave it out"
+        )
+    if present.dtype.kind in "iuf" and not present.isin((0, 1)).all():
+        numbers = as_numbers(name, present.to_numpy())
+        return Number(name, _thresholds(numbers, bins), has_missing)
+
+    counts = present.astype(object).value_counts()
+    if len(counts) > MAX_CATEGORIES:  # Rare values share the code of unseen ones.
+        common = counts[counts > 1].index[:MAX_CATEGORIES].tolist()
+        return Category(name, (*_sorted(common, name), *[None] * has_missing))
+    values = _sorted(counts.index.tolist(), name)
+    if has_missing:
+        return Category(name, tuple(values), rest=(None,))
+    if len(values) > 2:
+        return Category(name, tuple(values))
+    usual = max(values, key=counts.to_dict().__getitem__)  # One bit tells two apart.
+    return Category(name, tuple(v for v in values if v != usual), rest=(usual,))
+
+
+def _thresholds(numbers: NDArray[np.float64], bins: int) -> tuple[float, ...]:
+    """Cut at values that occur: between all of them if few, else into equal shares."""
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if len(distinct) > bins:
+        shares = np.cumsum(counts)[:-1] / len(numbers)
+        nearest = {np.abs(shares - cut / bins).argmin() for cut in range(1, bins)}
+        return tuple(distinct[sorted(nearest)].tolist())
+    return tuple(distinct[:-1].tolist())
+
+
+def _sorted(values: list[Any], name: str) -> list[Value]:
+    values = [v.item() if isinstance(v, np.generic) else v for v in values]
+    for value in values:
+        if not isinstance(value, str | int | float):
+            raise TypeError(
+                f"{name} holds a {type(value).__name__}, but each argument must be a "
+                "string or a number"
+            )
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
