@@ -11,29 +11,24 @@ from inspect import getmembers, isfunction
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import types
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
-    infer_getattr,
-)
-from numba.extending import is_jitted, lower_builtin, register_jitable
+from numba.core import codegen, compiler, types
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import is_jitted, lower_builtin
 
 from rulenet.compiled.cache import KernelCache, is_hashed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-# Without Numba's runtime (_nrt) code counts no references.
-_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-# A call would copy every field of every array in a NamedTuple, so none is made.
-_INNER = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 _methods: dict[type, dict[str, Any]] = {}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, once for each set of argument types."""
-    dispatcher: Any = njit(**_OPTIONS)(function)
+    # Without Numba's runtime (_nrt) code counts no references.
+    options: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = njit(**options)(function)
     if is_jitted(dispatcher) and is_hashed(function):
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -41,7 +36,8 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Let kernels call a function, which stays plain Python elsewhere."""
-    return cast(Function, register_jitable(**_INNER)(function))
+    templates.infer_global(function, types.Function(_template(function)))
+    return function
 
 
 def compiled(cls: Class) -> Class:
@@ -50,38 +46,75 @@ def compiled(cls: Class) -> Class:
         # Numba would run the other class's code.
         raise TypeError(f"a compiled class named {cls.__name__} already exists")
     _methods[cls] = {
-        name: method
+        name: _template(method)
         for name, method in getmembers(cls, isfunction)
         if method.__module__ != "collections"  # Leave _replace and its kin alone.
     }
     return cls
 
 
-@infer_getattr
-class _Methods(AttributeTemplate):
+def apart(function: Function) -> Function:
+    """Keep one copy of a long function or method, rather than one for each call.
+
+    That saves compiling, but each call then copies the fields of all its arguments.
+    """
+    function.is_apart = True  # type: ignore[attr-defined]
+    return function
+
+
+@templates.infer_getattr
+class _Methods(templates.AttributeTemplate):
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
-        method = _methods.get(owner.instance_class, {}).get(name)
-        return method and types.BoundFunction(_template(method), owner)
+        template = _methods.get(owner.instance_class, {}).get(name)
+        return template and types.BoundFunction(template, owner)
 
 
 @cache
-def _template(method: Any) -> type:
-    """Teach Numba to type and to emit a call to `method`."""
-    callee = types.Dispatcher(dispatcher := njit(**_INNER)(method))
+def _template(function: Any) -> Any:
+    """Teach Numba to type and to emit a call, with positional arguments only."""
 
-    class Template(AbstractTemplate):
-        key = dispatcher
+    class Template(templates.AbstractTemplate):
+        key = staticmethod(function)
+        this = None  # Numba sets this, for a method.
 
-        def generic(self: Any, arguments: Any, keywords: Any) -> Any:
-            arguments = (self.this, *arguments)
-            return callee.get_call_type(self.context, arguments, keywords).as_method()
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            owner = () if self.this is None else (self.this,)
+            kinds = owner + tuple(map(types.unliteral, arguments))
+            result = _translate(function, kinds).signature.return_type
+            return templates.signature(result, *kinds[len(owner) :], recvr=self.this)
 
-    @lower_builtin(dispatcher, types.BaseNamedTuple, types.VarArg(types.Any))
+    @lower_builtin(function, types.VarArg(types.Any))
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        call = context.get_function(callee, signature)
-        context.add_linking_libs(call.libs)
-        return call(builder, values)
+        result = _translate(function, tuple(signature.args))
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, result.signature, values)
 
     return Template
+
+
+class _Fragment(codegen.JITCodeLibrary):
+    """Code that is optimised and assembled once, as part of the kernel that calls it.
+
+    Numba would do both again at each level of calls, which triples a cold start.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _translate(function: Any, kinds: tuple[Any, ...]) -> Any:
+    flags: Any = compiler.Flags()
+    flags.nrt, flags.error_model = False, "numpy"
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = not hasattr(function, "is_apart")
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = _Fragment(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(
+        typing, target, function, kinds, None, flags, {}, library
+    )

@@ -36,6 +36,11 @@ def load(words: Words, vector: int) -> Lanes:
     return words.reshape(-1, WORDS)[vector].copy()
 
 
+def load_at(words: Words, word: int) -> Lanes:
+    """Read the vector that starts at a word, which saves a shift in a tight loop."""
+    return words[word : word + WORDS].copy()
+
+
 def store(words: Words, vector: int, lanes: Lanes) -> None:
     """Overwrite one vector of a flat run."""
     words.reshape(-1, WORDS)[vector] = lanes
@@ -44,6 +49,11 @@ def store(words: Words, vector: int, lanes: Lanes) -> None:
 def no_lanes() -> Lanes:
     """Return lanes that are all false."""
     return np.zeros(WORDS, np.uint64)
+
+
+def spread(bit: int) -> Lanes:
+    """Return lanes that all equal a bit."""
+    return np.full(WORDS, -int(bit)).view(np.uint64)
 
 
 def any_set(lanes: Lanes) -> bool:
@@ -90,26 +100,30 @@ def _lower(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
     @lower_builtin(function, *signature.args)
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         if signature.args[:1] == (_RUN,):  # A run and an index become an address.
-            run, vector = (
-                context.make_array(_RUN)(context, builder, values[0]),
-                values[1],
-            )
+            run = context.make_array(_RUN)(context, builder, values[0])
+            word = builder.mul(values[1], _I64(1 if function is load_at else WORDS))
             if context.enable_boundscheck:
-                length = builder.udiv(run.nitems, _I64(WORDS))
-                cgutils.do_boundscheck(context, builder, vector, length)
-            start = builder.bitcast(run.data, _VECTOR.as_pointer())
-            values = builder.gep(start, [vector]), *values[2:]
+                for end in word, builder.add(word, _I64(WORDS - 1)):
+                    cgutils.do_boundscheck(context, builder, end, run.nitems)
+            start = builder.gep(run.data, [word])
+            values = builder.bitcast(start, _VECTOR.as_pointer()), *values[2:]
         return emit(builder, *values)
 
 
+def _repeat(builder: Any, word: Any) -> Any:
+    first = builder.insert_element(_ZERO, word, _I64(0))
+    return builder.shuffle_vector(first, _ZERO, ir.VectorType(ir.IntType(32), 8)(None))
+
+
 def _emit_column(builder: Any, address: Any, bit: Any) -> Any:
-    mask = builder.insert_element(_ZERO, builder.shl(_I64(1), bit), _I64(0))
-    masks = builder.shuffle_vector(mask, _ZERO, ir.VectorType(ir.IntType(32), 8)(None))
-    chosen = builder.and_(builder.load(address, align=8), masks)
+    mask = _repeat(builder, builder.shl(_I64(1), bit))
+    chosen = builder.and_(builder.load(address, align=8), mask)
     flags = builder.icmp_unsigned("!=", chosen, _ZERO)
     return builder.zext(builder.bitcast(flags, ir.IntType(WORDS)), _I64)
 
 
+_lower(load_at, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
+_lower(spread, _LANES(_INT), lambda b, bit: _repeat(b, b.neg(bit)))
 _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(store, types.none(_RUN, _INT, _LANES), lambda b, at, x: b.store(x, at, align=8))
 _lower(no_lanes, _LANES(), lambda b: _ZERO)

@@ -150,11 +150,13 @@ class Learner(Parameters, ABC):
         curve = self._curve() if self.trials_ else {}
         return {name: column[-1].item() for name, column in curve.items()}
 
-    def rules(self) -> "pd.DataFrame":
-        """List the distinct rules, those whose copies predict most reward first."""
-        return self._rulebook().table(
-            self._representation(self.schema_), self._learned()
-        )
+    def rules(self, *, text: bool = True) -> "pd.DataFrame":
+        """List the distinct rules, those whose copies predict most reward first.
+
+        The `text` column words each rule, which takes a while for many networks.
+        """
+        representation = self._representation(self.schema_)
+        return self._rulebook().table(representation, self._learned(), text)
 
     def set_rules(self, rules: Any, task: Task | None = None) -> Self:
         """Replace the population with a table like `rules()`.

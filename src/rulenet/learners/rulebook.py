@@ -86,14 +86,16 @@ class Rulebook(NamedTuple):
         for name, values in {"genomes": self.genomes, **self.statistics}.items():
             arrays[name][:total] = values[rows]
 
-    def table(self, representation: Representation, state: State) -> "pd.DataFrame":
+    def table(
+        self, representation: Representation, state: State, text: bool
+    ) -> "pd.DataFrame":
         import pandas as pd
 
-        columns = representation.columns(self.genomes, state.examples)
-        text = {"text": columns.pop("text")}
-        return pd.DataFrame(
-            columns | {"numerosity": self.numerosity} | self.statistics | text
-        )
+        columns = representation.columns(self.genomes)
+        columns |= {"numerosity": self.numerosity, **self.statistics}
+        if text:
+            columns["text"] = representation.summarize(self.genomes, state.examples)
+        return pd.DataFrame(columns)
 
     def text(self, representation: Representation, state: State, top: int) -> str:
         """Describe the first rules."""

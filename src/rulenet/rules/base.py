@@ -79,20 +79,24 @@ class Representation(ABC):
         """Say whether compiled code can safely run all of these."""
 
     @abstractmethod
-    def columns(self, genomes: Genomes, examples: Bits) -> dict[str, Any]:
-        """Give the rules' `condition`, `action` and `text`, and any more columns."""
+    def columns(self, genomes: Genomes) -> dict[str, Any]:
+        """Give the rules' `condition` and `action`, and any more columns."""
 
     @abstractmethod
     def parse(self, condition: str, action: Any) -> Genomes:
         """Turn a row of `columns` back into a genome."""
 
     @abstractmethod
-    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
-        """Say in full what each rule does."""
+    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
+        """Say in a line what each rule does."""
 
     @abstractmethod
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         """Give the input bits of a written rule, and the names of its actions."""
+
+    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
+        """Say in full what each rule does."""
+        return self.summarize(genomes, examples)
 
     def schema_of(self, table: Any) -> Schema:
         """Describe the smallest task of bits that a table of rules suits."""

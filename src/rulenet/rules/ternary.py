@@ -152,12 +152,11 @@ class Ternary(Representation):
         actions = genomes[:, 0] % len(self.schema.actions)
         return np.array_equal(genomes, self.pack(self.patterns(genomes), actions))
 
-    def columns(self, genomes: Genomes, examples: Bits) -> dict[str, Any]:
+    def columns(self, genomes: Genomes) -> dict[str, Any]:
         symbols = np.frombuffer(SYMBOLS.encode(), np.uint8)[self.patterns(genomes)]
         return {
             "condition": [row.tobytes().decode() for row in symbols],
             "action": self.schema.action_values[genomes[:, 0]],
-            "text": self.describe(genomes, examples),
         }
 
     def parse(self, condition: str, action: Any) -> Genomes:
@@ -172,9 +171,9 @@ class Ternary(Representation):
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         return len(condition), [str(action)]
 
-    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
+    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
         return [
-            f"{self.schema.say(pattern)}: {self.schema.actions[action]}"
+            f"{self.schema.say(pattern)} -> {self.schema.actions[action]}"
             for pattern, action in zip(
                 self.patterns(genomes), genomes[:, 0], strict=True
             )

@@ -4,156 +4,206 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulenet.compiled.jit import compiled, inlined
-from rulenet.compiled.lanes import Lanes, Words, any_set, load, no_lanes, store
+from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.lanes import (
+    WORDS,
+    Lanes,
+    Words,
+    any_set,
+    load,
+    load_at,
+    no_lanes,
+    spread,
+    store,
+    vectors,
+)
 from rulenet.rules.base import Genomes
-from rulenet.rules.network.genome import connectivity, links_at, source, table_at
+from rulenet.rules.network.genome import (
+    MAX_CONNECTIVITY,
+    connectivity,
+    links_at,
+    source,
+    table_at,
+)
 
-# A node's input is held through the run. So any two neighbouring entries of its truth
-# table are one of four *leaves*, which all rules share: false, not input, input, true.
-LEAVES = 4
-INPUT = 2
-SCRATCH = 5  # States of a network that a run keeps.
-
-LookUp = Callable[[int, int, Words, int, Words, int], Lanes]
-
-
-@inlined
-def set_leaves(leaves: Words, node: int, inputs: Lanes) -> None:
-    """`node` counts on through the blocks of 512 inputs."""
-    store(leaves, LEAVES * node, no_lanes())
-    store(leaves, LEAVES * node + 1, ~inputs)
-    store(leaves, LEAVES * node + INPUT, inputs)
-    store(leaves, LEAVES * node + 3, ~no_lanes())
+Offsets = NDArray[np.int32]
+LookUp = Callable[[Words, int, Offsets, int, Words], Lanes]
+Steps = Callable[[Words, Offsets, Words, Words, int], None]
 
 
 @inlined
-def _k1(
-    table: int, links: int, leaves: Words, at: int, states: Words, now: int
+def _leaf(
+    leaves: Words, leaf: int, sources: Offsets, first: int, state: Words
 ) -> Lanes:
-    return load(leaves, at + (table & 3))
+    return load(leaves, leaf)
 
 
 def _widen(narrow: LookUp, k: int) -> LookUp:
-    """Make the look-up of `k` inputs: the last selects one half of the table."""
-    half = 2 ** (k - 1)
+    """Make the look-up of `k` inputs, whose last selects one half of the table."""
+    half = 2 ** (k - 2)
 
     def look_up(
-        table: int, links: int, leaves: Words, at: int, states: Words, now: int
+        leaves: Words, leaf: int, sources: Offsets, first: int, state: Words
     ) -> Lanes:
-        selector = load(states, now + source(links, k - 2))
-        low = narrow(table, links, leaves, at, states, now)
-        high = narrow(table >> half, links, leaves, at, states, now)
-        return selector & high | ~selector & low
+        selector = load_at(state, sources[np.uint64(first + k - 2)])
+        low = narrow(leaves, leaf, sources, first, state)
+        high = narrow(leaves, leaf + half, sources, first, state)
+        return low ^ selector & (low ^ high)
 
-    look_up.__qualname__ = f"_k{k}"  # Compiled code is known by name.
+    look_up.__qualname__ = f"look_up_{k}"  # Compiled code is known by its name.
     return inlined(look_up)
 
 
-_k2 = _widen(_k1, 2)
-_k3 = _widen(_k2, 3)
-_k4 = _widen(_k3, 4)
-_k5 = _widen(_k4, 5)
-_k6 = _widen(_k5, 6)
+def _stepper(k: int) -> Steps:
+    """Make the loop that updates nodes of `k` inputs, with no test of K inside."""
+    look_up, size = _LOOK_UPS[k - 1], 2 ** (k - 1)
+
+    def steps(
+        leaves: Words, sources: Offsets, now: Words, new: Words, cycles: int
+    ) -> None:
+        for _ in range(cycles):
+            for node in range(len(now) // WORDS):
+                store(
+                    new,
+                    node,
+                    look_up(leaves, node * size, sources, node * (k - 1), now),
+                )
+            now, new = new, now
+
+    steps.__qualname__ = f"steps_{k}"
+    return inlined(steps)
+
+
+_LOOK_UPS: list[LookUp] = [_leaf]
+for _k in range(2, MAX_CONNECTIVITY + 1):
+    _LOOK_UPS.append(_widen(_LOOK_UPS[-1], _k))
+_k2, _k3, _k4, _k5, _k6 = map(_stepper, range(2, MAX_CONNECTIVITY + 1))
 
 
 @inlined
-def _at_least(needed: int, states: Words, first: int, count: int) -> Lanes:
-    """Find the lanes where `needed` of `count` vectors are true, using them up.
+def _at_least(needed: int, votes: Words) -> Lanes:
+    """Find the lanes where `needed` of the vectors are true, using the vectors up.
 
     Full adders leave one binary digit of the sum a pass, and the carries for the next.
     """
-    enough = ~no_lanes()
+    enough, count = ~no_lanes(), len(votes) // WORDS
     while count:
-        digit = load(states, first + count - 1) if count & 1 else no_lanes()
+        digit = load(votes, count - 1) if count & 1 else no_lanes()
         count >>= 1
         for pair in range(count):
-            a, b = load(states, first + 2 * pair), load(states, first + 2 * pair + 1)
-            store(states, first + pair, a & b | digit & (a ^ b))
+            a, b = load(votes, 2 * pair), load(votes, 2 * pair + 1)
+            store(votes, pair, a & b | digit & (a ^ b))
             digit = digit ^ a ^ b
         enough = enough & digit if needed & 1 else enough | digit
         needed >>= 1
     return enough
 
 
+@inlined
+def _swap_in(mark: Words, state: Words) -> bool:
+    """Copy a state to `mark`, and say whether that held the same already."""
+    difference = no_lanes()
+    for node in range(len(state) // WORDS):
+        difference = difference | load(state, node) ^ load(mark, node)
+        store(mark, node, load(state, node))
+    return not any_set(difference)
+
+
 @compiled
 class Dynamics(NamedTuple):
-    states: Words  # [SCRATCH, node]
+    """Runs a network for T cycles, and judges the last ψ of them."""
+
     width: int  # N
     cycles: int  # T
     held_cycles: int  # ψ
     needed: int  # φN
     same_nodes: bool
+    states: Words  # Room for four states, of a vector a node.
+    leaves: Words
+    sources: Offsets
 
-    def run(self, genome: Genomes, leaves: Words, block: int) -> tuple[Lanes, Lanes]:
-        """Give the lanes of a block where the nodes agree on 0, and those on 1."""
-        width, states = self.width, self.states
-        first = block * width * LEAVES
-        now, new, mark = 0, width, 2 * width
-        zeros, ones = 3 * width, 4 * width
-        for node in range(width):
-            inputs = load(leaves, first + LEAVES * node + INPUT)
-            store(states, now + node, inputs)
-            store(states, mark + node, inputs)
+    @classmethod
+    def of(
+        cls, width: int, cycles: int, held_cycles: int, needed: int, same_nodes: bool
+    ) -> "Dynamics":
+        leaves = vectors(width, 2 ** (MAX_CONNECTIVITY - 1))
+        sources = np.zeros(width * (MAX_CONNECTIVITY - 1), np.int32)
+        scratch = vectors(4, width), leaves, sources
+        return cls(width, cycles, held_cycles, needed, same_nodes, *scratch)
+
+    @apart
+    def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
+        """Give the lanes of a block where the nodes agree on 0, and those on 1.
+
+        `inputs` has a vector for each block and node.
+        """
+        size, states = self.width * WORDS, self.states
+        now, new = states[:size], states[size : 2 * size]
+        zeros, ones = states[2 * size : 3 * size], states[3 * size :]
+        for node in range(self.width):
+            store(now, node, load(inputs, block * self.width + node))
+        k = self.prepare(genome, now)
+
+        done, until = 0, self.cycles - self.held_cycles
+        _swap_in(zeros, now)
+        while done < until:
+            # Strides lengthen, and 12 is a multiple of the commonest periods.
+            stride = min(2 if done < 6 else 4 if done < 14 else 12, until - done)
+            self.advance(k, now, new, stride)
+            if stride & 1:
+                now, new = new, now
+            done += stride
+            if _swap_in(zeros, now):  # All lanes repeat, so skip whole strides.
+                done = until - (until - done) % stride
 
         off, on = ~no_lanes(), ~no_lanes()
-        held_from = self.cycles - self.held_cycles + 1
-        cycle, marked = 0, 0
-        while cycle < self.cycles:
-            moved, strayed = self.step(genome, leaves, first, now, new, mark)
-            now, new, cycle = new, now, cycle + 1
-            if cycle < held_from:
-                # Once all lanes repeat a state, skip whole periods (Brent's method).
-                if not moved:
-                    cycle = self.cycles
-                    held_from = cycle
-                elif not strayed:
-                    cycle = held_from - (held_from - cycle) % (cycle - marked)
-                    marked = -self.cycles
-                elif cycle >= 2 * marked > -1:
-                    marked = cycle
-                    for node in range(width):
-                        store(states, mark + node, load(states, now + node))
-            if cycle >= held_from:
-                carry = self.same_nodes and cycle > held_from
-                for node in range(width):
-                    low, high = ~load(states, now + node), load(states, now + node)
-                    if carry:
-                        low = low & load(states, zeros + node)
-                        high = high & load(states, ones + node)
-                    store(states, zeros + node, low)
-                    store(states, ones + node, high)
-                if cycle == self.cycles or not self.same_nodes:
-                    off = off & _at_least(self.needed, states, zeros, width)
-                    on = on & _at_least(self.needed, states, ones, width)
+        for cycle in range(self.held_cycles):
+            self.advance(k, now, new, 1)
+            now, new = new, now
+            for node in range(self.width):
+                low, high = ~load(now, node), load(now, node)
+                if self.same_nodes and cycle:
+                    low, high = low & load(zeros, node), high & load(ones, node)
+                store(zeros, node, low)
+                store(ones, node, high)
+            if cycle == self.held_cycles - 1 or not self.same_nodes:
+                off = off & _at_least(self.needed, zeros)
+                on = on & _at_least(self.needed, ones)
         return off & ~on, on & ~off
 
-    def step(
-        self, genome: Genomes, leaves: Words, first: int, now: int, new: int, mark: int
-    ) -> tuple[bool, bool]:
-        """Update all nodes; say whether any lane differs from `now`; from `mark`."""
-        states = self.states
-        moved, strayed = no_lanes(), no_lanes()
+    def prepare(self, genome: Genomes, inputs: Words) -> int:
+        """Lay a network out for `advance`, as if all nodes had the highest K.
+
+        A node's input is held through the run, so each pair of entries in its truth
+        table folds into one vector, a *leaf*: false, true, the input or its opposite.
+        """
+        k = 2
         for node in range(self.width):
-            table, links = (
-                genome[np.uint64(table_at(node))],
-                genome[np.uint64(links_at(node))],
-            )
-            k, at = connectivity(links), first + LEAVES * node
-            if k == 2:
-                state = _k2(table, links, leaves, at, states, now)
-            elif k == 3:
-                state = _k3(table, links, leaves, at, states, now)
-            elif k == 1:
-                state = _k1(table, links, leaves, at, states, now)
-            elif k == 4:
-                state = _k4(table, links, leaves, at, states, now)
-            elif k == 5:
-                state = _k5(table, links, leaves, at, states, now)
-            else:
-                state = _k6(table, links, leaves, at, states, now)
-            store(states, new + node, state)
-            moved = moved | state ^ load(states, now + node)
-            strayed = strayed | state ^ load(states, mark + node)
-        return any_set(moved), any_set(strayed)
+            k = max(k, connectivity(genome[links_at(node)]))
+        for node in range(self.width):
+            table, links = genome[table_at(node)], genome[links_at(node)]
+            last, held = (1 << connectivity(links)) - 1, load(inputs, node)
+            for leaf in range(1 << k - 1):
+                pair = table >> (2 * leaf & last)
+                low, high = spread(pair & 1), spread(pair >> 1 & 1)
+                store(self.leaves, (node << k - 1) + leaf, low ^ held & (low ^ high))
+            for position in range(k - 1):
+                self.sources[node * (k - 1) + position] = (
+                    source(links, position) * WORDS
+                )
+        return k
+
+    def advance(self, k: int, now: Words, new: Words, cycles: int) -> None:
+        """The last state is in `now` after an even number of cycles, else in `new`."""
+        if k == 2:
+            _k2(self.leaves, self.sources, now, new, cycles)
+        elif k == 3:
+            _k3(self.leaves, self.sources, now, new, cycles)
+        elif k == 4:
+            _k4(self.leaves, self.sources, now, new, cycles)
+        elif k == 5:
+            _k5(self.leaves, self.sources, now, new, cycles)
+        else:
+            _k6(self.leaves, self.sources, now, new, cycles)

@@ -10,7 +10,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import LANES, WORDS, Words, store, vectors
 from rulenet.rules.base import Genomes
-from rulenet.rules.network.dynamics import LEAVES, Dynamics
+from rulenet.rules.network.dynamics import Dynamics
 from rulenet.rules.network.genome import HEAD
 from rulenet.tasks.base import all_inputs, random_inputs
 from rulenet.tasks.features import Bits
@@ -21,10 +21,10 @@ MAX_SAMPLE = 2**16
 
 
 @kernel
-def _run_all(dynamics: Dynamics, genome: Genomes, leaves: Words, sets: Words) -> None:
+def _run_all(dynamics: Dynamics, genome: Genomes, inputs: Words, sets: Words) -> None:
     blocks = len(sets) // (HEAD * WORDS)
     for block in range(blocks):
-        off, on = dynamics.run(genome, leaves, block)
+        off, on = dynamics.run(genome, inputs, block)
         store(sets, block, off)
         store(sets, blocks + block, on)
 
@@ -48,7 +48,7 @@ class Reader:
         self.everywhere = _packed(np.ones((1, len(inputs)), np.uint8))[0]
         ones = _packed(inputs.T)
         self.where = np.stack([~ones & self.everywhere, ones], axis=1)  # [bit, value]
-        self.leaves = vectors(ones.shape[1] // WORDS, width, LEAVES)
+        self.inputs = vectors(ones.shape[1] // WORDS, width)
         self._set_inputs(slice(None), ones)
 
     def summary(self, genome: Genomes) -> str:
@@ -75,14 +75,13 @@ class Reader:
         return "\n".join(lines)
 
     def _set_inputs(self, bits: slice | Bits, ones: Words) -> None:
-        leaves = self.leaves.reshape(-1, self.schema.width, LEAVES, WORDS)
-        ones = ones.reshape(len(ones), -1, WORDS).swapaxes(0, 1)
-        leaves[:, bits] = np.stack([ones & 0, ~ones, ones, ones | ~ones], axis=2)
+        inputs = self.inputs.reshape(-1, self.schema.width, WORDS)
+        inputs[:, bits] = ones.reshape(len(ones), -1, WORDS).swapaxes(0, 1)
 
     def _sets(self, genome: Genomes) -> Words:
         """Find the inputs on which the rule advocates each of its two actions."""
         sets = vectors(HEAD, len(self.everywhere) // WORDS)
-        _run_all(self.dynamics, genome, self.leaves, sets)
+        _run_all(self.dynamics, genome, self.inputs, sets)
         return sets.reshape(HEAD, -1) & self.everywhere
 
     def _dependencies(self, genome: Genomes, sets: Words) -> Iterator[int]:

@@ -10,7 +10,7 @@ from rulenet.checks import Parameters, Rate, Within
 from rulenet.compiled.lanes import LANES, WORDS, vectors
 from rulenet.rules.base import Genomes, Representation
 from rulenet.rules.network import genome
-from rulenet.rules.network.dynamics import LEAVES, SCRATCH, Dynamics
+from rulenet.rules.network.dynamics import Dynamics
 from rulenet.rules.network.genome import HEAD, K_SHIFT, MAX_CONNECTIVITY
 from rulenet.rules.network.reading import Reader
 from rulenet.rules.network.rules import NetworkRules
@@ -76,8 +76,7 @@ class Networks(Representation):
         share = round(
             parameters.agreement * width, 9
         )  # 0.28 * 25 is 7, not just above.
-        return Dynamics(
-            vectors(SCRATCH, width),
+        return Dynamics.of(
             width,
             parameters.cycles,
             parameters.agreement_cycles,
@@ -97,7 +96,7 @@ class Networks(Representation):
             parameters.connectivity_per == "node",
             parameters.mutate_connectivity,
             np.zeros(2, np.int64),
-            vectors(blocks, self.schema.width, LEAVES),
+            vectors(blocks, self.schema.width),
             vectors(blocks, stride),
             vectors(blocks, stride),
             stride,
@@ -108,13 +107,11 @@ class Networks(Representation):
         in_order = actions != 2 or (genomes[:, :HEAD] == (0, 1)).all()
         return bool(in_order) and genome.are_valid(genomes, actions)
 
-    def columns(self, genomes: Genomes, examples: Bits) -> dict[str, Any]:
+    def columns(self, genomes: Genomes) -> dict[str, Any]:
         actions = self.schema.actions
-        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=12)
         return {
             "condition": [" ".join(map(str, genome.unpack(row))) for row in genomes],
             "action": [f"{actions[a]} or {actions[b]}" for a, b in genomes[:, :HEAD]],
-            "text": [reader.summary(row) for row in genomes],
             "k": (genomes[:, HEAD + 1 :: 2] >> K_SHIFT).mean(axis=1),
         }
 
@@ -136,6 +133,10 @@ class Networks(Representation):
                 return [first, names.index(second)]
         example = f"{names[0]} or {names[-1]}"
         raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
+
+    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
+        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=12)
+        return [reader.summary(row) for row in genomes]
 
     def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
         reader = Reader(self.schema, self.dynamics(), examples, exact_bits=20)

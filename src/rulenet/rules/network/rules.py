@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import LANES, WORDS, Words, column, load, word_of
+from rulenet.compiled.lanes import LANES, WORDS, Words, column, word_of
 from rulenet.compiled.rng import Rng
 from rulenet.rules.base import NOBODY, Genomes
-from rulenet.rules.network.dynamics import INPUT, LEAVES, Dynamics, set_leaves
+from rulenet.rules.network.dynamics import Dynamics
 from rulenet.rules.network.genome import (
     HEAD,
     K_SHIFT,
@@ -38,7 +38,7 @@ class NetworkRules(NamedTuple):
     k_per_node: bool
     k_mutates: bool
     window: NDArray[np.int64]  # Its first row, and the row after its last.
-    leaves: Words  # [block, node, leaf]
+    inputs: Words  # [block, node]
     matches: Words  # [64 rows, slot]
     outputs: Words  # [64 rows, slot]: whether the nodes agree on 1.
     stride: int  # Of those two.
@@ -147,10 +147,9 @@ class NetworkRules(NamedTuple):
                 for bit in range(64):  # Spare lanes repeat a row: that adds no period.
                     value = inputs[min(start + 64 * word + bit, stop - 1), node]
                     bits |= np.uint64(value) << bit
-                leaf = LEAVES * (word // WORDS * width + node) + INPUT
-                self.leaves[leaf * WORDS + word % WORDS] = bits
-        for node in range(self.blocks() * width):
-            set_leaves(self.leaves, node, load(self.leaves, LEAVES * node + INPUT))
+                self.inputs[(word // WORDS * width + node) * WORDS + word % WORDS] = (
+                    bits
+                )
         return True
 
     def blocks(self) -> int:
@@ -164,7 +163,7 @@ class NetworkRules(NamedTuple):
                 outputs[word * stride + slot] = outputs[word * stride + twin]
             return
         for block in range(self.blocks()):
-            off, on = self.dynamics.run(self.genomes[slot], self.leaves, block)
+            off, on = self.dynamics.run(self.genomes[slot], self.inputs, block)
             for word in range(WORDS):
                 at = (block * WORDS + word) * stride + slot
                 matches[at], outputs[at] = word_of(off | on, word), word_of(on, word)
