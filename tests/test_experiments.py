@@ -1,0 +1,124 @@
+import csv
+import math
+
+import pandas as pd
+import pytest
+
+from rulenet.experiments import bull
+from rulenet.experiments.claims import Claim, about, judge, write_markdown
+from rulenet.experiments.runs import Job, run_seeds
+from rulenet.learners.ycs import RBNLCS
+from rulenet.tasks.boolean import Multiplexer, Parity
+
+JOBS = {
+    "short": Job(RBNLCS(population_size=50), Parity(3), 60),
+    "long": Job(RBNLCS(population_size=80, random_state=9), Multiplexer(6), 200),
+}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_runner_gives_what_a_plain_loop_does(workers):
+    expected = {
+        name: [
+            RBNLCS(population_size=learner.population_size, random_state=seed)
+            .learn(task, trials)
+            .summary()
+            for seed in range(3)
+        ]
+        for name, (learner, task, trials) in JOBS.items()
+    }
+    calls = []
+    results = run_seeds(
+        JOBS,
+        lambda model, task: model.summary(),
+        seeds=3,
+        workers=workers,
+        progress=lambda *call: calls.append(call),
+    )
+    assert list(results.items()) == list(expected.items())
+    assert calls == [(done, 6) for done in range(7)]
+    assert JOBS["long"].learner.trials_ == 0
+
+
+def test_tiny_runs_come_first_and_then_the_longest():
+    trials = []
+    run_seeds(JOBS, lambda model, _: trials.append(model.trials_), seeds=2, workers=1)
+    assert trials == [1, 1, 200, 200, 60, 60]
+
+
+@pytest.mark.parametrize(
+    ("ours", "shown", "verdict"),
+    [
+        (1708.2, "1,708", "reproduced: within"),
+        (1199, "1,199", "not reproduced: outside"),
+        (1801, "1,801", "not reproduced: outside"),
+        (math.nan, "none", "not reproduced: outside"),
+    ],
+)
+def test_a_verdict_follows_from_the_tolerance(ours, shown, verdict):
+    expected = Claim("rules", "about 1,500", shown, f"{verdict} 1,200 to 1,800")
+    assert judge("rules", about(1500), ours) == expected
+
+
+def test_a_bar_does_not_split_a_markdown_cell(tmp_path):
+    write_markdown([Claim("|A|", "b", "c", "d")], path := tmp_path / "claims.md")
+    assert path.read_text().splitlines()[2] == r"| \|A\| | b | c | d |"
+
+
+@pytest.mark.parametrize("k", range(1, 7))
+def test_the_theory_is_where_its_equation_settles(k):
+    share = 0.5
+    for _ in range(10_000):
+        share = (1 - (1 - share) ** k) / 2
+    assert bull.settled_activity(k) == pytest.approx(share, abs=1e-3)
+
+
+def test_the_reproduction_leaves_no_parameter_to_its_default():
+    left = RBNLCS().get_params().keys() - bull.PARAMETERS.keys()
+    assert left == {"population_size", "random_state"}
+
+
+def test_a_short_reproduction_writes_what_it_measured(tmp_path):
+    out = tmp_path / "new" / "folder"
+    claims = bull.reproduce(out, seeds=2, workers=1, scale=0.005)
+    assert {path.name for path in out.iterdir()} == set(bull.FILES)
+    with (out / "claims.csv").open(encoding="utf-8", newline="") as file:
+        assert [Claim(**row) for row in csv.DictReader(file)] == claims
+
+    verdicts = {claim.claim: claim.verdict for claim in claims}
+    assert verdicts["11-bit: performance by trial 150"].startswith("not reproduced")
+    activity = pd.read_csv(out / "figure1.csv").iloc[-1]
+    for k, theory in (3, 0.382), (4, 0.456), (5, 0.481):
+        assert activity[f"K={k}"] == pytest.approx(theory, abs=0.02)
+        claim = f"K = {k}: share of nodes changing at step 100"
+        assert verdicts[claim].startswith("reproduced")
+
+    first, second = (
+        RBNLCS(population_size=2000, random_state=seed, **bull.PARAMETERS)
+        .learn(Multiplexer(11), 300)
+        .history_
+        for seed in range(2)
+    )
+    curve = pd.read_csv(out / "figure2.csv").query("bits == 11").drop(columns="bits")
+    assert curve.to_numpy() == pytest.approx((first + second).to_numpy() / 2)
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "cause"),
+    [
+        ("file", {}, "it is not a folder"),
+        ("file/below", {}, "cannot make the folder"),
+        (".", {}, "claims.md: it is a folder"),
+        ("new", {"seeds": 0}, "seeds must be"),
+        ("new", {"workers": 0}, "workers must be"),
+        ("new", {"scale": 0}, "scale must be"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(tmp_path, out, options, cause):
+    (tmp_path / "file").touch()
+    (tmp_path / "claims.md").mkdir()
+    with pytest.raises((OSError, ValueError), match=cause):
+        bull.reproduce(
+            tmp_path / out, progress=lambda *_: pytest.fail("work began"), **options
+        )
+    assert not (tmp_path / "new").exists()
