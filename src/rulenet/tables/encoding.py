@@ -16,18 +16,26 @@ Bins = Annotated[int, Within(2, 64)]
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Take rows in any usual form, leaving the caller's data as it is."""
+    if hasattr(X, "toarray"):
+        raise TypeError("X is sparse: make it dense with X.toarray()")
     rows = X if hasattr(X, "shape") else np.array(X, object)
     if len(rows.shape) != 2 or not all(rows.shape):
         raise ValueError(f"X needs rows and columns, but its shape is {rows.shape}")
     if rows.shape[1] > MAX_BITS:
         raise ValueError(f"X is limited to {MAX_BITS:,} columns, not {rows.shape[1]:,}")
-    return pd.DataFrame(rows, columns=getattr(rows, "columns", None)).infer_objects()
+    frame = pd.DataFrame(rows, columns=getattr(rows, "columns", None))
+    if len(repeated := frame.columns[frame.columns.duplicated()]):
+        raise ValueError(f"more than one column is named {repeated[0]!r}")
+    return frame.infer_objects()
 
 
 def as_labels(y: Any, rows: int) -> NDArray[Any]:
     labels = np.array(y, None if hasattr(y, "shape") else object)
     if labels.shape not in ((rows,), (rows, 1)):
-        raise ValueError(f"X has {rows:,} rows, but y has shape {labels.shape}")
+        raise ValueError(
+            f"y should be a 1d array with a class for each of X's {rows:,} rows, "
+            f"but its shape is {labels.shape}"
+        )
     if (missing := pd.isna(labels)).any():
         raise ValueError(
             f"the class is missing in {missing.sum():,} of {rows:,} rows, first in row "
@@ -36,7 +44,9 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
     return pd.Series(labels.ravel()).infer_objects().to_numpy()
 
 
-def infer_schema(rows: pd.DataFrame, labels: NDArray[Any], bins: int) -> Schema:
+def infer_schema(
+    rows: pd.DataFrame, labels: NDArray[Any], target: str, bins: int
+) -> Schema:
     bins = checked("bins", bins, Bins)
     is_named = all(isinstance(name, str) for name in rows.columns)
     features = [
@@ -45,9 +55,11 @@ def infer_schema(rows: pd.DataFrame, labels: NDArray[Any], bins: int) -> Schema:
     ]
     if not any(feature.codes.size for feature in features):
         raise ValueError("no column tells one sample from another")
-    classes = _sorted(pd.unique(labels).tolist(), "the target")
+    classes = _sorted(pd.unique(labels).tolist(), target)
     if any(isinstance(label, float) and not label.is_integer() for label in classes):
-        raise ValueError("the target is continuous, and these learners need classes")
+        raise ValueError(
+            f"the target {target!r} is continuous, and these learners need classes"
+        )
     return Schema(tuple(features), tuple(classes))
 
 
@@ -92,7 +104,7 @@ def _sorted(values: list[Any], name: str) -> list[Value]:
     for value in values:
         if not isinstance(value, str | int | float):
             raise TypeError(
-                f"{name} holds a {type(value).__name__}, but each argument must be a "
-                "string or a number"
+                f"column {name!r} holds a {type(value).__name__}, but each argument "
+                "must be a string or a number"
             )
     return sorted(values, key=lambda value: (isinstance(value, str), value))

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rulenet.tables.encoding import as_frame, as_labels, infer_schema
 from rulenet.tasks.base import FEW_INPUTS, Policy, Quiz, Task, quiz_from
@@ -18,14 +19,25 @@ class Table(Task):
     Columns become bits as `bins` says. A model that has learned keeps its own encoding.
     """
 
+    target = "class"  # The name of `y`, unless it has its own.
+
     def __init__(self, X: Any, y: Any, *, bins: int = 5) -> None:
+        if isinstance(name := getattr(y, "name", None), str):
+            self.target = name
         self._rows = as_frame(X)
         self._labels = as_labels(y, len(self._rows))
-        self._encode(infer_schema(self._rows, self._labels, bins))
+        self._encode(infer_schema(self._rows, self._labels, self.target, bins))
         self._view = self
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def __repr__(self) -> str:
-        return f"a table of {len(self._rows):,} rows"
+        return f"a table of {len(self):,} rows"
+
+    def class_shares(self) -> NDArray[np.float64]:
+        """Give each class's share of the rows, in the order of the schema's actions."""
+        return np.bincount(self._answers) / len(self)
 
     def lesson(self, generator: np.random.Generator) -> Quiz:
         if (new := self._answers < 0).any():
@@ -43,14 +55,14 @@ class Table(Task):
 
     def examples(self) -> Bits:
         return self._inputs[
-            np.random.default_rng(0).permutation(len(self._rows))[:FEW_INPUTS]
+            np.random.default_rng(0).permutation(len(self))[:FEW_INPUTS]
         ]
 
     def seen_through(self, schema: Schema) -> Self:
         if self._view.schema != schema:
             view = copy(self)
             view._encode(schema)
-            self._view = view
+            self._view = view._view = view  # Else each view would keep the last alive.
         return self._view
 
     def _encode(self, schema: Schema) -> None:
