@@ -1,1 +1,79 @@
-"""The command line: words in, results out."""
+"""Words in, results out. Each command imports what it needs, so that help is quick."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Annotated
+
+import typer
+
+from rulenet.cli.output import note
+from rulenet.cli.papers import reproduce
+from rulenet.cli.training import fit, learn
+from rulenet.cli.using import evaluate, predict, show
+
+MISTAKE = 2  # The exit status.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    words = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(words or ["--help"], prog_name="rulenet", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        note(f"error: {error.format_message()}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        note(f"error: {cause}")
+    except ValueError as error:
+        note(f"error: {error}")
+    return MISTAKE
+
+
+@contextmanager
+def _notices() -> Iterator[None]:
+    """Give each warning a plain line, and explain the wait for the compiler once."""
+    from rulenet.compiled.cache import compile_listeners
+
+    listener = cache(lambda: note("compiling for this machine; later runs skip this"))
+    compile_listeners.append(listener)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            yield
+    finally:
+        compile_listeners.remove(listener)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"rulenet {version('rulenet')}")
+        raise typer.Exit
+
+
+# Plain help, since importing Rich's would take longer than all the rest.
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _rulenet(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version."),
+    ] = False,
+) -> None:
+    """Learning classifier systems: small sets of rules that a person can read."""
+
+
+COMMANDS: list[Callable[..., None]] = [learn, fit, predict, evaluate, show, reproduce]
+for _command in COMMANDS:
+    app.command()(_notices()(_command))

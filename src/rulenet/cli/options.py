@@ -1,0 +1,98 @@
+"""The arguments that commands share, and the checks made before any work starts."""
+
+import ast
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
+DEFAULT_LEARNER = "rbn-lcs"
+
+
+def option(flag: str, metavar: str | None, help: str, **more: Any) -> Any:
+    return Option(flag, metavar=metavar, help=help, show_default=False, **more)
+
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
+TableFile = Annotated[Path, Argument(metavar="FILE", help="A table.")]
+AsJson = Annotated[bool, option("--json", None, "Print one JSON object.")]
+LearnerName = Annotated[
+    str | None,
+    option("--learner", "NAME", f"Such as {DEFAULT_LEARNER} (the default) or ycs."),
+]
+Trials = Annotated[
+    int | None, option("--trials", "N", "By default, a number that suits the size.")
+]
+Seed = Annotated[int | None, option("--seed", "S", "Make the run repeatable.")]
+Settings = Annotated[
+    list[str] | None,
+    option("--set", "NAME=VALUE", "Set a parameter of the learner. Repeatable."),
+]
+Save = Annotated[
+    Path | None, option("--save", "MODEL", "Write the model, even after Ctrl-C.")
+]
+
+Header = Annotated[
+    bool | None,
+    option("--header/--no-header", None, "Whether the first row holds the names."),
+]
+Separator = Annotated[
+    str | None, option("--separator", "CHAR", r"What parts the cells; \t is a tab.")
+]
+Decimal = Annotated[str | None, option("--decimal", "CHAR", "The decimal mark.")]
+SkipLines = Annotated[
+    int | None, option("--skip-lines", "N", "Lines above the table, such as a title.")
+]
+Encoding = Annotated[
+    str | None, option("--encoding", "NAME", "Such as cp1252, if it is not UTF-8.")
+]
+
+
+def reading_options(context: Context) -> dict[str, Any]:
+    """Gather the options for `read_table` that the user has given."""
+    names = "header", "separator", "decimal", "skip_lines", "encoding"
+    given = {name: context.params[name] for name in names}
+    if given["separator"] == r"\t":
+        given["separator"] = "\t"
+    return without_none(**given)
+
+
+def without_none(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def parameters(settings: list[str] | None, seed: int | None) -> dict[str, Any]:
+    """Turn `--set` and `--seed` into a learner's parameters."""
+    values = {}
+    for setting in settings or ():
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+        values[name.replace("-", "_")] = _value(text)
+    return values | without_none(random_state=seed)
+
+
+def _value(text: str) -> Any:
+    with suppress(SyntaxError, TypeError, ValueError):
+        return ast.literal_eval(text.capitalize())  # So `true` and `none` are read too.
+    return text
+
+
+def check_output(path: Path | None, *others: Path | None) -> None:
+    """Refuse a path that cannot be written, or is one of the command's other files."""
+    from rulenet.storage.file import check_writable
+
+    if path:
+        check_writable(path)
+        for other in filter(None, others):
+            exist = path.exists() and other.exists()
+            if path.samefile(other) if exist else path.resolve() == other.resolve():
+                raise ValueError(f"cannot write {path}: that would overwrite {other}")
+
+
+def check_plot(path: Path | None, *others: Path | None) -> None:
+    if path and path.suffix.lower() not in PLOT_FORMATS:
+        raise ValueError(f"cannot draw {path}: use one of {', '.join(PLOT_FORMATS)}")
+    check_output(path, *others)

@@ -1,0 +1,83 @@
+"""Results on standard output; notes and progress on standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# What a spreadsheet would run: a sign first, unless it is alone or begins a number.
+FORMULA = re.compile(r"(?![-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)\s*[-+=@].", re.DOTALL)
+
+
+def note(message: str) -> None:
+    """Tell the user something, in one line."""
+    print(f"rulenet: {_inert(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def print_text(text: str) -> None:
+    print(_inert(text), flush=True)  # A closed pipe shows now, where Typer hushes it.
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    print_text(json.dumps(result))
+
+
+def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
+    """Print a name and a value to a line, leaving out those that are None."""
+    if as_json:
+        return print_json(facts)
+    width = max(map(len, facts))
+    lines = (
+        f"{name.replace('_', ' '):{width}}  {_worded(value)}"
+        for name, value in facts.items()
+        if value is not None
+    )
+    return print_text("\n".join(lines))
+
+
+def print_csv(table: "pd.DataFrame") -> None:
+    safe = table.rename(columns=_defused)
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map(_defused)
+    safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+    sys.stdout.flush()
+
+
+def records(table: "pd.DataFrame") -> list[Any]:
+    """Give a table's rows as JSON holds them."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function of the work done and the total, which draws on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _worded(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _inert(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _defused(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

@@ -1,0 +1,46 @@
+"""The command that runs the papers' experiments."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from rulenet.cli import options
+from rulenet.cli.options import option
+from rulenet.cli.output import print_json, print_text, progress_bar
+
+PAPERS = {"bull": "rulenet.experiments.bull"}  # Each module has a `reproduce`.
+
+
+def reproduce(
+    out: Annotated[Path, option("--out", "DIR", "The folder for plots and tables.")],
+    paper: Annotated[
+        str | None,
+        Argument(help=f"One of: {', '.join(PAPERS)}. By default all, a folder each."),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        option("--seeds", "N", "Runs to average, if not the paper's.", min=1),
+    ] = None,
+    workers: Annotated[
+        int | None, option("--workers", "N", "Processes; by default all cores.", min=1)
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run a paper's experiments, and judge its claims."""
+    from rulenet.checks import unknown
+
+    if paper and paper not in PAPERS:
+        raise unknown("paper", paper, PAPERS)
+    folders = {paper: out} if paper else {name: out / name for name in PAPERS}
+    given, claims = options.without_none(seeds=seeds, workers=workers), []
+    for name, folder in folders.items():
+        with progress_bar(f"Reproducing {name}") as progress:
+            experiment = import_module(PAPERS[name])
+            claims += experiment.reproduce(folder, progress=progress, **given)
+    if as_json:
+        print_json({"out": str(out), "claims": [claim._asdict() for claim in claims]})
+    else:
+        for claim, theirs, ours, verdict in claims:
+            print_text(f"{claim}: {verdict}\n    paper: {theirs}\n    ours:  {ours}")
