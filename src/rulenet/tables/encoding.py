@@ -53,12 +53,14 @@ def infer_schema(
         _feature(str(name) if is_named else f"x{position}", column, bins)
         for position, (name, column) in enumerate(rows.items())
     ]
-    if not any(feature.codes.size for feature in features):
-        raise ValueError("no column tells one sample from another")
     classes = _sorted(pd.unique(labels).tolist(), target)
     if any(isinstance(label, float) and not label.is_integer() for label in classes):
         raise ValueError(
             f"the target {target!r} is continuous, and these learners need classes"
+        )
+    if not any(feature.codes.size for feature in features):
+        raise ValueError(
+            "no column tells one sample from another, except as an identifier"
         )
     return Schema(tuple(features), tuple(classes))
 

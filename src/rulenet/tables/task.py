@@ -27,7 +27,7 @@ class Table(Task):
         self._rows = as_frame(X)
         self._labels = as_labels(y, len(self._rows))
         self._encode(infer_schema(self._rows, self._labels, self.target, bins))
-        self._view = self
+        self._view: Self = self
 
     def __len__(self) -> int:
         return len(self._rows)
