@@ -1,7 +1,7 @@
 """The rows of a table as a task: the right class pays 1000, and a wrong one 0."""
 
 from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ class Table(Task):
         self._rows = as_frame(X)
         self._labels = as_labels(y, len(self._rows))
         self._encode(infer_schema(self._rows, self._labels, self.target, bins))
-        self._view: Self = self
+        self._view = self
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -58,7 +58,7 @@ class Table(Task):
             np.random.default_rng(0).permutation(len(self))[:FEW_INPUTS]
         ]
 
-    def seen_through(self, schema: Schema) -> Self:
+    def seen_through(self, schema: Schema) -> "Table":
         if self._view.schema != schema:
             view = copy(self)
             view._encode(schema)
