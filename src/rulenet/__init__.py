@@ -7,6 +7,11 @@ if TYPE_CHECKING:
     from rulenet.learners.ycs import RBNLCS as RBNLCS
     from rulenet.learners.ycs import YCS as YCS
     from rulenet.loading import load as load
+    from rulenet.plots.curves import plot_history as plot_history
+    from rulenet.plots.wiring import plot_wiring as plot_wiring
+    from rulenet.rules.network.kauffman import BooleanNetwork as BooleanNetwork
+    from rulenet.tables.classifier import LCSClassifier as LCSClassifier
+    from rulenet.tables.reading import read_table as read_table
     from rulenet.tables.task import Table as Table
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
     from rulenet.tasks.boolean import Multiplexer as Multiplexer
@@ -14,13 +19,18 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _HOMES = {
+    "BooleanNetwork": "rules.network.kauffman",
     "BooleanTask": "tasks.boolean",
+    "LCSClassifier": "tables.classifier",
     "Multiplexer": "tasks.boolean",
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",
     "Table": "tables.task",
     "YCS": "learners.ycs",
     "load": "loading",
+    "plot_history": "plots.curves",
+    "plot_wiring": "plots.wiring",
+    "read_table": "tables.reading",
 }
 __all__ = list(_HOMES)
 

@@ -43,7 +43,7 @@ PARAMETERS: dict[str, Any] = {
     "initial_estimate": 10,
     "covering": False,
     "vote": "mean",
-    "unadvocated": "never",
+    "initial_population": "random",
     "min_connectivity": 1,
     "max_connectivity": 5,
     "connectivity_per": "rule",
@@ -69,8 +69,11 @@ class Problem(NamedTuple):
     trials: int
     accurate_rules: int  # The paper's count.
 
+    def learner(self) -> RBNLCS:
+        return RBNLCS(population_size=self.population_size, **PARAMETERS)
+
     def job(self, scale: float, **reading: Any) -> Job:
-        learner = RBNLCS(population_size=self.population_size, **PARAMETERS | reading)
+        learner = self.learner().set_params(**reading)
         return Job(learner, Multiplexer(self.bits), max(1, round(scale * self.trials)))
 
 

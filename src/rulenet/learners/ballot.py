@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 
+TINY = 1e-300  # The weight of an advocate whose fitness has underflowed.
+
 
 @compiled
 class Ballot(NamedTuple):
@@ -23,6 +25,11 @@ class Ballot(NamedTuple):
     def clear(self) -> None:
         for action in range(len(self.totals)):
             self.totals[action] = self.weights[action] = 0.0
+
+    def copy(self, other: "Ballot") -> None:
+        for action in range(len(self.totals)):
+            self.totals[action] = other.totals[action]
+            self.weights[action] = other.weights[action]
 
     def vote(self, action: int, prediction: float, weight: float) -> None:
         self.totals[action] += weight * prediction

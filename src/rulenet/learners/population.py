@@ -137,18 +137,18 @@ class Population(NamedTuple):
         self.twins.hash(self.rules.genomes, slot)
         twin = self.twins.find(self.rules.genomes, slot)
         self.twins.add(slot)
-        self.rules.index(slot, twin)
+        self.rules.enter(slot, twin)
         self.occupied[slot >> 6] |= np.uint64(1) << (slot & 63)
         self.counts[DISTINCT] += twin == NOBODY
-        self.count(slot, self.numerosity[slot])
+        self.tally(slot, self.numerosity[slot])
 
-    def count(self, slot: int, copies: int) -> None:
+    def tally(self, slot: int, copies: int) -> None:
         self.counts[COPIES] += copies
         self.counts[CONNECTIONS] += copies * self.rules.size(slot)
 
     def remove(self, slot: int) -> None:
         """Take away one copy of a rule."""
-        self.count(slot, -1)
+        self.tally(slot, -1)
         self.numerosity[slot] -= 1
         if not self.numerosity[slot]:
             self.occupied[slot >> 6] ^= np.uint64(1) << (slot & 63)
@@ -185,7 +185,7 @@ class Population(NamedTuple):
             slot = twins.buckets[bucket]
             while slot != NOBODY:
                 twin = twins.find(self.rules.genomes, slot)
-                self.rules.index(slot, NOBODY if twin == slot else twin)
+                self.rules.enter(slot, NOBODY if twin == slot else twin)
                 slot = twins.links[slot]
 
     def select(self, action: int, action_set: Indices) -> int:

@@ -9,7 +9,7 @@ from rulenet.checks import Amount, Probability, Rate, Within, checked
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.rng import Rng
 from rulenet.learners import genetic
-from rulenet.learners.ballot import Ballot
+from rulenet.learners.ballot import TINY, Ballot
 from rulenet.learners.base import Learner
 from rulenet.learners.loop import Floats
 from rulenet.learners.population import COPIES, MATCHED, NURSERY, Population
@@ -71,7 +71,7 @@ class YCSSettings(NamedTuple):
     initial_estimate: float
     covering: bool
     weighs_fitness: bool
-    guesses: bool
+    fills_by_covering: bool
 
 
 @compiled
@@ -91,7 +91,7 @@ class YCSAgent(NamedTuple):
         self.population.deletion.set_vote(slot, self.estimates.niche_size[slot])
 
     def populate(self) -> None:
-        while not self.population.is_full():
+        while not (self.population.is_full() or self.settings.fills_by_covering):
             child = self.newcomer()
             self.population.rules.randomize(child, self.rng)
             self.insert(child)
@@ -113,28 +113,32 @@ class YCSAgent(NamedTuple):
         self.estimates.inherit(slot, child, child)
         population.deletion.set_vote(slot, self.estimates.niche_size[slot])
 
+    def is_filling(self) -> bool:
+        """The GA waits while covering fills the population, or it would take over."""
+        return self.settings.fills_by_covering and not self.population.is_full()
+
     def consult(self, inputs: Bits, row: int) -> None:
-        population, settings, ballot = self.population, self.settings, self.ballot
+        population, estimates, ballot = self.population, self.estimates, self.ballot
         ballot.clear()
-        for member in range(population.match(inputs, row)):
+        matched = population.match(inputs, row)
+        for member in range(matched):
             rule, weight = population.match_set[member], 1.0
-            if settings.weighs_fitness:
-                weight = max(
-                    self.estimates.fitness(rule, settings.fitness_exponent), 1e-300
-                )
+            if self.settings.weighs_fitness:
+                weight = estimates.fitness(rule, self.settings.fitness_exponent) + TINY
             ballot.vote(
-                population.advocated[member], self.estimates.prediction[rule], weight
+                population.advocated[member], estimates.prediction[rule], weight
             )
-        for action in range(len(ballot.weights) if settings.guesses else 0):
-            if not ballot.weights[action]:
-                ballot.vote(action, self.rewards.value(action), 1.0)
+        if not matched:
+            ballot.copy(self.rewards)
 
     def explore(self, inputs: Bits, row: int) -> int:
         population, ballot = self.population, self.ballot
-        while not population.match(inputs, row) and self.settings.covering:
+        is_owed = self.is_filling()
+        while (not population.match(inputs, row) and self.settings.covering) or is_owed:
             child, action = self.newcomer(), self.rng.below(len(ballot.weights))
             population.rules.cover(child, inputs[row], action, self.rng)
             self.insert(child)
+            is_owed = False
         ballot.clear()
         for member in range(population.counts[MATCHED]):
             ballot.weights[population.advocated[member]] = 1.0
@@ -149,6 +153,8 @@ class YCSAgent(NamedTuple):
         for rule in self.niche[:size]:
             population.deletion.set_vote(rule, self.estimates.niche_size[rule])
 
+        if self.is_filling():
+            return
         if settings.is_panmictic:
             size = (
                 population.everyone(self.niche)
@@ -194,6 +200,25 @@ class YCSAgent(NamedTuple):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class YCSFamily(Learner):
+    """What YCS and RBN-LCS share, with the symbols of Bull (2008).
+
+    Attributes:
+        population_size: P. By default 250 rules an input bit, within bounds.
+        learning_rate: β.
+        fitness_exponent: ν.
+        ga: Whether parents come from the "niche" or, if "panmictic", from all rules.
+        ga_threshold: θ_GA, the mean wait in a niche before its GA runs.
+        ga_rate: g, the chance that the panmictic GA runs on a step.
+        crossover_rate: χ.
+        mutation_rate: μ.
+        initial_estimate: The prediction, error and niche size of a new rule.
+        initial_population: P "random" rules, or rules "covered" on the first P steps.
+        covering: Whether an empty match set gets a rule that matches.
+        vote: Whether an action's value is the "mean" of its advocates' predictions,
+            or is weighted by "fitness".
+        random_state: The seed.
+    """
+
     _census = ("rule_error", "niche_size")
 
     learning_rate: Rate = 0.2
@@ -204,9 +229,12 @@ class YCSFamily(Learner):
     crossover_rate: Probability = 0.5
     mutation_rate: Probability = 0.01
     initial_estimate: Amount = 10.0
+    initial_population: Literal["random", "covered"] | None = None
     covering: bool = True
     vote: Literal["mean", "fitness"] = "mean"
-    unadvocated: Literal["guess", "never"] = "never"
+
+    def _start_of(self, schema: Schema) -> str:
+        return self.initial_population or "random"
 
     def _statistics(self) -> dict[str, float]:
         return dict.fromkeys(Estimates._fields, self.initial_estimate)
@@ -227,7 +255,7 @@ class YCSFamily(Learner):
             self.initial_estimate,
             self.covering,
             self.vote == "fitness",
-            self.unadvocated == "guess",
+            self._start_of(schema) == "covered",
         )
         return YCSAgent(
             population,
@@ -244,11 +272,19 @@ class YCSFamily(Learner):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class YCS(YCSFamily):
+    """YCS with ternary rules. It takes the parameters of `YCSFamily`, and these.
+
+    Attributes:
+        wildcard_probability: p#, in a random rule. By default a rule tests 4.5 bits
+            on average, and at most two thirds of them.
+        cover_wildcard_probability: The same for a covered rule, if it is to differ.
+    """
+
     wildcard_probability: Probability | None = None
     cover_wildcard_probability: Probability | None = None
 
     def _default_size(self, schema: Schema) -> int:
-        return 2000
+        return min(max(2000, 250 * schema.width), 10_000)
 
     def _representation(self, schema: Schema) -> Ternary:
         share = self.wildcard_probability
@@ -260,10 +296,17 @@ class YCS(YCSFamily):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RBNLCS(NetworkParameters, YCSFamily):
+    """YCS with network rules: see `YCSFamily` and `NetworkParameters`."""
+
     crossover_rate: Probability = 0.0
 
     def _default_size(self, schema: Schema) -> int:
-        return 2000 if schema.width < 15 else 5000
+        return min(max(2000, 250 * schema.width), 5000)
+
+    def _start_of(self, schema: Schema) -> str:
+        # Past 32 bits, hardly one random network in a thousand matches an input.
+        is_wide = self.covering and schema.width > 32
+        return self.initial_population or ("covered" if is_wide else "random")
 
     def _representation(self, schema: Schema) -> Networks:
         return Networks(schema, self)

@@ -47,7 +47,7 @@ class Rules(Protocol):
     def turn_to(self, inputs: Bits, row: int) -> bool:
         """Get ready for a row, and say whether all rules must be indexed again."""
 
-    def index(self, slot: int, twin: int) -> None:
+    def enter(self, slot: int, twin: int) -> None:
         """Index a rule. `twin` is an equal one that is indexed already, or NOBODY."""
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:

@@ -78,7 +78,7 @@ class TernaryRules(NamedTuple):
     def turn_to(self, inputs: Bits, row: int) -> bool:
         return False
 
-    def index(self, slot: int, twin: int) -> None:
+    def enter(self, slot: int, twin: int) -> None:
         first = slot // LANES * 2 * self.width * WORDS + slot % LANES // 64
         mask = np.uint64(1) << (slot & 63)
         for position in range(self.width):

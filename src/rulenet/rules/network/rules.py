@@ -70,21 +70,28 @@ class NetworkRules(NamedTuple):
         genome[table_at(node)], genome[links_at(node)] = table & table_mask(k), links
 
     def cover(self, slot: int, observation: Bits, action: int, rng: Rng) -> None:
-        """Make a random network whose nodes all go to one value here, and stay."""
+        """Make a random network that goes to an agreeing state here, and stays.
+
+        A run of nodes dissents in that state. The longer it is, the less room for
+        other inputs to match, so covered rules vary in how general they are.
+        """
         self.randomize(slot, rng)
-        genome = self.genomes[slot]
+        genome, width = self.genomes[slot], self.dynamics.width
         if genome[0] != action and genome[1] != action:
             genome[rng.below(HEAD)] = action
-        value = np.int64(genome[1] == action)
-        for node in range(self.dynamics.width):
+        value, needed = np.int64(genome[1] == action), self.dynamics.needed
+        shift, dissent = rng.below(width), rng.below(min(width - needed + 1, needed))
+        for node in range(width):
             links = genome[links_at(node)]
             first = later = np.int64(observation[node])
             for position in range(connectivity(links) - 1):
-                first |= np.int64(observation[source(links, position)]) << position + 1
-                later |= value << position + 1
+                other = source(links, position)
+                first |= np.int64(observation[other]) << position + 1
+                later |= (value ^ ((other + shift) % width < dissent)) << position + 1
             entries = np.int64(1) << first | np.int64(1) << later
-            table = genome[table_at(node)]
-            genome[table_at(node)] = table | entries if value else table & ~entries
+            genome[table_at(node)] |= entries
+            if value == ((node + shift) % width < dissent):
+                genome[table_at(node)] ^= entries
 
     def mutate(self, slot: int, observation: Bits, rate: float, rng: Rng) -> None:
         """With chance `rate`, flip each table entry and rewire each node."""
@@ -155,7 +162,7 @@ class NetworkRules(NamedTuple):
     def blocks(self) -> int:
         return int(self.window[1] - self.window[0] + LANES - 1) // LANES
 
-    def index(self, slot: int, twin: int) -> None:
+    def enter(self, slot: int, twin: int) -> None:
         matches, outputs, stride = self.matches, self.outputs, self.stride
         if twin != NOBODY:
             for word in range(self.blocks() * WORDS):
