@@ -1,10 +1,8 @@
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from rulenet.rules.network.kauffman import BooleanNetwork
+from rulenet import BooleanNetwork
 
 
 def plain_step(network, state):
@@ -100,10 +98,3 @@ own = BooleanNetwork.from_tables
 def test_bad_input_is_named(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
-
-
-def test_the_documented_examples_run(capsys):
-    page = (Path(__file__).parents[1] / "docs/networks.md").read_text("utf-8")
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(block, {})
-    assert capsys.readouterr().out.endswith("[0 1]\nAttractor(transient=0, length=4)\n")

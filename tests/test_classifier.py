@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rulenet as rn
-from rulenet.tables.classifier import LCSClassifier
+from rulenet import LCSClassifier
 
 
 def small(kind=rn.YCS, trials=3000, random_state=0):

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
+from rulenet import LCSClassifier
 from rulenet.cli import main
 from rulenet.compiled.cache import compile_listeners
-from rulenet.tables.classifier import LCSClassifier
 
 QUICK = "--learner ycs --trials 2000 --set population_size=200 --seed 0"
 COLOURS = ["red", "green", "blue"] * 20

@@ -5,8 +5,8 @@ from itertools import product
 import pandas as pd
 import pytest
 
+from rulenet import plot_history
 from rulenet.learners.ycs import RBNLCS
-from rulenet.plots.curves import plot_history
 from rulenet.plots.wiring import MAX_LABELLED, plot_wiring
 from rulenet.rules.network.genome import Node, Wiring
 from rulenet.tasks.boolean import Multiplexer

@@ -82,12 +82,6 @@ def unknown(what: str, name: str, known: Any) -> ValueError:
     return ValueError(f"unknown {what} {name!r}; {hint}")
 
 
-@cache
-def _kinds(cls: Any) -> dict[str, Any]:
-    hints = get_type_hints(cls, include_extras=True)
-    return {field.name: hints[field.name] for field in fields(cls) if field.init}
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class Parameters:
     """Keyword parameters, checked whenever set, with scikit-learn's two methods."""
@@ -111,7 +105,7 @@ class Parameters:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name."""
-        return {name: getattr(self, name) for name in _kinds(type(self))}
+        return {name: getattr(self, name) for name in self._kinds()}
 
     def set_params(self, **parameters: Any) -> Self:
         """Change parameters: all of them or, after an error, none."""
@@ -121,8 +115,14 @@ class Parameters:
             setattr(self, name, value)
         return self
 
+    @classmethod
+    @cache
+    def _kinds(cls) -> dict[str, Any]:
+        hints = get_type_hints(cls, include_extras=True)
+        return {field.name: hints[field.name] for field in fields(cls) if field.init}
+
     def _checked(self, name: str, value: Any) -> Any:
-        kinds = _kinds(type(self))
+        kinds = self._kinds()
         if name not in kinds:
             raise unknown(f"{type(self).__name__} parameter", name, kinds)
         return checked(name, value, kinds[name])

@@ -1,5 +1,4 @@
 """Keeping compiled kernels on disk, and telling listeners when one is missing."""
-# mypy: allow-untyped-calls
 
 import hashlib
 from collections.abc import Callable

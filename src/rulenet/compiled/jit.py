@@ -3,7 +3,6 @@
 Functions passed as arguments and `jitclass` do not cache, but NamedTuples of arrays
 with methods do. So each seam is a NamedTuple, typed by a Protocol.
 """
-# mypy: allow-untyped-calls
 
 from collections.abc import Callable
 from functools import cache

@@ -3,7 +3,6 @@
 LLVM splits the vector type on a CPU without AVX-512, so one source serves them all.
 Each function here is its own plain reference; kernels get the instructions below.
 """
-# mypy: allow-untyped-calls, disable-error-code="attr-defined"
 
 import math
 import operator

@@ -92,7 +92,7 @@ class TernaryRules(NamedTuple):
         for group in range(len(found) // WORDS):
             matching, first = load(found, group), group * 2 * self.width
             for position in range(self.width):
-                value = np.int64(inputs[row, position])
+                value: Any = np.int64(inputs[row, position])
                 matching = matching & ~load(
                     self.rejecters, first + 2 * position + value
                 )

@@ -40,7 +40,9 @@ class Schema:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         features = []
         for kind, fields in saved["features"]:
-            frozen = {k: tuple(v) if type(v) is list else v for k, v in fields.items()}
+            frozen: Any = {
+                k: tuple(v) if type(v) is list else v for k, v in fields.items()
+            }
             features.append(Feature.kinds[kind](**frozen))
         return cls(tuple(features), tuple(saved["actions"]))
 

@@ -108,7 +108,7 @@ class Reader:
 
     def _common(self, inside: Words) -> Pattern:
         """Find tests that all of a set pass, without those that others imply."""
-        occurs = (self.where & inside).any(axis=2)
+        occurs = np.bitwise_or.reduce(self.where & inside, axis=2) > 0
         pattern = np.where(occurs.all(axis=1), ANY, occurs[:, 1]).astype(np.uint8)
         if self.population != "rows":
             return pattern

@@ -59,7 +59,7 @@ class NetworkRules(NamedTuple):
     def set_connectivity(self, genome: Genomes, node: int, k: int, rng: Rng) -> None:
         """Drop a node's last sources, or add random ones and random table entries."""
         old = genome[links_at(node)]
-        links = np.int64(k) << K_SHIFT
+        links = k << K_SHIFT
         for position in range(k - 1):
             is_kept = position < connectivity(old) - 1
             other = source(old, position) if is_kept else rng.below(self.dynamics.width)
