@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
     from rulenet.tasks.boolean import Multiplexer as Multiplexer
     from rulenet.tasks.boolean import Parity as Parity
+    from rulenet.tasks.maze import Maze as Maze
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _HOMES = {
     "BooleanNetwork": "rules.network.kauffman",
     "BooleanTask": "tasks.boolean",
     "LCSClassifier": "tables.classifier",
+    "Maze": "tasks.maze",
     "Multiplexer": "tasks.boolean",
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",

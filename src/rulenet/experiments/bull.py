@@ -38,6 +38,7 @@ PARAMETERS: dict[str, Any] = {
     "ga": "niche",
     "ga_threshold": 25,
     "ga_rate": 0.25,  # Only the panmictic GA reads it.
+    "discount": 0.71,  # Only tasks of many steps read it.
     "crossover_rate": 0,
     "mutation_rate": 0.01,
     "initial_estimate": 10,

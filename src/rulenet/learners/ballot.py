@@ -47,14 +47,19 @@ class Ballot(NamedTuple):
                 best, highest = action, self.value(action)
         return best
 
-    def any(self, rng: Rng) -> int:
-        """Draw one of the advocated actions or, if there is none, of all."""
-        advocated = 0
+    def advocated(self) -> int:
+        count = 0
         for weight in self.weights:
-            advocated += weight > 0
-        skips = rng.below(advocated or len(self.weights))
-        for action in range(len(self.weights)):
-            skips -= self.weights[action] > 0 or not advocated
+            count += weight > 0
+        return count
+
+    def draw(self, is_advocated: bool, rng: Rng) -> int:
+        """Draw an action that has advocates, or one that has none; or else any."""
+        actions = len(self.weights)
+        count = self.advocated() if is_advocated else actions - self.advocated()
+        skips = rng.below(count or actions)
+        for action in range(actions):
+            skips -= (self.weights[action] > 0) == is_advocated or not count
             if skips < 0:
                 break
         return action

@@ -14,10 +14,10 @@ from rulenet.learners import loop
 from rulenet.learners.history import SUMS
 from rulenet.learners.population import Population
 from rulenet.learners.rulebook import Rulebook
-from rulenet.learners.state import MAX_RULES, State
+from rulenet.learners.state import MAX_RULES, State, Statistic
 from rulenet.rules.base import NOBODY, Representation
 from rulenet.storage import file
-from rulenet.tasks.base import LESSON, Indices, Quiz, Task
+from rulenet.tasks.base import LESSON, Indices, Task, World
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
@@ -39,10 +39,11 @@ class Learner(Parameters, ABC):
     _state: State | None = field(default=None, init=False)
     # Derived from the state and the parameters, and dropped when they change.
     _running: loop.Agent | None = field(default=None, init=False)
-    _lesson: tuple[Task, int, Quiz] | None = field(default=None, init=False)
+    _lesson: tuple[Task, int, World] | None = field(default=None, init=False)
     _burst: int = field(default=1, init=False)
 
     _census: ClassVar[tuple[str, ...]] = ()  # The agent's own columns of the history.
+    _shares_slots: ClassVar[bool] = True  # Whether copies make one macroclassifier.
 
     @abstractmethod
     def _representation(self, schema: Schema) -> Representation:
@@ -53,8 +54,8 @@ class Learner(Parameters, ABC):
         """Derive the population size from the task."""
 
     @abstractmethod
-    def _statistics(self) -> dict[str, float]:
-        """Name what is learned about each rule, with a new rule's values."""
+    def _statistics(self) -> dict[str, Statistic]:
+        """Name what is learned about each rule."""
 
     @abstractmethod
     def _own_arrays(self, schema: Schema) -> file.Arrays:
@@ -114,7 +115,7 @@ class Learner(Parameters, ABC):
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         """Give the reward expected of each action, in the order of the task's."""
         inputs, is_batch = self.schema_.read(observation)
-        values = self._decide(inputs, len(self.schema_.actions))[1]
+        values = self._decide(inputs, len(self.schema_.actions))[1] * self.schema_.unit
         return values if is_batch else values[0]
 
     def match(self, observation: Any) -> Indices:
@@ -179,7 +180,7 @@ class Learner(Parameters, ABC):
             schema = self._representation(Schema.of_bits(1)).schema_of(table)
         book = Rulebook.parse(table, self._representation(schema), self._statistics())
         state = self._state or self._blank(schema)
-        book.write(state)
+        self._write(book, state)
         self._state, self._running = state, None
         if task is not None:
             self._adopt(task)
@@ -196,6 +197,12 @@ class Learner(Parameters, ABC):
         return (
             f"{heading}\n{book.text(representation, state, checked('top', top, Count))}"
         )
+
+    def wiring(self, rule: int = 0) -> Any:
+        """Give the network in a row of `rules()`, for `plot_wiring`."""
+        genomes, state = self._rulebook().genomes, self._learned()
+        rule = checked("rule", rule, Annotated[int, Within(0, len(genomes) - 1)])
+        return self._representation(state.schema).wiring(genomes[rule], state.examples)
 
     def save(self, path: file.PathLike) -> None:
         """Write the model, whole, for `rulenet.load`."""
@@ -254,7 +261,8 @@ class Learner(Parameters, ABC):
     def _adopt(self, task: Task) -> None:
         """Speak of inputs as this task does."""
         state = self._learned()
-        state.schema = task.schema
+        if state.schema != task.schema:
+            state.schema, self._running = task.schema, None
         if self._representation(task.schema).reads_examples:
             state.examples = task.examples()
 
@@ -299,10 +307,10 @@ class Learner(Parameters, ABC):
             agent, (number, done) = self._live(), divmod(state.trials, LESSON)
             last = self._lesson
             if last is None or last[0] is not task or last[1] != number:
-                quiz = task.lesson(state.lesson_generator(number))
-                if last is None or quiz.inputs is not last[2].inputs:
-                    agent.population.rules.forget()
-                self._lesson = last = task, number, quiz
+                world = task.lesson(state.lesson_generator(number))
+                if last is None or world.inputs is not last[2].inputs:
+                    agent.population.forget()
+                self._lesson = last = task, number, world
             trials = min(until - state.trials, LESSON - done, self._burst)
             began = perf_counter()
             loop.run(agent, last[2], state.history, trials)
@@ -320,13 +328,18 @@ class Learner(Parameters, ABC):
         return actions, values
 
     def _rulebook(self) -> Rulebook:
-        return Rulebook.of(self._learned(), list(self._statistics()))
+        return Rulebook.of(self._learned())
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        book.write(state, self._shares_slots)
 
     def _census_names(self, schema: Schema) -> tuple[str, ...]:
         return "rules", self._representation(schema).size_name, *self._census
 
     def _curve(self) -> dict[str, NDArray[Any]]:
-        return self._learned().history.columns(self._census_names(self.schema_))
+        curve = self._learned().history.columns(self._census_names(self.schema_))
+        errors = (name for name in curve if name.endswith("error"))
+        return curve | {name: curve[name] * self.schema_.unit for name in errors}
 
 
 class NotLearnedError(ValueError, AttributeError):

@@ -1,10 +1,27 @@
 """The genetic algorithm's steps that all learners share."""
 
+from typing import Literal, NamedTuple, Self, get_args
+
 from rulenet.compiled.jit import inlined
 from rulenet.compiled.rng import Rng
 from rulenet.learners.population import NURSERY, Population
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
+
+Crossover = Literal["one_point", "two_point", "uniform"]
+ONE_POINT, TWO_POINT, UNIFORM = range(3)
+
+
+class Variation(NamedTuple):
+    crossover: int
+    crossover_rate: float
+    mutation_rate: float
+
+    @classmethod
+    def of(
+        cls, crossover: Crossover, crossover_rate: float, mutation_rate: float
+    ) -> Self:
+        return cls(get_args(Crossover).index(crossover), crossover_rate, mutation_rate)
 
 
 @inlined
@@ -26,18 +43,25 @@ def breed(
     population: Population,
     parents: tuple[int, int],
     observation: Bits,
-    crossover_rate: float,
-    mutation_rate: float,
+    variation: Variation,
     rng: Rng,
 ) -> bool:
     """Put two offspring in the nursery, and say whether they were crossed."""
     rules, width = population.rules, len(observation)
     for child in range(NURSERY):
         population.copy(parents[child], population.nursery(child))
-    crossed = rng.uniform() < crossover_rate
+    crossed = rng.uniform() < variation.crossover_rate
     if crossed:
-        for position in range(1 + rng.below(width - 1), width):  # At a single point.
-            rules.exchange(population.nursery(0), population.nursery(1), position)
+        start, stop = 0, width
+        if variation.crossover == ONE_POINT:
+            start = 1 + rng.below(width - 1)
+        elif variation.crossover == TWO_POINT:
+            start, stop = rng.below(width + 1), rng.below(width + 1)
+        for position in range(min(start, stop), max(start, stop)):
+            if variation.crossover != UNIFORM or rng.below(2):
+                rules.exchange(population.nursery(0), population.nursery(1), position)
     for child in range(NURSERY):
-        rules.mutate(population.nursery(child), observation, mutation_rate, rng)
+        rules.mutate(
+            population.nursery(child), observation, variation.mutation_rate, rng
+        )
     return crossed

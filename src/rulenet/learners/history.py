@@ -1,6 +1,6 @@
 """The learning curve, in bounded memory: when it is full, neighbours are merged."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 
 POINTS = 2048
-SPAN = 50  # Trials to a point, at first.
 MEANS = ("performance", "error", "uncovered")  # Of the exploit trials.
 SUMS = len(MEANS)
 
@@ -19,9 +18,10 @@ class History(NamedTuple):
 
     points: NDArray[np.float64]
     trials: NDArray[np.int64]  # One number.
+    first_span: int  # Trials to a point, before any are merged.
 
     def span(self) -> int:
-        span = SPAN
+        span = self.first_span
         while span * POINTS < self.trials[0]:
             span *= 2
         return span
@@ -47,7 +47,7 @@ class History(NamedTuple):
                     value = earlier + points[2 * point + 1, column]
                 points[point, column] = value
 
-    def columns(self, census: tuple[str, ...]) -> dict[str, NDArray[np.generic]]:
+    def columns(self, census: tuple[str, ...]) -> dict[str, NDArray[Any]]:
         trials, span = int(self.trials[0]), self.span()
         ends = np.minimum(np.arange(span, trials + span, span), trials)
         points = self.points[: len(ends)].copy()

@@ -1,11 +1,11 @@
 """The one trial loop, and the other ways in to a learner's compiled code."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import kernel
+from rulenet.compiled.jit import inlined, kernel
 from rulenet.learners.ballot import Ballot
 from rulenet.learners.history import SUMS, History
 from rulenet.learners.population import (
@@ -15,10 +15,23 @@ from rulenet.learners.population import (
     MATCHED,
     Population,
 )
-from rulenet.tasks.base import LESSON, Indices, Quiz
+from rulenet.tasks.base import LESSON, Indices, World
 from rulenet.tasks.features import Bits
 
 Floats = NDArray[np.float64]
+
+
+class Step(NamedTuple):
+    """What came of an action. `row` and `after` are rows of the lesson's inputs."""
+
+    row: int
+    action: int
+    reward: float
+    after: int
+    number: int  # Within its trial, from 0.
+    is_over: bool  # The task has ended, so nothing more is to be expected.
+    is_last: bool  # It is over, or cut short by the cap on steps.
+    explores: bool
 
 
 class Agent(Protocol):
@@ -39,11 +52,11 @@ class Agent(Protocol):
     def consult(self, inputs: Bits, row: int) -> None:
         """Match a row and fill the ballot, learning nothing."""
 
-    def explore(self, inputs: Bits, row: int) -> int:
-        """Choose an action to learn about."""
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        """Choose an action during a trial. On exploit trials, fill the ballot too."""
 
-    def reinforce(self, observation: Bits, action: int, reward: float) -> None:
-        """Learn from the outcome of `explore`."""
+    def reinforce(self, inputs: Bits, step: Step) -> float:
+        """Learn from the outcome of `choose`, and give the payoff that it was worth."""
 
     def census(self, figures: Floats) -> None:
         """Write the learner's own columns of the history."""
@@ -59,51 +72,62 @@ def start(agent: Agent, is_new: bool) -> None:
         agent.populate()
 
 
+@inlined
+def play(
+    agent: Agent, world: World, state: int, explores: bool
+) -> tuple[float, float, float]:
+    """Play one trial. Give its performance, mean error and share of empty matches."""
+    steps, reward, error, uncovered, is_last = 0, 0.0, 0.0, 0, False
+    while not is_last:
+        action = agent.choose(world.inputs, state, explores)
+        expected = agent.ballot.value(action)
+        uncovered += agent.population.counts[MATCHED] == 0
+        after, reward, is_over = world.step(state, action)
+        is_last = is_over or steps + 1 == world.max_steps
+        step = Step(state, action, reward, after, steps, is_over, is_last, explores)
+        error += abs(agent.reinforce(world.inputs, step) - expected)
+        state, steps = after, steps + 1
+    return world.performance(steps, reward), error / steps, uncovered / steps
+
+
 @kernel
-def run(agent: Agent, quiz: Quiz, history: History, trials: int) -> None:
+def run(agent: Agent, world: World, history: History, trials: int) -> None:
     """Run trials, not past the end of the lesson: explore, then exploit to measure."""
-    inputs, counts = quiz.inputs, agent.population.counts
-    for left in range(trials - 1, -1, -1):
-        turn = 2 * (history.trials[0] % LESSON)
-        row = quiz.order[turn]
-        action = agent.explore(inputs, row)
-        agent.reinforce(
-            inputs[row], action, quiz.reward * (action == quiz.answers[row])
-        )
-
-        row = quiz.order[turn + 1]
-        agent.consult(inputs, row)
-        action = agent.ballot.best()
-        is_right = action == quiz.answers[row]
-        error = abs(quiz.reward * is_right - agent.ballot.value(action))
-        point = history.record(is_right, error, counts[MATCHED] == 0)
-
-        if not left or history.trials[0] % history.span() == 0:
+    counts, width = agent.population.counts, world.inputs.shape[1]
+    first = 2 * (history.trials[0] % LESSON)
+    last = first + 2 * trials - 1
+    for turn in range(first, last + 1):
+        explores = turn % 2 == 0
+        performance, error, uncovered = play(agent, world, world.order[turn], explores)
+        if explores:
+            continue
+        point = history.record(performance, error, uncovered)
+        if turn == last or history.trials[0] % history.span() == 0:
             figures = history.points[point, SUMS:]
             figures[0] = counts[DISTINCT]
-            figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * inputs.shape[1])
+            figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
             agent.census(figures[2:])
 
 
 @kernel
 def decide(agent: Agent, inputs: Bits, actions: Indices, values: Floats) -> None:
     """Give each row's greedy action and, if `values` has room, each action's value."""
-    agent.population.rules.forget()
+    agent.population.forget()
     for row in range(len(inputs)):
         agent.consult(inputs, row)
         actions[row] = agent.ballot.best()
         for action in range(values.shape[1]):
             values[row, action] = agent.ballot.value(action)
-    agent.population.rules.forget()
+    agent.population.forget()
 
 
 @kernel
 def poll(population: Population, inputs: Bits, columns: Indices, out: Indices) -> None:
     """For each row, write each matching rule's action in that rule's column."""
-    population.rules.forget()
+    population.forget()
     for row in range(len(inputs)):
         for member in range(population.match(inputs, row)):
             out[row, columns[population.match_set[member]]] = population.advocated[
                 member
             ]
-    population.rules.forget()
+    population.forget()

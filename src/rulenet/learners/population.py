@@ -12,7 +12,7 @@ from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 
 NURSERY = 2  # Slots after the last, where offspring are made.
-COPIES, DISTINCT, CONNECTIONS, MATCHED = range(4)
+COPIES, DISTINCT, CONNECTIONS, MATCHED, MATCHED_ROW = range(5)
 
 
 def slots_for(limit: int) -> int:
@@ -103,7 +103,7 @@ class Population(NamedTuple):
             vectors(slots // LANES),
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
-            np.zeros(4, np.int64),
+            np.array([0, 0, 0, 0, NOBODY]),
         )
 
     def nursery(self, child: int) -> int:
@@ -140,24 +140,42 @@ class Population(NamedTuple):
         self.rules.enter(slot, twin)
         self.occupied[slot >> 6] |= np.uint64(1) << (slot & 63)
         self.counts[DISTINCT] += twin == NOBODY
+        self.counts[MATCHED_ROW] = NOBODY
         self.tally(slot, self.numerosity[slot])
 
     def tally(self, slot: int, copies: int) -> None:
         self.counts[COPIES] += copies
         self.counts[CONNECTIONS] += copies * self.rules.size(slot)
 
-    def remove(self, slot: int) -> None:
-        """Take away one copy of a rule."""
-        self.tally(slot, -1)
-        self.numerosity[slot] -= 1
+    def twin(self, child: int) -> int:
+        """Find a rule that equals one in the nursery, or NOBODY."""
+        self.twins.hash(self.rules.genomes, child)
+        return self.twins.find(self.rules.genomes, child)
+
+    def grow(self, slot: int, copies: int) -> None:
+        """Add copies to a rule."""
+        self.numerosity[slot] += copies
+        self.tally(slot, copies)
+
+    def remove(self, slot: int, copies: int) -> None:
+        """Take copies away from a rule, whose slot is freed with the last."""
+        self.grow(slot, -copies)
         if not self.numerosity[slot]:
             self.occupied[slot >> 6] ^= np.uint64(1) << (slot & 63)
             self.deletion.set_units(slot, 0)
             self.twins.remove(slot)
             self.counts[DISTINCT] -= self.twins.find(self.rules.genomes, slot) == NOBODY
+            self.counts[MATCHED_ROW] = NOBODY
+
+    def forget(self) -> None:
+        """Drop what is known of particular inputs, since others are coming."""
+        self.counts[MATCHED_ROW] = NOBODY
+        self.rules.forget()
 
     def match(self, inputs: Bits, row: int) -> int:
         """Form the match set, in order of slots, and return its size."""
+        if self.counts[MATCHED_ROW] == row:  # A step looks ahead to the next.
+            return self.counts[MATCHED]
         rules, found = self.rules, self.found
         if rules.turn_to(inputs, row):
             self.index_again()
@@ -175,7 +193,7 @@ class Population(NamedTuple):
                 )
                 members &= members - np.uint64(1)
                 size += 1
-        self.counts[MATCHED] = size
+        self.counts[MATCHED], self.counts[MATCHED_ROW] = size, row
         return size
 
     def index_again(self) -> None:

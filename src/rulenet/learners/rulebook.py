@@ -5,94 +5,114 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from rulenet.checks import unknown
-from rulenet.learners.state import State
+from rulenet.learners.state import State, Statistic
 from rulenet.rules.base import Genomes, Representation
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
+from rulenet.tasks.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_STATISTIC = 1e100
+HEADLINE = ("prediction", "error")  # The statistics that `text` gives, if there.
 
 
 class Rulebook(NamedTuple):
     genomes: Genomes
     numerosity: Indices
-    statistics: Arrays  # The mean over each rule's copies.
-    rows: Indices  # For each slot, the row of its rule.
+    statistics: Arrays  # In the learner's units.
+    rows: Indices  # For each slot, or each row as given, the row of its rule here.
 
     @classmethod
-    def of(cls, state: State, statistics: list[str]) -> Self:
+    def merged(cls, genomes: Genomes, copies: Indices, statistics: Arrays) -> Self:
         """Merge equal rules, and put first those whose copies predict most reward."""
-        arrays, slots = state.arrays, state.slots
-        genomes, copies = arrays["genomes"][slots], arrays["numerosity"][slots]
         whole = genomes.view(f"V{8 * genomes.shape[1]}").ravel()
         _, first, kind = np.unique(whole, return_index=True, return_inverse=True)
         numerosity = np.bincount(kind, copies).astype(np.int64)
-        means = {}
-        for (
-            name
-        ) in statistics:  # Taken about one copy, so that equal values stay exact.
-            values = arrays[name][slots]
-            offsets = np.bincount(kind, (values - values[first][kind]) * copies)
-            means[name] = values[first] + offsets / numerosity
-        order = np.lexsort((-numerosity, -numerosity * np.abs(means["prediction"])))
-        rows = np.zeros(len(arrays["numerosity"]), np.int64)
-        rows[slots] = np.argsort(order)[kind]
+        shares, means = copies / numerosity[kind], {}
+        for name, values in statistics.items():
+            means[name] = values[first]  # Taken about one copy, so equal values stay.
+            np.add.at(means[name], kind, ((values - means[name][kind]).T * shares).T)
+        weight = numerosity * np.abs(means.get("prediction", 1))
+        order = np.lexsort((-numerosity, -weight))
         ordered = {name: values[order] for name, values in means.items()}
+        rows = np.argsort(order)[kind]
         return cls(genomes[first[order]], numerosity[order], ordered, rows)
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        arrays, slots = state.arrays, state.slots
+        statistics = {name: arrays[name][slots] for name in state.statistics}
+        book = cls.merged(
+            arrays["genomes"][slots], arrays["numerosity"][slots], statistics
+        )
+        rows = np.zeros(len(arrays["numerosity"]), np.int64)
+        rows[slots] = book.rows
+        return book._replace(rows=rows)
 
     @classmethod
     def parse(
         cls,
         table: "pd.DataFrame",
         representation: Representation,
-        defaults: dict[str, float],
+        kinds: dict[str, Statistic],
     ) -> Self:
         """Read a user's table. A statistic that it lacks takes its default."""
-        known = ["condition", "action", "numerosity", *defaults]
+        schema = representation.schema
+        columns = {name: _columns(name, kind, schema) for name, kind in kinds.items()}
+        written = representation.written_columns
+        known = [*written, "numerosity", *(c for cs in columns.values() for c in cs)]
         for name in table.columns:
             if name not in (*known, *representation.derived_columns):
                 raise unknown("column of rules", str(name), known)
         genomes = np.zeros((len(table), representation.words), np.int64)
-        for row, (condition, action) in enumerate(table[known[:2]].to_numpy()):
+        for row, cells in enumerate(table[list(written)].to_numpy()):
             try:
-                genomes[row] = representation.parse(condition, action)
+                genomes[row] = representation.parse(*cells)
             except ValueError as error:
                 raise ValueError(f"rule {row + 1}: {error}") from None
-        numerosity = _numbers(table, "numerosity", 1, low=1)
-        if (numerosity % 1).any():
-            raise ValueError("each rule's numerosity must be a whole number")
+        numerosity = _numbers(table, "numerosity", Statistic(1), 1)
+        if ((numerosity % 1 > 0) | (numerosity < 1)).any():
+            raise ValueError("each rule's numerosity must be a whole number from 1")
         statistics = {
-            name: _numbers(
-                table, name, default, -MAX_STATISTIC * (name == "prediction")
-            )
-            for name, default in defaults.items()
+            name: np.column_stack(
+                [_numbers(table, c, kind, kind.unit(schema)) for c in columns[name]]
+            ).reshape(kind.shape(len(table), schema))
+            for name, kind in kinds.items()
         }
         numerosity = np.minimum(numerosity, 2**32).astype(np.int64)
         return cls(genomes, numerosity, statistics, np.arange(len(table)))
 
-    def write(self, state: State) -> None:
-        """Replace the population, giving each copy a slot."""
+    def spread(self) -> Self:
+        """Give each copy a row of its own."""
+        rows = np.repeat(np.arange(len(self.genomes)), self.numerosity)
+        statistics = {name: values[rows] for name, values in self.statistics.items()}
+        return type(self)(self.genomes[rows], np.ones_like(rows), statistics, rows)
+
+    def write(self, state: State, shares_slots: bool) -> None:
+        """Replace the population. Copies of a rule share a slot, or have one each."""
         if (total := self.numerosity.sum()) > state.limit:
             raise ValueError(
                 f"{total:,} rules, copies counted, do not fit a population_size of "
                 f"{state.limit:,}"
             )
-        arrays, rows = state.arrays, np.repeat(self.rows, self.numerosity)
-        arrays["numerosity"][:] = np.arange(len(arrays["numerosity"])) < total
-        arrays["timestamp"][:] = arrays["clock"]
-        for name, values in {"genomes": self.genomes, **self.statistics}.items():
-            arrays[name][:total] = values[rows]
+        book = self.merged(*self[:3]) if shares_slots else self.spread()
+        arrays = state.arrays
+        arrays["numerosity"][:], arrays["timestamp"][:] = 0, arrays["clock"]
+        columns = {"genomes": book.genomes, "numerosity": book.numerosity}
+        for name, values in (columns | book.statistics).items():
+            arrays[name][: len(values)] = values
 
     def table(
         self, representation: Representation, state: State, text: bool
     ) -> "pd.DataFrame":
         import pandas as pd
 
-        columns = representation.columns(self.genomes)
-        columns |= {"numerosity": self.numerosity, **self.statistics}
+        columns = representation.columns(self.genomes) | {"numerosity": self.numerosity}
+        for name, kind in state.statistics.items():
+            values = self.statistics[name].T * kind.unit(state.schema)
+            names = _columns(name, kind, state.schema)
+            columns.update(zip(names, np.atleast_2d(values), strict=True))
         if text:
             columns["text"] = representation.summarize(self.genomes, state.examples)
         return pd.DataFrame(columns)
@@ -103,24 +123,32 @@ class Rulebook(NamedTuple):
         lines = []
         for row, account in enumerate(accounts):
             copies = self.numerosity[row]
-            lines.append(
-                f"Rule {row + 1}: {copies} {'copy' if copies == 1 else 'copies'}, "
-                f"prediction {self.statistics['prediction'][row]:.4g}, "
-                f"error {self.statistics['error'][row]:.1f}"
-            )
+            facts = [f"{copies} {'copy' if copies == 1 else 'copies'}"] + [
+                f"{name} {round(values[row], 1) * state.schema.unit:.4g}"
+                for name, values in self.statistics.items()
+                if name in HEADLINE
+            ]
+            lines.append(f"Rule {row + 1}: {', '.join(facts)}")
             lines += [f"    {line}" for line in account.splitlines()]
         if (more := len(self.genomes) - len(accounts)) > 0:
             lines.append(f"... and {more:,} more")
         return "\n".join(lines)
 
 
-def _numbers(table: "pd.DataFrame", name: str, default: float, low: float) -> Any:
+def _columns(name: str, kind: Statistic, schema: Schema) -> list[str]:
+    return [f"{name}_{a}" for a in schema.actions] if kind.per_action else [name]
+
+
+def _numbers(table: "pd.DataFrame", name: str, kind: Statistic, unit: float) -> Any:
     import pandas as pd
 
-    given = table.get(name, pd.Series(default, table.index))
-    numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-    wrong = ~((low <= numbers) & (numbers <= MAX_STATISTIC))
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise ValueError(f"rule {row + 1}: {name} cannot be {given.tolist()[row]!r}")
+    if name not in table:
+        return np.full(len(table), float(kind.default))
+    given = pd.to_numeric(table[name], errors="coerce")
+    numbers = given.to_numpy(float, na_value=np.nan) / unit
+    if not (allowed := kind.allows(numbers)).all():
+        row = int(allowed.argmin())
+        raise ValueError(
+            f"rule {row + 1}: {name} cannot be {table[name].tolist()[row]!r}"
+        )
     return numbers

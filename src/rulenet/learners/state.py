@@ -1,9 +1,10 @@
 """What a model has learned, apart from what is set: all that a model file holds."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.learners.history import POINTS, History
 from rulenet.learners.population import slots_for
@@ -14,14 +15,34 @@ from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
 MAX_RULES = 1_000_000
-MAX_RULE_BITS = 50_000_000  # Population size times input bits.
+MAX_PRODUCT = 50_000_000
 MAX_COUNT = 2**53
+MAX_STATISTIC = 1e100
+
+
+class Statistic(NamedTuple):
+    """Something that is learned about each rule."""
+
+    default: float  # In the learner's units.
+    is_payoff: bool = False  # Users then see it in the task's units of reward.
+    is_signed: bool = False
+    per_action: bool = False
+
+    def unit(self, schema: Schema) -> float:
+        return schema.unit if self.is_payoff else 1.0
+
+    def shape(self, rules: int, schema: Schema) -> tuple[int, ...]:
+        return (rules, len(schema.actions)) if self.per_action else (rules,)
+
+    def allows(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return (-MAX_STATISTIC * self.is_signed <= values) & (values <= MAX_STATISTIC)
 
 
 @dataclass
 class State:
     schema: Schema
     limit: int  # Of the population, in copies of rules.
+    statistics: dict[str, Statistic]
     arrays: Arrays
     examples: Bits  # Typical inputs, to word rules by.
 
@@ -30,32 +51,41 @@ class State:
         cls,
         representation: Representation,
         limit: int,
-        statistics: dict[str, float],
+        statistics: dict[str, Statistic],
         figures: int,
     ) -> Self:
         """Make room for rules with `statistics`, and a history of so many `figures`."""
         schema, slots = representation.schema, slots_for(limit)
-        if limit * schema.width > MAX_RULE_BITS:
-            raise ValueError(
-                f"population_size times input bits is limited to {MAX_RULE_BITS:,}, "
-                f"and {limit:,} × {schema.width:,} is more"
-            )
+        sizes = {"input bits": schema.width}
+        if any(statistic.per_action for statistic in statistics.values()):
+            sizes["actions"] = len(schema.actions)
+        for what, size in sizes.items():
+            if limit * size > MAX_PRODUCT:
+                raise ValueError(
+                    f"population_size times {what} is limited to {MAX_PRODUCT:,}, "
+                    f"and {limit:,} × {size:,} is more"
+                )
         arrays: Arrays = {
             "genomes": np.zeros((slots, representation.words), np.int64),
             "numerosity": np.zeros(slots, np.int64),
             "timestamp": np.zeros(slots, np.int64),
-            **{name: np.zeros(slots) for name in statistics},
+            **{
+                name: np.zeros(s.shape(slots, schema)) for name, s in statistics.items()
+            },
             "clock": np.zeros(1, np.int64),
             "trials": np.zeros(1, np.int64),
             "history": np.zeros((POINTS, figures)),
             "rng": np.zeros(4, np.uint64),
             "lesson_seed": np.zeros(4, np.uint64),
         }
-        return cls(schema, limit, arrays, np.empty((0, schema.width), np.uint8))
+        return cls(
+            schema, limit, statistics, arrays, np.empty((0, schema.width), np.uint8)
+        )
 
     @property
     def history(self) -> History:
-        return History(self.arrays["history"], self.arrays["trials"])
+        span = 10 if self.schema.is_multi_step else 50
+        return History(self.arrays["history"], self.arrays["trials"], span)
 
     @property
     def trials(self) -> int:
@@ -94,6 +124,10 @@ class State:
             "counts": all(((c >= 0) & (c < MAX_COUNT)).all() for c in counts),
             "numerosities": numerosity.sum(dtype=float) <= self.limit
             and not numerosity[self.limit :].any(),
+            "statistics": all(
+                kind.allows(arrays[name]).all()
+                for name, kind in self.statistics.items()
+            ),
             "rules": representation.are_valid(arrays["genomes"][self.slots]),
             "random numbers": arrays["rng"].any(),
             "examples": self.examples.shape[1:] == (self.schema.width,)

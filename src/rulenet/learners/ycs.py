@@ -5,29 +5,23 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from rulenet.checks import Amount, Probability, Rate, Within, checked
-from rulenet.compiled.jit import compiled, inlined
+from rulenet.checks import Amount, Probability, Rate, Within
+from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.learners import genetic
 from rulenet.learners.ballot import TINY, Ballot
 from rulenet.learners.base import Learner
-from rulenet.learners.loop import Floats
-from rulenet.learners.population import COPIES, MATCHED, NURSERY, Population
+from rulenet.learners.estimating import approach, mean_over, power
+from rulenet.learners.loop import Floats, Step
+from rulenet.learners.population import MATCHED, NURSERY, Population
 from rulenet.learners.roulette import spin
-from rulenet.learners.state import State
-from rulenet.rules.network.genome import Wiring
+from rulenet.learners.state import State, Statistic
 from rulenet.rules.network.representation import NetworkParameters, Networks
 from rulenet.rules.ternary import Ternary
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
-
-
-@inlined
-def approach(value: float, target: float, rate: float) -> float:
-    """Widrow-Hoff, arriving at last rather than fading into slow subnormal floats."""
-    return value + rate * (target - value) if abs(target - value) > 1e-9 else target
 
 
 @compiled
@@ -50,9 +44,7 @@ class Estimates(NamedTuple):
             prediction[rule] = approach(prediction[rule], reward, rate)  # (3)
 
     def fitness(self, rule: int, exponent: float) -> float:
-        error, whole = self.error[rule], int(exponent)
-        power = error**whole if whole == exponent else error**exponent  # Far faster.
-        return float(1 / (power + 1))  # (4)
+        return 1 / (power(self.error[rule], exponent) + 1)  # (4)
 
     def inherit(self, rule: int, first: int, second: int) -> None:
         """Give a rule the mean of two others' estimates."""
@@ -66,8 +58,8 @@ class YCSSettings(NamedTuple):
     is_panmictic: bool
     ga_threshold: float
     ga_rate: float
-    crossover_rate: float
-    mutation_rate: float
+    variation: genetic.Variation
+    discount: float
     initial_estimate: float
     covering: bool
     weighs_fitness: bool
@@ -108,7 +100,7 @@ class YCSAgent(NamedTuple):
         """Replace a rule, drawn by its estimated niche size."""
         population = self.population
         if population.is_full():
-            population.remove(population.deletion.spin(self.rng))
+            population.remove(population.deletion.spin(self.rng), 1)
         slot = population.add(child, self.clock[0])
         self.estimates.inherit(slot, child, child)
         population.deletion.set_vote(slot, self.estimates.niche_size[slot])
@@ -131,8 +123,11 @@ class YCSAgent(NamedTuple):
         if not matched:
             ballot.copy(self.rewards)
 
-    def explore(self, inputs: Bits, row: int) -> int:
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
         population, ballot = self.population, self.ballot
+        if not explores:
+            self.consult(inputs, row)
+            return ballot.best()
         is_owed = self.is_filling()
         while (not population.match(inputs, row) and self.settings.covering) or is_owed:
             child, action = self.newcomer(), self.rng.below(len(ballot.weights))
@@ -142,31 +137,36 @@ class YCSAgent(NamedTuple):
         ballot.clear()
         for member in range(population.counts[MATCHED]):
             ballot.weights[population.advocated[member]] = 1.0
-        return ballot.any(self.rng)
+        return ballot.draw(True, self.rng)
 
-    def reinforce(self, observation: Bits, action: int, reward: float) -> None:
+    def reinforce(self, inputs: Bits, step: Step) -> float:
         population, settings = self.population, self.settings
-        self.clock[0] += 1
-        self.rewards.vote(action, reward, 1.0)
-        size = population.select(action, self.niche)
-        self.estimates.reinforce(self.niche[:size], reward, settings.learning_rate)
-        for rule in self.niche[:size]:
-            population.deletion.set_vote(rule, self.estimates.niche_size[rule])
+        size = population.select(step.action, self.niche) if step.explores else 0
+        payoff = step.reward
+        if not step.is_over:  # The paper has single steps only; this is XCS's way.
+            self.consult(inputs, step.after)
+            payoff += settings.discount * self.ballot.value(self.ballot.best())
+        if step.explores:
+            self.clock[0] += 1
+            self.rewards.vote(step.action, step.reward, 1.0)
+            self.estimates.reinforce(self.niche[:size], payoff, settings.learning_rate)
+            for rule in self.niche[:size]:
+                population.deletion.set_vote(rule, self.estimates.niche_size[rule])
+            candidates = self.candidates(size)
+            if candidates:
+                self.evolve(self.niche[:candidates], inputs[step.row])
+        return payoff
 
+    def candidates(self, size: int) -> int:
+        """Leave the GA's candidates in `niche`; count them, if it is due."""
+        population, settings = self.population, self.settings
         if self.is_filling():
-            return
+            return 0
         if settings.is_panmictic:
-            size = (
-                population.everyone(self.niche)
-                if self.rng.uniform() < settings.ga_rate
-                else 0
-            )
-        elif not genetic.is_due(
-            population, self.niche[:size], self.clock[0], settings.ga_threshold
-        ):
-            size = 0
-        if size:
-            self.evolve(self.niche[:size], observation)
+            is_due = self.rng.uniform() < settings.ga_rate
+            return population.everyone(self.niche) if is_due else 0
+        niche, time = self.niche[:size], self.clock[0]
+        return size * genetic.is_due(population, niche, time, settings.ga_threshold)
 
     def evolve(self, candidates: Indices, observation: Bits) -> None:
         population, settings, rng = self.population, self.settings, self.rng
@@ -176,12 +176,7 @@ class YCSAgent(NamedTuple):
             sums[position] = total
         parents = candidates[spin(sums, rng)], candidates[spin(sums, rng)]
         crossed = genetic.breed(
-            population,
-            parents,
-            observation,
-            settings.crossover_rate,
-            settings.mutation_rate,
-            rng,
+            population, parents, observation, settings.variation, rng
         )
         for child in range(NURSERY):
             mate = parents[1 - child] if crossed else parents[child]
@@ -190,12 +185,8 @@ class YCSAgent(NamedTuple):
             self.insert(population.nursery(child))
 
     def census(self, figures: Floats) -> None:
-        population, error, niche_size = self.population, 0.0, 0.0
-        for slot in range(population.limit):
-            error += self.estimates.error[slot] * population.numerosity[slot]
-            niche_size += self.estimates.niche_size[slot] * population.numerosity[slot]
-        figures[0] = error / max(1, population.counts[COPIES])
-        figures[1] = niche_size / max(1, population.counts[COPIES])
+        figures[0] = mean_over(self.population, self.estimates.error)
+        figures[1] = mean_over(self.population, self.estimates.niche_size)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -211,7 +202,9 @@ class YCSFamily(Learner):
         ga_rate: g, the chance that the panmictic GA runs on a step.
         crossover_rate: χ.
         mutation_rate: μ.
-        initial_estimate: The prediction, error and niche size of a new rule.
+        discount: γ, on a task of many steps.
+        initial_estimate: The prediction, error and niche size of a new rule, where a
+            success pays 1000.
         initial_population: P "random" rules, or rules "covered" on the first P steps.
         covering: Whether an empty match set gets a rule that matches.
         vote: Whether an action's value is the "mean" of its advocates' predictions,
@@ -220,6 +213,7 @@ class YCSFamily(Learner):
     """
 
     _census = ("rule_error", "niche_size")
+    _shares_slots = False  # Each copy has estimates of its own.
 
     learning_rate: Rate = 0.2
     fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
@@ -228,6 +222,7 @@ class YCSFamily(Learner):
     ga_rate: Probability = 0.25
     crossover_rate: Probability = 0.5
     mutation_rate: Probability = 0.01
+    discount: Probability = 0.71
     initial_estimate: Amount = 10.0
     initial_population: Literal["random", "covered"] | None = None
     covering: bool = True
@@ -236,8 +231,14 @@ class YCSFamily(Learner):
     def _start_of(self, schema: Schema) -> str:
         return self.initial_population or "random"
 
-    def _statistics(self) -> dict[str, float]:
-        return dict.fromkeys(Estimates._fields, self.initial_estimate)
+    def _statistics(self) -> dict[str, Statistic]:
+        return {
+            "prediction": Statistic(
+                self.initial_estimate, is_payoff=True, is_signed=True
+            ),
+            "error": Statistic(self.initial_estimate, is_payoff=True),
+            "niche_size": Statistic(self.initial_estimate),
+        }
 
     def _own_arrays(self, schema: Schema) -> Arrays:
         return {"rewards": np.zeros((2, len(schema.actions)))}
@@ -250,8 +251,8 @@ class YCSFamily(Learner):
             self.ga == "panmictic",
             self.ga_threshold,
             self.ga_rate,
-            self.crossover_rate,
-            self.mutation_rate,
+            genetic.Variation.of("one_point", self.crossover_rate, self.mutation_rate),
+            self.discount,
             self.initial_estimate,
             self.covering,
             self.vote == "fitness",
@@ -310,13 +311,3 @@ class RBNLCS(NetworkParameters, YCSFamily):
 
     def _representation(self, schema: Schema) -> Networks:
         return Networks(schema, self)
-
-    def wiring(self, rule: int = 0) -> Wiring:
-        """Give the network in a row of `rules()`, for `plot_wiring`."""
-        genomes = self._rulebook().genomes
-        genome = genomes[
-            checked("rule", rule, Annotated[int, Within(0, len(genomes) - 1)])
-        ]
-        return self._representation(self.schema_).wiring(
-            genome, self._learned().examples
-        )

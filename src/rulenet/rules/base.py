@@ -38,6 +38,9 @@ class Rules(Protocol):
     def exchange(self, first: int, second: int, position: int) -> None:
         """Swap the genes of two rules that belong to one input bit."""
 
+    def contains(self, general: int, special: int) -> bool:
+        """Say whether a rule does all that another does, and matches more."""
+
     def size(self, slot: int) -> int:
         """Count a rule's connections."""
 
@@ -62,6 +65,7 @@ class Representation(ABC):
 
     size_name: ClassVar[str]  # What to call a rule's connections per input bit.
     reads_examples: ClassVar[bool] = False  # Whether wording needs typical inputs.
+    written_columns: ClassVar[tuple[str, ...]] = ("condition", "action")  # To `parse`.
     derived_columns: ClassVar[tuple[str, ...]] = ("text",)  # Not read back.
     schema: Schema
 
@@ -97,6 +101,10 @@ class Representation(ABC):
     def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
         """Say in full what each rule does."""
         return self.summarize(genomes, examples)
+
+    def wiring(self, genome: Genomes, examples: Bits) -> Any:
+        """Give a rule as plain data, for drawing."""
+        raise ValueError("only network rules have a wiring")
 
     def schema_of(self, table: Any) -> Schema:
         """Describe the smallest task of bits that a table of rules suits."""

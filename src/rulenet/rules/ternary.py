@@ -27,6 +27,7 @@ class TernaryRules(NamedTuple):
     actions: int
     wildcard_probability: float
     cover_wildcard_probability: float
+    stays_in_niche: bool
 
     def symbol(self, slot: int, position: int) -> int:
         word, bit = 1 + 2 * (position >> 6), position & 63
@@ -55,7 +56,11 @@ class TernaryRules(NamedTuple):
         """With chance `rate`, each symbol and the action become another."""
         position = rng.gap(rate)
         while position < self.width:
-            symbol = rng.other_than(self.symbol(slot, position), len(SYMBOLS))
+            symbol = self.symbol(slot, position)
+            if self.stays_in_niche:
+                symbol = int(observation[position]) if symbol == ANY else ANY
+            else:
+                symbol = rng.other_than(symbol, len(SYMBOLS))
             self.set_symbol(slot, position, symbol)
             position += 1 + rng.gap(rate)
         if position == self.width:
@@ -66,9 +71,17 @@ class TernaryRules(NamedTuple):
         self.set_symbol(first, position, self.symbol(second, position))
         self.set_symbol(second, position, symbol)
 
+    def contains(self, general: int, special: int) -> bool:
+        one, other = self.genomes[general], self.genomes[special]
+        misfits, extra = one[0] ^ other[0], 0
+        for word in range(1, 2 * -(-self.width // 64), 2):
+            misfits |= one[word] & (~other[word] | one[word + 1] ^ other[word + 1])
+            extra |= other[word] & ~one[word]
+        return misfits == 0 and extra != 0
+
     def size(self, slot: int) -> int:
         tested = 0
-        for word in range(1, self.genomes.shape[1], 2):
+        for word in range(1, 2 * -(-self.width // 64), 2):
             tested += count_bits(np.uint64(self.genomes[slot, word]))
         return tested
 
@@ -109,6 +122,7 @@ class Ternary(Representation):
     schema: Schema
     wildcard_probability: float
     cover_wildcard_probability: float
+    stays_in_niche: bool = False  # Whether mutation keeps a rule matching its input.
 
     @property
     def words(self) -> int:
@@ -123,6 +137,7 @@ class Ternary(Representation):
             len(self.schema.actions),
             self.wildcard_probability,
             self.cover_wildcard_probability,
+            self.stays_in_niche,
         )
 
     def patterns(self, genomes: Genomes) -> Pattern:
@@ -173,7 +188,7 @@ class Ternary(Representation):
 
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
         return [
-            f"{self.schema.say(pattern)} -> {self.schema.actions[action]}"
+            self.schema.say_rule(pattern, action)
             for pattern, action in zip(
                 self.patterns(genomes), genomes[:, 0], strict=True
             )

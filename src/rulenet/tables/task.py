@@ -43,7 +43,7 @@ class Table(Task):
         if (new := self._answers < 0).any():
             label = self._labels[new].tolist()[0]
             raise ValueError(f"class {label!r} is not one that the model began with")
-        return quiz_from(self._inputs, self._answers, self.reward, generator)
+        return quiz_from(self._inputs, self._answers, generator)
 
     def score(self, policy: Policy) -> float:
         if (self._answers < 0).all():

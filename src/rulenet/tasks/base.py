@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulenet.compiled.jit import compiled
 from rulenet.tasks.features import Bits
-from rulenet.tasks.schema import Schema
+from rulenet.tasks.schema import PAYOFF, Schema
 
 LESSON = 4096  # Trials whose inputs are drawn ahead together.
 FEW_INPUTS = 4096  # Up to so many inputs are listed once, and answers to them kept.
@@ -16,22 +17,48 @@ Indices = NDArray[np.int64]
 Policy = Callable[[Bits], Indices]
 
 
+class World(Protocol):
+    """The compiled side of a task, for one lesson. Its states are rows of `inputs`."""
+
+    @property
+    def inputs(self) -> Bits: ...
+
+    @property
+    def order(self) -> Indices:
+        """The state that each trial starts in: explore and exploit take turns."""
+
+    @property
+    def max_steps(self) -> int: ...
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool]:
+        """Give the next state, the reward, and whether the trial is over."""
+
+    def performance(self, steps: int, reward: float) -> float:
+        """Score a trial for the learning curve, given its last reward."""
+
+
+@compiled
 class Quiz(NamedTuple):
-    """A lesson of single-step problems: explore and exploit take turns in `order`."""
+    """A lesson of single-step problems."""
 
     inputs: Bits
     answers: Indices
     order: Indices
-    reward: float
+    max_steps: int = 1
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool]:
+        return state, PAYOFF * (action == self.answers[state]), True
+
+    def performance(self, steps: int, reward: float) -> float:
+        return reward / PAYOFF
 
 
 class Task(ABC):
     schema: Schema
     measure = "accuracy"  # What `score` returns.
-    reward = 1000.0
 
     @abstractmethod
-    def lesson(self, generator: np.random.Generator) -> Quiz:
+    def lesson(self, generator: np.random.Generator) -> World:
         """Draw the problems of the next `LESSON` trials."""
 
     @abstractmethod
@@ -54,17 +81,16 @@ class Task(ABC):
 
 def _shape(schema: Schema) -> str:
     inputs = "input bits" if schema.is_plain else "columns"
-    return f"{len(schema.features)} {inputs} and {len(schema.actions)} actions"
+    steps = ", over many steps" if schema.is_multi_step else ""
+    return f"{schema.length} {inputs} and {len(schema.actions)} actions{steps}"
 
 
-def quiz_from(
-    inputs: Bits, answers: Indices, reward: float, generator: np.random.Generator
-) -> Quiz:
+def quiz_from(inputs: Bits, answers: Indices, generator: np.random.Generator) -> Quiz:
     """Draw a lesson from listed problems, uniformly, so their order never matters."""
     order = generator.integers(len(inputs), size=2 * LESSON)
     if len(inputs) <= FEW_INPUTS:
-        return Quiz(inputs, answers, order, reward)
-    return Quiz(inputs[order], answers[order], np.arange(len(order)), reward)
+        return Quiz(inputs, answers, order)
+    return Quiz(inputs[order], answers[order], np.arange(len(order)))
 
 
 def all_inputs(bits: int) -> Bits:

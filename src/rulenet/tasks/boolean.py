@@ -40,9 +40,9 @@ class Function(Task):
 
     def lesson(self, generator: np.random.Generator) -> Quiz:
         if 2**self.bits <= FEW_INPUTS:
-            return quiz_from(*self._exam, self.reward, generator)
+            return quiz_from(*self._exam, generator)
         inputs = random_inputs(2 * LESSON, self.bits, generator)
-        return Quiz(inputs, self.answers(inputs), np.arange(len(inputs)), self.reward)
+        return Quiz(inputs, self.answers(inputs), np.arange(len(inputs)))
 
     def score(self, policy: Policy) -> float:
         inputs, answers = self._exam

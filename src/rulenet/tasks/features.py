@@ -29,36 +29,44 @@ class Feature(ABC):
         """The bits of each level, one row a level."""
 
     @abstractmethod
-    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
-        """Give each value's level."""
-
-    @abstractmethod
     def say(self, allowed: NDArray[np.bool_]) -> str:
         """Word a test that some levels pass, but not all."""
 
 
 @dataclass(frozen=True)
 class Bit(Feature):
-    """An input that is 0 or 1, and nothing else."""
+    """An input that is 0 or 1."""
 
     codes = np.array([[0], [1]], np.uint8)
-
-    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
-        wrong = [value for value in values.tolist() if not _is_bit(value)]
-        if wrong:
-            raise ValueError(f"input {self.name} must be 0 or 1, not {wrong[0]!r}")
-        return values.astype(np.intp)
 
     def say(self, allowed: NDArray[np.bool_]) -> str:
         return f"{self.name} = {allowed.argmax()}"
 
 
-def _is_bit(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and value in (0, 1)
+@dataclass(frozen=True)
+class Sense(Feature):
+    """A neighbouring square of a maze, which arrives as two bits."""
+
+    codes = np.array([[0, 0], [1, 0], [1, 1]], np.uint8)
+    words = ("empty", "wall", "food")
+
+    def say(self, allowed: NDArray[np.bool_]) -> str:
+        if not allowed[-1] and allowed[:-1].all():
+            return f"no food {self.name}"
+        return f"{' or '.join(np.array(self.words)[allowed])} {self.name}"
 
 
 @dataclass(frozen=True)
-class Category(Feature):
+class Column(Feature):
+    """A feature that arrives as one value, and not as its bits."""
+
+    @abstractmethod
+    def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        """Give each value's level."""
+
+
+@dataclass(frozen=True)
+class Category(Column):
     """A column of labels. Each of `values` has a bit, and any other sets none.
 
     `rest` holds what else was seen in training, if that was one value.
@@ -97,7 +105,7 @@ class Category(Feature):
 
 
 @dataclass(frozen=True)
-class Number(Feature):
+class Number(Column):
     """A column of numbers, with a bit for being above each of its thresholds.
 
     A missing cell has a bit of its own. If training had none, it counts as middling.

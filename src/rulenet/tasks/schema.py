@@ -2,17 +2,21 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.tasks.features import Bit, Bits, Feature, Value
+from rulenet.checks import Within, checked
+from rulenet.tasks.features import Bit, Bits, Column, Feature, Value
 
 MAX_BITS = 4096
 MAX_ACTIONS = 4096
+PAYOFF = 1000.0  # Learners count reward in units in which a success pays this.
 ANY = 2  # In a pattern of bits, the wildcard.
 Pattern = NDArray[np.uint8]
+Reward = Annotated[float, Within(1e-12, 10**12)]
+Steps = Annotated[int, Within(1, 1000)]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,9 @@ class Schema:
 
     features: tuple[Feature, ...]
     actions: tuple[Value, ...]
+    action_words: tuple[str, ...] = ()  # If the actions are not their own names.
+    reward: float = PAYOFF  # What a success pays, in the task's units.
+    max_steps: int = 1  # Of a trial.
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_BITS:
@@ -44,11 +51,17 @@ class Schema:
                 k: tuple(v) if type(v) is list else v for k, v in fields.items()
             }
             features.append(Feature.kinds[kind](**frozen))
-        return cls(tuple(features), tuple(saved["actions"]))
+        return cls(
+            tuple(features),
+            tuple(saved["actions"]),
+            tuple(saved["action_words"]),
+            checked("reward", saved["reward"], Reward),
+            checked("max_steps", saved["max_steps"], Steps),
+        )
 
     def to_json(self) -> dict[str, Any]:
         features = [(type(f).__name__, asdict(f)) for f in self.features]
-        return {"features": features, "actions": self.actions}
+        return asdict(self) | {"features": features}
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,7 +81,21 @@ class Schema:
     @cached_property
     def is_plain(self) -> bool:
         """Whether observations are bits already."""
-        return all(isinstance(feature, Bit) for feature in self.features)
+        return not any(isinstance(feature, Column) for feature in self.features)
+
+    @cached_property
+    def length(self) -> int:
+        """The number of values in an observation."""
+        return self.width if self.is_plain else len(self.features)
+
+    @property
+    def is_multi_step(self) -> bool:
+        return self.max_steps > 1
+
+    @property
+    def unit(self) -> float:
+        """The task's reward for one unit of a learner's."""
+        return self.reward / PAYOFF
 
     @cached_property
     def action_values(self) -> NDArray[Any]:
@@ -82,30 +109,30 @@ class Schema:
             rows = np.asarray(rows, None if self.is_plain else object)
         if rows.ndim not in (1, 2):
             raise ValueError(
-                f"an observation is a row of {len(self.features)} values, and a batch "
+                f"an observation is a row of {self.length} values, and a batch "
                 f"has 2 dimensions; this has {rows.ndim}"
             )
         return self.encode(rows[None] if rows.ndim == 1 else rows), rows.ndim == 2
 
     def encode(self, rows: Any) -> Bits:
         """Turn a 2-D array or a DataFrame of observations into bits."""
-        if rows.shape[1] != len(self.features):
+        if rows.shape[1] != self.length:
             raise ValueError(
-                f"an observation has {len(self.features)} values, "
+                f"an observation has {self.length} values, "
                 f"but this has length {rows.shape[1]}"
             )
-        if not isinstance(rows, np.ndarray):
+        if self.is_plain:
+            return _as_bits(np.asarray(rows))
+        if isinstance(rows, np.ndarray):
+            columns = list(rows.T)
+        else:
             self._check_names(list(rows.columns))
             columns = [column.to_numpy() for _, column in rows.items()]
-        elif self.is_plain and rows.dtype.kind in "biuf" and _are_bits(rows):
-            return np.array(rows, np.uint8, order="C")
-        else:
-            columns = list(rows.T)
-        pairs = zip(self.features, columns, strict=True)
+        pairs: Any = zip(self.features, columns, strict=True)
         return np.ascontiguousarray(np.hstack([f.codes[f.levels(c)] for f, c in pairs]))
 
     def _check_names(self, names: list[Any]) -> None:
-        is_named = not self.is_plain and all(isinstance(name, str) for name in names)
+        is_named = all(isinstance(name, str) for name in names)
         for given, learned in zip(names, self.names, strict=True):
             if is_named and given != learned:
                 raise ValueError(
@@ -115,7 +142,7 @@ class Schema:
 
     def bit_names(self) -> list[str]:
         """Name each bit: by its input, or by the test of a column that sets it."""
-        if self.is_plain:
+        if all(isinstance(feature, Bit) for feature in self.features):
             return self.names
         return [self.say(ANY - row) for row in np.eye(self.width, dtype=np.uint8)]
 
@@ -129,8 +156,27 @@ class Schema:
                 return "never"
             if not allowed.all():
                 tests.append(feature.say(allowed))
-        return " and ".join(tests) or "always"
+        return (", " if self.action_words else " and ").join(tests) or "always"
+
+    def say_action(self, action: int) -> str:
+        return str((self.action_words or self.actions)[action])
+
+    def say_rule(self, pattern: Pattern, action: int) -> str:
+        arrow = ": " if self.action_words else " -> "
+        return self.say(pattern) + arrow + self.say_action(action)
 
 
-def _are_bits(rows: NDArray[Any]) -> bool:
-    return bool(((rows == 0) | (rows == 1)).all())
+def _as_bits(rows: NDArray[Any]) -> Bits:
+    if rows.dtype.kind in "biuf":
+        is_bit = (rows == 0) | (rows == 1)
+    else:
+        is_bit = np.vectorize(_is_bit, [bool])(rows)
+    if not is_bit.all():
+        row, position = np.argwhere(~is_bit)[0]
+        value = rows[row].tolist()[position]
+        raise ValueError(f"inputs must be 0 or 1, but input {position} is {value!r}")
+    return np.array(rows, np.uint8, order="C")
+
+
+def _is_bit(value: Any) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_) and value in (0, 1)

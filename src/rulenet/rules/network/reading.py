@@ -35,9 +35,12 @@ class Reader:
     def __init__(
         self, schema: Schema, dynamics: Dynamics, examples: Bits, exact_bits: int
     ) -> None:
-        width = schema.width
-        if len(examples):
-            inputs, self.population = examples, "rows"
+        width, self.is_typical = schema.width, len(examples) > 0
+        if self.is_typical:
+            inputs, self.population = (
+                examples,
+                "seen inputs" if schema.is_plain else "rows",
+            )
         elif width <= exact_bits:
             inputs, self.population = all_inputs(width), "inputs"
         else:
@@ -98,7 +101,7 @@ class Reader:
 
     def _claim(self, action: int, inside: Words) -> str:
         share = _percent(_count(inside) / self.count)
-        claim = f"{self.schema.actions[action]} on {share} of {self.population}"
+        claim = f"{self.schema.say_action(action)} on {share} of {self.population}"
         common = self._common(inside)
         if (common == ANY).all():
             return claim
@@ -110,7 +113,7 @@ class Reader:
         """Find tests that all of a set pass, without those that others imply."""
         occurs = np.bitwise_or.reduce(self.where & inside, axis=2) > 0
         pattern = np.where(occurs.all(axis=1), ANY, occurs[:, 1]).astype(np.uint8)
-        if self.population != "rows":
+        if not self.is_typical:
             return pattern
         return self._shortened(pattern, self._fitting(pattern))
 

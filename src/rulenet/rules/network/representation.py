@@ -9,9 +9,18 @@ import numpy as np
 from rulenet.checks import Parameters, Rate, Within
 from rulenet.compiled.lanes import LANES, WORDS, vectors
 from rulenet.rules.base import Genomes, Representation
-from rulenet.rules.network import genome
 from rulenet.rules.network.dynamics import Dynamics
-from rulenet.rules.network.genome import HEAD, K_SHIFT, MAX_CONNECTIVITY
+from rulenet.rules.network.genome import (
+    HEAD,
+    K_SHIFT,
+    MAX_CONNECTIVITY,
+    Wiring,
+    are_valid,
+    pack,
+    parse_node,
+    table_at,
+    unpack,
+)
 from rulenet.rules.network.reading import Reader
 from rulenet.rules.network.rules import NetworkRules
 from rulenet.tasks.base import FEW_INPUTS
@@ -68,7 +77,7 @@ class Networks(Representation):
 
     @property
     def words(self) -> int:
-        return genome.table_at(self.schema.width)
+        return table_at(self.schema.width)
 
     def dynamics(self) -> Dynamics:
         width, parameters = self.schema.width, self.parameters
@@ -105,12 +114,12 @@ class Networks(Representation):
     def are_valid(self, genomes: Genomes) -> bool:
         actions = len(self.schema.actions)
         in_order = actions != 2 or (genomes[:, :HEAD] == (0, 1)).all()
-        return bool(in_order) and genome.are_valid(genomes, actions)
+        return bool(in_order) and are_valid(genomes, actions)
 
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         actions = self.schema.actions
         return {
-            "condition": [" ".join(map(str, genome.unpack(row))) for row in genomes],
+            "condition": [" ".join(map(str, unpack(row))) for row in genomes],
             "action": [f"{actions[a]} or {actions[b]}" for a, b in genomes[:, :HEAD]],
             "k": (genomes[:, HEAD + 1 :: 2] >> K_SHIFT).mean(axis=1),
         }
@@ -119,8 +128,8 @@ class Networks(Representation):
         width, texts = self.schema.width, condition.split()
         if len(texts) != width:
             raise ValueError(f"a network has {width} nodes, not {len(texts)}")
-        nodes = [genome.parse_node(text, width) for text in texts]
-        return genome.pack(nodes, self._pair(str(action)))
+        nodes = [parse_node(text, width) for text in texts]
+        return pack(nodes, self._pair(str(action)))
 
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         return len(condition.split()), str(action).split(" or ")
@@ -142,8 +151,8 @@ class Networks(Representation):
         reader = Reader(self.schema, self.dynamics(), examples, exact_bits=20)
         return [reader.account(row) for row in genomes]
 
-    def wiring(self, row: Genomes, examples: Bits) -> genome.Wiring:
+    def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
         title = Reader(self.schema, self.dynamics(), examples, exact_bits=20).summary(
-            row
+            genome
         )
-        return genome.Wiring(self.schema.bit_names(), genome.unpack(row), title)
+        return Wiring(self.schema.bit_names(), unpack(genome), title)

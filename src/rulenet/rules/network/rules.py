@@ -131,6 +131,9 @@ class NetworkRules(NamedTuple):
         for word in range(table_at(position), table_at(position + 1)):
             one[word], other[word] = other[word], one[word]
 
+    def contains(self, general: int, special: int) -> bool:
+        return False  # Only running both on every input could tell.
+
     def size(self, slot: int) -> int:
         total = 0
         for node in range(self.dynamics.width):
