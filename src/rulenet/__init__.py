@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rulenet.learners.xcs import XCS as XCS
     from rulenet.learners.ycs import RBNLCS as RBNLCS
     from rulenet.learners.ycs import YCS as YCS
     from rulenet.loading import load as load
@@ -28,6 +29,7 @@ _HOMES = {
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",
     "Table": "tables.task",
+    "XCS": "learners.xcs",
     "YCS": "learners.ycs",
     "load": "loading",
     "plot_history": "plots.curves",

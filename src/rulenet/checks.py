@@ -28,7 +28,7 @@ class Within:
     high: float
     above: bool = False
 
-    def __contains__(self, value: float) -> bool:
+    def __contains__(self, value: Any) -> bool:
         return self.low <= value <= self.high and not (self.above and value == self.low)
 
     def __str__(self) -> str:
@@ -50,7 +50,8 @@ def checked(name: str, value: Any, kind: Any) -> Any:
     options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     for option in options:
         if _fits(value, option):
-            return float(value) if get_args(option)[:1] == (float,) else value
+            is_number = get_origin(option) is Annotated
+            return get_args(option)[0](value) if is_number else value
     wanted = " or ".join(map(_wording, options))
     raise ValueError(f"{name} must be {wanted}, not {value!r}")
 
@@ -60,9 +61,9 @@ def _fits(value: Any, kind: Any) -> bool:
         return isinstance(value, str) and value in get_args(kind)
     if get_origin(kind) is Annotated:
         number, bounds = get_args(kind)
-        family = numbers.Integral if number is int else numbers.Real
-        is_number = isinstance(value, family) and not isinstance(value, bool)
-        return is_number and value in bounds
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            return False
+        return value in bounds and (number is float or value % 1 == 0)
     return isinstance(value, kind)
 
 

@@ -16,4 +16,5 @@ def load(path: file.PathLike) -> Any:
             return LCSClassifier.from_contents(contents)
         return restore(contents)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is not a valid rulenet model: {error}") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a valid rulenet model: {cause}") from error

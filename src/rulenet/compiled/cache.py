@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from inspect import getmodule
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 from uuid import uuid4
 
@@ -62,7 +63,12 @@ class KernelCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler, which doubles a warm start.
-        result = self._load_overload(signature, context)
+        try:
+            result = self._load_overload(signature, context)
+        except (OSError, EOFError, UnpicklingError):  # Out of reach, or cut short.
+            result = None
+            with suppress(OSError):
+                self.flush()
         if result is None:
             for listener in compile_listeners:
                 listener()

@@ -39,10 +39,12 @@ class Learner(Parameters, ABC):
     _state: State | None = field(default=None, init=False)
     # Derived from the state and the parameters, and dropped when they change.
     _running: loop.Agent | None = field(default=None, init=False)
-    _lesson: tuple[Task, int, World] | None = field(default=None, init=False)
+    _task: Task | None = field(default=None, init=False)
+    _lesson: tuple[int, World] | None = field(default=None, init=False)
     _burst: int = field(default=1, init=False)
 
     _census: ClassVar[tuple[str, ...]] = ()  # The agent's own columns of the history.
+    _fixed: ClassVar[tuple[str, ...]] = ()  # Parameters that shape what is learned.
     _shares_slots: ClassVar[bool] = True  # Whether copies make one macroclassifier.
 
     @abstractmethod
@@ -85,9 +87,10 @@ class Learner(Parameters, ABC):
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
+        if self._state is None:
+            task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
         state = self._state or self._begin(task.schema, populate=True)
-        if self._lesson is None or self._lesson[0] is not task:
-            self._adopt(task)
+        self._adopt(task)
         while trials:
             stretch = min(trials, every) if callback else trials
             self._run(task, state, state.trials + stretch)
@@ -123,7 +126,8 @@ class Learner(Parameters, ABC):
         inputs, is_batch = self.schema_.read(observation)
         book = self._rulebook()
         actions = np.full((len(inputs), len(book.genomes)), NOBODY)
-        loop.poll(self._live().population, inputs, book.rows, actions)
+        for rows in _batches(len(inputs)):
+            loop.poll(self._live().population, inputs[rows], book.rows, actions[rows])
         return actions if is_batch else actions[0]
 
     def reset(self) -> None:
@@ -201,7 +205,8 @@ class Learner(Parameters, ABC):
     def wiring(self, rule: int = 0) -> Any:
         """Give the network in a row of `rules()`, for `plot_wiring`."""
         genomes, state = self._rulebook().genomes, self._learned()
-        rule = checked("rule", rule, Annotated[int, Within(0, len(genomes) - 1)])
+        if checked("rule", rule, Count) >= len(genomes):
+            raise ValueError(f"there is no rule {rule}: the model has {len(genomes):,}")
         return self._representation(state.schema).wiring(genomes[rule], state.examples)
 
     def save(self, path: file.PathLike) -> None:
@@ -210,6 +215,7 @@ class Learner(Parameters, ABC):
 
     def to_contents(self) -> file.Contents:
         """Give what a model file holds."""
+        self._check_together()  # Or the file would not open.
         header = {"model": type(self).__name__, "parameters": self.get_params()}
         if (state := self._state) is None:
             return file.Contents(header, {})
@@ -240,7 +246,7 @@ class Learner(Parameters, ABC):
         is_new_seed = name == "random_state" and value != self.random_state
         super().__setattr__(name, value)
         if not name.startswith("_") and self._state:
-            self._running = self._lesson = None
+            self._running = self._task = None
             if is_new_seed:
                 self._state.seed(self.random_state)
 
@@ -251,6 +257,8 @@ class Learner(Parameters, ABC):
                 f"population_size is {state.limit:,} and cannot change once a model "
                 "has rules; give them to a new model with set_rules"
             )
+        if name in self._fixed and state and value != getattr(self, name):
+            raise ValueError(f"{name} cannot change once a model has rules")
         return value
 
     def _view(self, task: Task) -> Task:
@@ -260,7 +268,9 @@ class Learner(Parameters, ABC):
 
     def _adopt(self, task: Task) -> None:
         """Speak of inputs as this task does."""
-        state = self._learned()
+        if task is self._task:
+            return
+        state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
         if state.schema != task.schema:
             state.schema, self._running = task.schema, None
         if self._representation(task.schema).reads_examples:
@@ -304,16 +314,17 @@ class Learner(Parameters, ABC):
 
     def _run(self, task: Task, state: State, until: int) -> None:
         while state.trials < until:
+            self._adopt(task)  # A callback may have changed parameters.
             agent, (number, done) = self._live(), divmod(state.trials, LESSON)
             last = self._lesson
-            if last is None or last[0] is not task or last[1] != number:
+            if last is None or last[0] != number:
                 world = task.lesson(state.lesson_generator(number))
-                if last is None or world.inputs is not last[2].inputs:
+                if last is None or world.inputs is not last[1].inputs:
                     agent.population.forget()
-                self._lesson = last = task, number, world
+                self._lesson = last = number, world
             trials = min(until - state.trials, LESSON - done, self._burst)
             began = perf_counter()
-            loop.run(agent, last[2], state.history, trials)
+            loop.run(agent, last[1], state.history, trials)
             pace = trials / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
 
@@ -322,8 +333,7 @@ class Learner(Parameters, ABC):
             np.empty(len(inputs), np.int64),
             np.empty((len(inputs), width)),
         )
-        for start in range(0, len(inputs), 2 * LESSON):
-            rows = slice(start, start + 2 * LESSON)
+        for rows in _batches(len(inputs)):
             loop.decide(self._live(), inputs[rows], actions[rows], values[rows])
         return actions, values
 
@@ -340,6 +350,11 @@ class Learner(Parameters, ABC):
         curve = self._learned().history.columns(self._census_names(self.schema_))
         errors = (name for name in curve if name.endswith("error"))
         return curve | {name: curve[name] * self.schema_.unit for name in errors}
+
+
+def _batches(rows: int) -> list[slice]:
+    """Return to Python now and then, where Ctrl-C is heard."""
+    return [slice(start, start + 2 * LESSON) for start in range(0, rows, 2 * LESSON)]
 
 
 class NotLearnedError(ValueError, AttributeError):

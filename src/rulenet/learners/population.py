@@ -12,7 +12,7 @@ from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 
 NURSERY = 2  # Slots after the last, where offspring are made.
-COPIES, DISTINCT, CONNECTIONS, MATCHED, MATCHED_ROW = range(5)
+COPIES, DISTINCT, CONNECTIONS, MATCHED, MATCHED_ROW, FULL_WORDS = range(6)
 
 
 def slots_for(limit: int) -> int:
@@ -103,7 +103,7 @@ class Population(NamedTuple):
             vectors(slots // LANES),
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
-            np.array([0, 0, 0, 0, NOBODY]),
+            np.array([0, 0, 0, 0, NOBODY, 0]),
         )
 
     def nursery(self, child: int) -> int:
@@ -123,10 +123,11 @@ class Population(NamedTuple):
 
     def add(self, child: int, time: int) -> int:
         """Move a rule from the nursery to the lowest free slot, and return that."""
-        word = 0
+        word = self.counts[FULL_WORDS]  # No slot is free before it.
         while not ~self.occupied[word]:
             word += 1
-        slot = 64 * word + lowest_bit(~self.occupied[word])
+        self.counts[FULL_WORDS] = word
+        slot = 64 * int(word) + lowest_bit(~self.occupied[word])
         self.copy(child, slot)
         self.numerosity[slot], self.timestamp[slot] = 1, time
         self.enlist(slot)
@@ -162,6 +163,7 @@ class Population(NamedTuple):
         self.grow(slot, -copies)
         if not self.numerosity[slot]:
             self.occupied[slot >> 6] ^= np.uint64(1) << (slot & 63)
+            self.counts[FULL_WORDS] = min(self.counts[FULL_WORDS], slot >> 6)
             self.deletion.set_units(slot, 0)
             self.twins.remove(slot)
             self.counts[DISTINCT] -= self.twins.find(self.rules.genomes, slot) == NOBODY
@@ -218,6 +220,14 @@ class Population(NamedTuple):
         """List all rules, and return their number."""
         size = 0
         for slot in range(self.limit):
+            slots[size] = slot
+            size += self.numerosity[slot] > 0
+        return size
+
+    def survivors(self, slots: Indices) -> int:
+        """Move the slots that still hold a rule to the front, and count them."""
+        size = 0
+        for slot in slots:
             slots[size] = slot
             size += self.numerosity[slot] > 0
         return size

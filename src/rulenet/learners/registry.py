@@ -2,10 +2,11 @@
 
 from rulenet.checks import unknown
 from rulenet.learners.base import Learner
+from rulenet.learners.xcs import XCS
 from rulenet.learners.ycs import RBNLCS, YCS
 from rulenet.storage.file import Contents
 
-LEARNERS: dict[str, type[Learner]] = {"rbn-lcs": RBNLCS, "ycs": YCS}
+LEARNERS: dict[str, type[Learner]] = {"rbn-lcs": RBNLCS, "ycs": YCS, "xcs": XCS}
 
 
 def learner_named(name: str) -> type[Learner]:

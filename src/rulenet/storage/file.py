@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
+from shutil import copymode
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -47,6 +48,8 @@ def write(path: PathLike, contents: Contents) -> None:
     draft = target.with_name(f".{uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                copymode(target, draft)
             file.write(save(contents.arrays, metadata))
             file.flush()
             os.fsync(file.fileno())
@@ -57,6 +60,8 @@ def write(path: PathLike, contents: Contents) -> None:
 
 def read(path: PathLike) -> Contents:
     """Read a file that `write` made, and refuse any other."""
+    if Path(path).is_dir():
+        raise IsADirectoryError(f"{path} is a folder, not a model file")
     if not Path(path).is_file():
         raise FileNotFoundError(f"no such model file: {path}")
     if not Path(path).stat().st_size:

@@ -17,6 +17,7 @@ from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import ANY, Pattern, Schema
 
 MAX_REGIONS = 4
+MIN_HITS = 30
 MAX_SAMPLE = 2**16
 
 
@@ -36,12 +37,13 @@ class Reader:
         self, schema: Schema, dynamics: Dynamics, examples: Bits, exact_bits: int
     ) -> None:
         width, self.is_typical = schema.width, len(examples) > 0
+        self.is_whole = not self.is_typical and width <= exact_bits
         if self.is_typical:
             inputs, self.population = (
                 examples,
                 "seen inputs" if schema.is_plain else "rows",
             )
-        elif width <= exact_bits:
+        elif self.is_whole:
             inputs, self.population = all_inputs(width), "inputs"
         else:
             rows = max(LANES, min(2**exact_bits, MAX_SAMPLE, 2**27 // width**2))
@@ -70,7 +72,8 @@ class Reader:
             return self.summary(genome)
         names = [self.schema.names[i] for i in self._dependencies(genome, sets)]
         share = f"{len(names)} of {len(self.schema.features)}"
-        lines = [f"depends on {', '.join(names) or 'no input'} ({share})"]
+        extent = "" if self.is_whole else " at least"
+        lines = [f"depends{extent} on {', '.join(names) or 'no input'} ({share})"]
         for action, inside in zip(genome, sets, strict=False):
             if inside.any():
                 lines.append(f"advocates {self._claim(action, inside)}")
@@ -103,11 +106,17 @@ class Reader:
         share = _percent(_count(inside) / self.count)
         claim = f"{self.schema.say_action(action)} on {share} of {self.population}"
         common = self._common(inside)
-        if (common == ANY).all():
+        if (common == ANY).all() or self._is_chance(inside):
             return claim
         is_all = np.array_equal(self._fitting(common), inside)
         extent = "exactly" if is_all else "only"
+        if not (self.is_whole or self.is_typical):
+            extent = "seen only"  # A sample proves nothing of the other inputs.
         return f"{claim}, {extent} where {self.schema.say(common)}"
+
+    def _is_chance(self, inside: Words) -> bool:
+        """Say whether a set is so few of a sample that they share values by luck."""
+        return not (self.is_whole or self.is_typical) and _count(inside) < MIN_HITS
 
     def _common(self, inside: Words) -> Pattern:
         """Find tests that all of a set pass, without those that others imply."""
@@ -120,7 +129,7 @@ class Reader:
     def _regions(self, inside: Words) -> Iterator[str]:
         """Word regions that lie wholly within a set, and what each adds to it."""
         common, left, total = self._common(inside), inside, _count(inside)
-        if np.array_equal(self._fitting(common), inside):
+        if np.array_equal(self._fitting(common), inside) or self._is_chance(inside):
             return
         for number in range(MAX_REGIONS):
             region = self._region(common, inside, left)

@@ -179,7 +179,7 @@ class NetworkRules(NamedTuple):
                 matches[at], outputs[at] = word_of(off | on, word), word_of(on, word)
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
-        lane = row - int(self.window[0])
+        lane = int(row - self.window[0])
         first = (lane >> 6) * self.stride // WORDS
         for word in range(len(found)):
             if found[word]:
@@ -190,7 +190,7 @@ class NetworkRules(NamedTuple):
                 found[word] &= matching
 
     def action(self, slot: int, row: int) -> int:
-        lane = row - int(self.window[0])
+        lane = int(row - self.window[0])
         output = self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63)
         side = int(output & 1)
         return side if self.actions == 2 else int(self.genomes[slot, side])

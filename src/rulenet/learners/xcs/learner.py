@@ -1,0 +1,220 @@
+"""XCS's parameters, and the defaults that it derives from a task's shape."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeVar
+
+import numpy as np
+
+from rulenet.checks import Amount, Probability, Rate, Within
+from rulenet.compiled.rng import Rng
+from rulenet.learners.ballot import Ballot
+from rulenet.learners.base import Learner
+from rulenet.learners.genetic import Crossover, Variation
+from rulenet.learners.population import Population
+from rulenet.learners.state import State, Statistic
+from rulenet.learners.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
+from rulenet.learners.xcs.deletion import Deletion
+from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
+from rulenet.rules.base import Representation
+from rulenet.rules.network.representation import NetworkParameters, Networks
+from rulenet.rules.ternary import Ternary
+from rulenet.storage.file import Arrays
+from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class XCSFamily(Learner):
+    """What XCS and CXCS share, with the symbols of Butz and Wilson (2001).
+
+    A parameter left at None is derived from the task's shape.
+
+    Attributes:
+        population_size: N, in copies of rules.
+        learning_rate: β.
+        discount: γ, on a task of many steps.
+        explore_rate: p_explr, the chance of a random action on an explore trial.
+        error_threshold: ε0, in the task's units of reward.
+        error_share: A share of a rule's prediction that is added to its ε0, since
+            discounted payoffs differ less the further off the reward is.
+        accuracy: Whether it falls off as a "power" or is "exponential", as in 1995.
+        accuracy_falloff: α.
+        fitness_exponent: ν.
+        cover_actions: θ_mna, the actions that a match set must offer; by default all.
+        wildcard_probability: P#.
+        initial_estimate: A covered rule's prediction, where a success pays 1000.
+        initial_fitness: F_I.
+        ga: Whether it runs in the "niche" (the action set), the "match_set" or is "off".
+        ga_threshold: θ_GA.
+        selection: "tournament" or "roulette".
+        tournament_share: τ, the chance that a copy enters a tournament.
+        crossover: "one_point", "two_point" or "uniform".
+        crossover_rate: χ.
+        mutation: Whether a rule must stay in its "niche", or is "free" to leave it.
+        mutation_rate: μ.
+        deletion_threshold: θ_del.
+        deletion_share: δ, of the mean fitness, below which a rule is likelier to go.
+        ga_subsumption: Whether a parent absorbs the offspring that it contains.
+        action_set_subsumption: Whether an action set's most general rule does so too.
+        subsumption_threshold: θ_sub.
+        random_state: The seed.
+    """
+
+    _census = ("rule_error", "copies")
+
+    learning_rate: Rate | None = None
+    discount: Probability | None = None
+    explore_rate: Probability = 1.0
+    error_threshold: Amount | None = None
+    error_share: Probability | None = None
+    accuracy: Literal["power", "exponential"] = "power"
+    accuracy_falloff: Rate = 0.1
+    fitness_exponent: Annotated[float, Within(0, 100)] = 5.0
+    cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
+    wildcard_probability: Probability | None = None
+    initial_estimate: Amount = 0.01
+    initial_fitness: Amount = 0.01
+    ga: Literal["niche", "match_set", "off"] = "niche"
+    ga_threshold: Amount | None = None
+    selection: Literal["tournament", "roulette"] = "tournament"
+    tournament_share: Annotated[float, Within(0.01, 1)] = 0.4
+    crossover: Crossover = "two_point"
+    crossover_rate: Probability = 0.8
+    mutation: Literal["niche", "free"] = "niche"
+    mutation_rate: Probability | None = None
+    deletion_threshold: Amount = 20.0
+    deletion_share: Probability = 0.1
+    ga_subsumption: bool = True
+    action_set_subsumption: bool = False
+    subsumption_threshold: Amount = 20.0
+
+    def _derived(self, schema: Schema) -> dict[str, float]:
+        """Give the defaults that depend on the task, but for the population size."""
+        if schema.is_multi_step:
+            return {
+                "learning_rate": 0.2,
+                "discount": 0.71,
+                "error_threshold": 0.0,
+                "error_share": 0.01 * (self.error_threshold is None),
+                "wildcard_probability": 0.3,
+                "ga_threshold": 25.0,
+                "mutation_rate": 0.01,
+            }
+        return {
+            "learning_rate": 0.2,
+            "discount": 0.0,
+            "error_threshold": 0.01 * schema.reward,
+            "error_share": 0.0,
+            "wildcard_probability": max(0.33, 1 - 7 / schema.width),
+            "ga_threshold": 25.0,
+            "mutation_rate": min(0.04, 1 / schema.width),
+        }
+
+    def _setting(self, name: str, schema: Schema) -> float:
+        value = getattr(self, name)
+        return self._derived(schema)[name] if value is None else value
+
+    def _default_size(self, schema: Schema) -> int:
+        if schema.is_multi_step:
+            return 6000
+        size = 5 * schema.width**2 * len(schema.actions) // 2
+        return min(max(size, 2000), 10_000)
+
+    def _ternary(self, schema: Schema) -> Ternary:
+        share = self._setting("wildcard_probability", schema)
+        return Ternary(schema, share, share, self.mutation == "niche")
+
+    def _statistics(self) -> dict[str, Statistic]:
+        return {
+            "prediction": Statistic(
+                self.initial_estimate, is_payoff=True, is_signed=True
+            ),
+            "error": Statistic(0, is_payoff=True),
+            "fitness": Statistic(self.initial_fitness),
+            "experience": Statistic(0),
+            "niche_size": Statistic(1),
+        }
+
+    def _own_arrays(self, schema: Schema) -> Arrays:
+        return {"fitness_ceiling": np.zeros(1)}
+
+    def _layer(self, state: State) -> Layer:
+        return Advocates()
+
+    def _agent(self, population: Population, state: State) -> XCSAgent:
+        arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
+
+        def setting(name: str) -> float:
+            return self._setting(name, schema)
+
+        settings = XCSSettings(
+            setting("learning_rate"),
+            setting("discount"),
+            self.explore_rate,
+            schema.is_multi_step,
+            min(self.cover_actions or MAX_ACTIONS, len(schema.actions), state.limit),
+            (self.initial_estimate, 0.0, self.initial_fitness),
+            math.inf if self.ga == "off" else setting("ga_threshold"),
+            self.ga == "match_set",
+            self.tournament_share if self.selection == "tournament" else 0.0,
+            Variation.of(self.crossover, self.crossover_rate, setting("mutation_rate")),
+            self.subsumption_threshold,
+            self.ga_subsumption,
+            self.action_set_subsumption,
+        )
+        accuracy = Accuracy(
+            setting("error_threshold") / schema.reward * PAYOFF,
+            setting("error_share"),
+            self.accuracy_falloff,
+            self.fitness_exponent,
+            self.accuracy == "exponential",
+        )
+        deletion = Deletion(
+            self.deletion_threshold,
+            self.deletion_share,
+            arrays["fitness_ceiling"],
+            np.zeros(1, np.int64),
+        )
+        return XCSAgent(
+            population,
+            XCSEstimates(*(arrays[name] for name in XCSEstimates._fields)),
+            self._layer(state),
+            settings,
+            accuracy,
+            deletion,
+            Ballot.empty(len(schema.actions)),
+            Rng(arrays["rng"]),
+            arrays["clock"],
+            np.zeros(slots, np.int64),
+            np.zeros(slots, np.int64),
+            np.zeros(slots),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class XCS(NetworkParameters, XCSFamily):
+    """XCS, with the parameters of `XCSFamily`.
+
+    Attributes:
+        representation: "ternary" rules, or "network" rules with `NetworkParameters`.
+    """
+
+    representation: Literal["ternary", "network"] = "ternary"
+
+    _fixed = ("representation",)
+
+    def _representation(self, schema: Schema) -> Representation:
+        if self.representation == "network":
+            return Networks(schema, self)
+        return self._ternary(schema)
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        idle = NetworkParameters().get_params()
+        if self.representation == "network":
+            idle = {"wildcard_probability": None, "mutation": "niche"}
+        for name, default in idle.items():
+            if getattr(self, name) != default:
+                raise ValueError(
+                    f"{name} does nothing with representation={self.representation!r}"
+                )
