@@ -1,0 +1,65 @@
+"""Compiled kernels on disk. Each test's processes have a cache folder of their own."""
+
+import shutil
+
+import pytest
+
+# Matching is the least that can be compiled. This prints an answer, then whether it
+# had to compile.
+MATCH = """
+import rulenet as rn
+from rulenet.compiled.cache import compile_listeners
+
+heard = []
+compile_listeners.append(lambda: heard.append(True))
+model = rn.YCS().set_rules({"condition": ["1#"], "action": [1]})
+print(model.match([[1, 0], [0, 0]]).ravel().tolist(), bool(heard))
+"""
+COLD, WARM = "[1, -1] True\n", "[1, -1] False\n"
+
+
+@pytest.fixture(scope="module")
+def filled(run_python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == COLD
+    return folder
+
+
+def test_a_second_process_compiles_nothing(run_python, filled):
+    before = sorted(filled.rglob("*"))
+    assert run_python(MATCH, NUMBA_CACHE_DIR=filled) == WARM
+    assert sorted(filled.rglob("*")) == before
+
+
+EVERYTHING = """
+import rulenet as rn
+from rulenet.compiled.cache import compile_listeners
+from rulenet.learners.registry import LEARNERS
+
+heard = []
+compile_listeners.append(lambda: heard.append(True))
+for learner in LEARNERS.values():
+    model = learner(population_size=size).learn(task := rn.Multiplexer(bits), 10)
+    model.evaluate(task), model.act([0] * bits), model.rules()
+print(len(heard))
+"""
+
+
+def test_other_sizes_need_no_other_kernels(run_python):
+    exec(EVERYTHING, {"size": 10, "bits": 6})  # This fills the usual cache.
+    assert run_python(f"size, bits = 600, 20\n{EVERYTHING}") == "0\n"
+
+
+def test_an_unwritable_cache_folder_only_costs_time(run_python, tmp_path):
+    # Not even root can make a folder below a file.
+    (tmp_path / "file").touch()
+    assert run_python(MATCH, NUMBA_CACHE_DIR=tmp_path / "file" / "cache") == COLD
+
+
+def test_a_damaged_cache_is_rebuilt(run_python, filled, tmp_path):
+    folder = shutil.copytree(filled, tmp_path / "cache")
+    for pattern in "*start*.nbi", "*.nbc":
+        for path in folder.rglob(pattern):
+            path.write_bytes(b"")  # As a power cut can leave it.
+    assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == COLD
+    assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == WARM
