@@ -1,0 +1,1 @@
+"""Classifier systems as two-layer competitive networks, after Vasilyev."""
