@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rulenet.learners.connectionist.cxcs import CXCS as CXCS
     from rulenet.learners.xcs import XCS as XCS
     from rulenet.learners.ycs import RBNLCS as RBNLCS
     from rulenet.learners.ycs import YCS as YCS
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BooleanNetwork": "rules.network.kauffman",
     "BooleanTask": "tasks.boolean",
+    "CXCS": "learners.connectionist.cxcs",
     "LCSClassifier": "tables.classifier",
     "Maze": "tasks.maze",
     "Multiplexer": "tasks.boolean",

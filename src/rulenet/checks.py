@@ -130,3 +130,10 @@ class Parameters:
 
     def _check_together(self) -> None:
         """Refuse parameters that contradict each other."""
+
+    def _refuse_changed(self, defaults: dict[str, Any], choice: str) -> None:
+        """Refuse to set parameters that the value of `choice` leaves unused."""
+        for name, default in defaults.items():
+            if getattr(self, name) != default:
+                value = getattr(self, choice)
+                raise ValueError(f"{name} does nothing with {choice}={value!r}")

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 
-TINY = 1e-300  # The weight of an advocate whose fitness has underflowed.
+TINY = 1e-200  # The weight of an advocate whose fitness has underflowed.
+TIE = 1e-9  # Each later action must win by this much, so that rounding never decides.
 
 
 @compiled
@@ -43,8 +44,9 @@ class Ballot(NamedTuple):
         """Give the advocated action of highest value: the first, in a tie."""
         best, highest = 0, -np.inf
         for action in range(len(self.totals)):
-            if self.weights[action] and self.value(action) > highest:
-                best, highest = action, self.value(action)
+            value = self.value(action) - TIE * action
+            if self.weights[action] and value > highest:
+                best, highest = action, value
         return best
 
     def advocated(self) -> int:

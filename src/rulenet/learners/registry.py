@@ -2,11 +2,17 @@
 
 from rulenet.checks import unknown
 from rulenet.learners.base import Learner
+from rulenet.learners.connectionist.cxcs import CXCS
 from rulenet.learners.xcs import XCS
 from rulenet.learners.ycs import RBNLCS, YCS
 from rulenet.storage.file import Contents
 
-LEARNERS: dict[str, type[Learner]] = {"rbn-lcs": RBNLCS, "ycs": YCS, "xcs": XCS}
+LEARNERS: dict[str, type[Learner]] = {
+    "rbn-lcs": RBNLCS,
+    "ycs": YCS,
+    "xcs": XCS,
+    "cxcs": CXCS,
+}
 
 
 def learner_named(name: str) -> type[Learner]:

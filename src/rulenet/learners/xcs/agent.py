@@ -49,7 +49,7 @@ class Layer(Protocol):
     def move(self, child: int, slot: int) -> None:
         """Follow a rule from the nursery to its slot."""
 
-    def settle(self, population: Population, step: Step) -> None:
+    def settle(self, agent: "XCSAgent", step: Step) -> None:
         """Finish a step."""
 
 
@@ -93,7 +93,7 @@ class Advocates(NamedTuple):
     def move(self, child: int, slot: int) -> None:
         pass
 
-    def settle(self, population: Population, step: Step) -> None:
+    def settle(self, agent: "XCSAgent", step: Step) -> None:
         pass
 
 
@@ -188,7 +188,8 @@ class XCSAgent(NamedTuple):
                 population, pool, time, settings.ga_threshold
             ):
                 self.evolve(pool, inputs[step.row])
-            self.layer.settle(population, step)
+        if learns:
+            self.layer.settle(self, step)
         return payoff
 
     def update(self, niche: Indices, pool: Indices, step: Step, payoff: float) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class XCSFamily(Learner):
         wildcard_probability: P#.
         initial_estimate: A covered rule's prediction, where a success pays 1000.
         initial_fitness: F_I.
-        ga: Whether it runs in the "niche" (the action set), the "match_set" or is "off".
+        ga: Whether it runs in the "niche" (action set), the "match_set" or is "off".
         ga_threshold: θ_GA.
         selection: "tournament" or "roulette".
         tournament_share: τ, the chance that a copy enters a tournament.
@@ -91,13 +91,15 @@ class XCSFamily(Learner):
     def _derived(self, schema: Schema) -> dict[str, float]:
         """Give the defaults that depend on the task, but for the population size."""
         if schema.is_multi_step:
+            # One wrong rule spoils the payoffs of every state before it. So rules start
+            # specific, and the GA generalises them as far as they stay accurate.
             return {
-                "learning_rate": 0.2,
-                "discount": 0.71,
+                "learning_rate": 0.5,
+                "discount": 0.9,
                 "error_threshold": 0.0,
-                "error_share": 0.01 * (self.error_threshold is None),
-                "wildcard_probability": 0.3,
-                "ga_threshold": 25.0,
+                "error_share": 0.005 * (self.error_threshold is None),
+                "wildcard_probability": 0.0,
+                "ga_threshold": 100.0,
                 "mutation_rate": 0.01,
             }
         return {
@@ -213,8 +215,4 @@ class XCS(NetworkParameters, XCSFamily):
         idle = NetworkParameters().get_params()
         if self.representation == "network":
             idle = {"wildcard_probability": None, "mutation": "niche"}
-        for name, default in idle.items():
-            if getattr(self, name) != default:
-                raise ValueError(
-                    f"{name} does nothing with representation={self.representation!r}"
-                )
+        self._refuse_changed(idle, "representation")

@@ -1,0 +1,117 @@
+"""CXCS (Vasilyev, section 5): XCS under an output layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulenet.learners.ballot import TIE, TINY
+from rulenet.learners.connectionist.layers import DeltaLayer, TrainedLayer
+from rulenet.learners.connectionist.output import OutputParameters, OutputRule
+from rulenet.learners.connectionist.view import Network, hidden_layer
+from rulenet.learners.rulebook import Rulebook
+from rulenet.learners.state import State, Statistic
+from rulenet.learners.xcs.agent import Advocates, Layer
+from rulenet.learners.xcs.learner import XCSFamily
+from rulenet.rules.ternary import Ternary
+from rulenet.storage.file import Arrays
+from rulenet.tasks.schema import Schema
+
+DELTA_STATISTICS = {
+    "weight": Statistic(0, is_payoff=True, is_signed=True, per_action=True),
+    "action_error": Statistic(0, is_payoff=True, per_action=True),
+    "updates": Statistic(0, per_action=True),
+}
+TRAINED_STATISTICS = {"weight": Statistic(0, is_signed=True, per_action=True)}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CXCS(OutputParameters, XCSFamily):
+    """CXCS, with the parameters of `XCSFamily`.
+
+    Attributes:
+        output_rule: The paper's "accumulation" or "bucket_brigade", which also take
+            `OutputParameters`, or rulenet's own "delta", which uses `learning_rate`.
+    """
+
+    output_rule: OutputRule = "delta"
+
+    _fixed = ("output_rule",)
+
+    def network(self) -> Network:
+        """Give the model as a network whose forward pass picks the action of `act`."""
+        book, schema = self._rulebook(), self.schema_
+        actions = np.arange(len(schema.actions))
+        normalisation = (book.statistics["fitness"][:, None] + TINY).repeat(
+            len(actions), 1
+        )
+        if self.output_rule == "delta":
+            values = book.statistics["weight"]
+        else:
+            values = book.statistics["prediction"][:, None]
+            normalisation *= book.genomes[:, :1] == actions
+        return Network(
+            *hidden_layer(self._ternary(schema), book.genomes),
+            normalisation * (values - TIE * actions) * schema.unit,
+            np.zeros(len(actions)),
+            normalisation,
+        )
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.output_rule == "delta":
+            self._refuse_changed(OutputParameters().get_params(), "output_rule")
+
+    def _derived(self, schema: Schema) -> dict[str, float]:
+        derived = super()._derived(schema)
+        if self.output_rule == "delta" and schema.is_multi_step:
+            derived["ga_threshold"] = 300.0  # Each step visits all of a match set.
+        return derived
+
+    def _default_size(self, schema: Schema) -> int:
+        size = super()._default_size(schema)
+        if self.output_rule == "delta":  # One rule does for all actions.
+            return (
+                800 if schema.is_multi_step else min(size, 5 * schema.width**2 + 1000)
+            )
+        return size
+
+    def _representation(self, schema: Schema) -> Ternary:
+        return self._ternary(schema)
+
+    def _statistics(self) -> dict[str, Statistic]:
+        own = DELTA_STATISTICS if self.output_rule == "delta" else TRAINED_STATISTICS
+        return super()._statistics() | own
+
+    def _own_arrays(self, schema: Schema) -> Arrays:
+        return super()._own_arrays(schema) | self._output_arrays()
+
+    def _layer(self, state: State) -> Layer:
+        if self.output_rule == "delta":
+            return DeltaLayer(*(state.arrays[name] for name in DELTA_STATISTICS))
+        slots = len(state.arrays["numerosity"])
+        output = self._output_layer(self.output_rule, state.arrays)
+        actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
+        return TrainedLayer(Advocates(), output, *actors)
+
+    def _rulebook(self) -> Rulebook:
+        """A rule's action is that of its largest weight."""
+        book = super()._rulebook()
+        if self.output_rule == "delta":
+            book.genomes[:, 0] = book.statistics["weight"].argmax(axis=1)
+        return book
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        """Make each rule's given action that of its largest weight."""
+        weights, actions = book.statistics["weight"], book.genomes[:, 0]
+        lead = (
+            np.abs(book.statistics["prediction"])
+            if self.output_rule == "delta"
+            else 1.0
+        )
+        rules = np.flatnonzero(
+            (weights.argmax(axis=1) != actions) | ~weights.any(axis=1)
+        )
+        weights[rules, actions[rules]] = (weights.max(axis=1) + lead)[rules]
+        if self.output_rule == "delta":
+            actions[:] = 0
+        super()._write(book, state)
