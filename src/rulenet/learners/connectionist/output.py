@@ -20,6 +20,7 @@ from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 
 OutputRule = Literal["accumulation", "bucket_brigade", "delta"]
+Penalty = Annotated[float, Within(-1, 0)]
 ACCUMULATION, BUCKET_BRIGADE, DELTA = range(3)
 SUCCESS, FAILURE = range(2)
 GAIN, LAST_ERROR = range(2)
@@ -46,19 +47,19 @@ class Credit(NamedTuple):
     shares: Floats  # [input, action, outcome]
     is_listed: NDArray[np.bool_]
     links: Indices  # Rows of input and action.
-    count: Indices  # One number.
+    size: Indices  # One number: the rows in use.
 
     def add(self, source: int, action: int, share: float) -> None:
         if not self.is_listed[source, action]:
             self.is_listed[source, action] = True
-            self.links[self.count[0], 0], self.links[self.count[0], 1] = source, action
-            self.count[0] += 1
+            self.links[self.size[0], 0], self.links[self.size[0], 1] = source, action
+            self.size[0] += 1
         for outcome in SUCCESS, FAILURE:
             self.shares[source, action, outcome] += share
 
     def fade(self, outcomes: tuple[float, float]) -> None:
         """λ is not known until the trial ends, so keep a share for each outcome."""
-        for link in range(self.count[0]):
+        for link in range(self.size[0]):
             source, action = self.links[link, 0], self.links[link, 1]
             self.shares[source, action, SUCCESS] *= abs(outcomes[SUCCESS])
             self.shares[source, action, FAILURE] *= abs(outcomes[FAILURE])
@@ -98,9 +99,8 @@ class OutputLayer(NamedTuple):
     def accumulate(self, active: Indices, step: Step, outcome: int) -> None:
         """Δw = s Σ c λ^(l−k) f'(w·x) x, with f = tanh and λ = |r|."""
         self.credit.fade(self.settings.outcomes)
-        self.owe(
-            active, step.action, 1 - math.tanh(self.response(active, step.action)) ** 2
-        )
+        slope = 1 - math.tanh(self.response(active, step.action)) ** 2
+        self.owe(active, step.action, slope)
         if step.is_last:
             self.settle(outcome, np.sign(self.settings.outcomes[outcome]))
 
@@ -128,12 +128,12 @@ class OutputLayer(NamedTuple):
     def settle(self, outcome: int, amount: float) -> None:
         """Pay each weight its share of c times `amount`, and empty the table."""
         credit, payment = self.credit, self.rate() * amount
-        for link in range(credit.count[0]):
+        for link in range(credit.size[0]):
             source, action = credit.links[link, 0], credit.links[link, 1]
             self.shift(source, action, payment * credit.shares[source, action, outcome])
             credit.cancel(source, action)
             credit.is_listed[source, action] = False
-        credit.count[0] = 0
+        credit.size[0] = 0
 
     def shift(self, source: int, action: int, change: float) -> None:
         """Weights that diverge still stay within what a model file may hold."""
@@ -184,7 +184,8 @@ class OutputParameters(Parameters):
         min_output_rate: c_min. The bounds widen to take in `output_rate`.
         max_output_rate: c_max.
         success_signal: r at the end of a trial that pays. Credit shrinks by this
-            factor with each step back.
+            factor with each step back. By default 0.3 for accumulation, which
+            rewards detours too, and 0.9 for the bucket brigade.
         failure_signal: r at the end of any other trial.
     """
 
@@ -194,8 +195,8 @@ class OutputParameters(Parameters):
     rate_decrease: Rate = 0.7
     min_output_rate: Rate = 0.0001
     max_output_rate: Rate = 0.9
-    success_signal: Rate = 0.8
-    failure_signal: Annotated[float, Within(-1, 0)] = -0.6
+    success_signal: Rate | None = None
+    failure_signal: Penalty = -0.6
 
     def _check_together(self) -> None:
         super()._check_together()
@@ -216,9 +217,10 @@ class OutputParameters(Parameters):
         on_rise, on_fall = self.rate_increase, self.rate_decrease
         if self.rate_adaptation == "falls_with_error":
             on_rise, on_fall = on_fall, on_rise
+        success = self.success_signal or (0.3 if rule == "accumulation" else 0.9)
         settings = OutputSettings(
             get_args(OutputRule).index(rule),
-            (self.success_signal, self.failure_signal),
+            (success, self.failure_signal),
             rate,
             low,
             high,

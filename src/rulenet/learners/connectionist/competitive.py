@@ -1,0 +1,119 @@
+"""The output layer with no classifiers under it, as Vasilyev's conclusion proposes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rulenet.compiled.jit import compiled
+from rulenet.compiled.rng import Rng
+from rulenet.learners.ballot import Ballot
+from rulenet.learners.connectionist.control import Controlled, Controller
+from rulenet.learners.connectionist.output import Penalty
+from rulenet.learners.connectionist.view import Network
+from rulenet.learners.loop import Floats, Step
+from rulenet.learners.population import Population
+from rulenet.learners.rulebook import Rulebook
+from rulenet.learners.state import State
+from rulenet.rules.base import Genomes
+from rulenet.rules.ternary import Ternary
+from rulenet.tasks.base import Indices
+from rulenet.tasks.features import Bits
+from rulenet.tasks.schema import ANY, Schema
+
+
+@compiled
+class CompetitiveAgent(NamedTuple):
+    population: Population
+    controller: Controller
+    ballot: Ballot
+    rng: Rng
+    slots: Indices  # All of them, since every input takes part in every step.
+    terminals: Genomes
+
+    def enlist(self, slot: int) -> None:
+        self.population.enlist(slot)
+
+    def populate(self) -> None:
+        population, child = self.population, self.population.nursery(0)
+        for terminal in self.terminals:
+            for word in range(len(terminal)):
+                population.rules.genomes[child, word] = terminal[word]
+            self.controller.layer.randomize(population.add(child, 0), self.rng)
+
+    def sense(self, inputs: Bits, row: int) -> None:
+        population, signals = self.population, self.controller.layer.signals
+        for slot in self.slots:
+            signals[slot] = -1.0
+        for slot in population.match_set[: population.match(inputs, row)]:
+            signals[slot] = 1.0
+
+    def consult(self, inputs: Bits, row: int) -> None:
+        self.sense(inputs, row)
+        self.controller.respond(self.slots, self.ballot)
+
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        self.consult(inputs, row)
+        return self.controller.pick(self.ballot, explores, self.rng)
+
+    def reinforce(self, inputs: Bits, step: Step) -> float:
+        self.consult(inputs, step.after)
+        payoff = self.controller.payoff(step, self.ballot)
+        if step.explores:
+            self.sense(inputs, step.row)
+            self.controller.learn(self.slots, step, payoff)
+        return payoff
+
+    def census(self, figures: Floats) -> None:
+        figures[0] = self.controller.layer.rate()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CompetitiveNetwork(Controlled):
+    """One layer from bipolar bits to actions: see `Controlled` and `OutputParameters`.
+
+    Its rules are fixed: one that tests each bit for 1, and a bias that tests nothing.
+    A rule's weights are added where it matches, and subtracted where it does not.
+    """
+
+    population_size: None = None
+    failure_signal: Penalty = -1.0  # Or the commonest action would win everywhere.
+
+    def network(self) -> Network:
+        """Give the weights. Hidden neurons pass bits on as h, so x is 2h − 1."""
+        network = super().network()
+        weights, is_bias = network.output_weights, ~network.hidden_weights.any(axis=0)
+        shift = np.outer(is_bias, weights.sum(axis=0))
+        return network._replace(output_weights=2 * weights - shift)
+
+    def _default_size(self, schema: Schema) -> int:
+        return schema.width + 1
+
+    def _representation(self, schema: Schema) -> Ternary:
+        return Ternary(schema, 0.0, 0.0)
+
+    def _terminals(self, schema: Schema) -> Genomes:
+        patterns = ANY - np.eye(schema.width + 1, schema.width, dtype=np.uint8)
+        return self._representation(schema).pack(patterns, 0)
+
+    def _agent(self, population: Population, state: State) -> CompetitiveAgent:
+        return CompetitiveAgent(
+            population,
+            self._controller(state),
+            Ballot.empty(len(state.schema.actions)),
+            Rng(state.arrays["rng"]),
+            np.arange(state.limit),
+            self._terminals(state.schema)[: state.limit],
+        )
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        given, fixed = (
+            sorted(genomes[:, 1:].tolist())
+            for genomes in (book.genomes, self._terminals(state.schema))
+        )
+        if given != fixed:
+            raise ValueError(
+                "a CompetitiveNetwork's conditions are fixed: one of # alone, and one "
+                "for each input bit, with 1 there and # elsewhere"
+            )
+        super()._write(book, state)

@@ -1,0 +1,125 @@
+"""What CLCS and the bare network share: the output layer alone chooses the action."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulenet.checks import Probability
+from rulenet.compiled.jit import compiled, inlined
+from rulenet.compiled.rng import Rng
+from rulenet.learners.ballot import Ballot
+from rulenet.learners.base import Learner
+from rulenet.learners.connectionist.output import (
+    DELTA,
+    OutputLayer,
+    OutputParameters,
+    OutputRule,
+)
+from rulenet.learners.connectionist.view import Network, hidden_layer
+from rulenet.learners.loop import Step
+from rulenet.learners.rulebook import Rulebook
+from rulenet.learners.state import State, Statistic
+from rulenet.rules.base import NOBODY
+from rulenet.rules.ternary import Ternary
+from rulenet.storage.file import Arrays
+from rulenet.tasks.base import Indices
+from rulenet.tasks.schema import PAYOFF, Schema
+
+GRID = 2.0**32
+
+
+@inlined
+def on_grid(weight: Any) -> Any:
+    """Round so that sums are exact, and a tie is a tie in any order of adding."""
+    return np.rint(weight * GRID) / GRID
+
+
+@compiled
+class Controller(NamedTuple):
+    layer: OutputLayer
+    explore_rate: float
+    discount: float
+
+    def respond(self, active: Indices, ballot: Ballot) -> None:
+        weights, signals = self.layer.weights, self.layer.signals
+        ballot.clear()
+        for source in active:
+            for action in range(weights.shape[1]):
+                weight = PAYOFF * on_grid(weights[source, action])
+                ballot.vote(action, weight * signals[source], 1.0)
+
+    def pick(self, ballot: Ballot, explores: bool, rng: Rng) -> int:
+        if explores and rng.uniform() < self.explore_rate:
+            return rng.below(len(ballot.totals))
+        return ballot.best()
+
+    def payoff(self, step: Step, next_ballot: Ballot) -> float:
+        """Q-learning's target."""
+        ahead = 0.0 if step.is_over else next_ballot.value(next_ballot.best())
+        return step.reward + self.discount * ahead
+
+    def learn(self, active: Indices, step: Step, payoff: float) -> None:
+        if self.layer.settings.rule == DELTA:
+            self.layer.approach(active, step.action, payoff / PAYOFF)
+        self.layer.learn(active, step)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Controlled(OutputParameters, Learner):
+    """A learner whose rules have a weight for each action, and no action of their own.
+
+    Users see the action of a rule's largest weight. Its genome always holds the first.
+
+    Attributes:
+        output_rule: The paper's "accumulation" or "bucket_brigade", or "delta",
+            which is Q-learning of the weights.
+        discount: γ, wherever Q-learning or the hidden layer looks ahead.
+        explore_rate: The chance of a random action on an explore trial.
+    """
+
+    _census = ("output_rate",)
+
+    output_rule: OutputRule = "bucket_brigade"
+    discount: Probability = 0.9
+    explore_rate: Probability = 0.3
+
+    @abstractmethod
+    def _representation(self, schema: Schema) -> Ternary: ...
+
+    def network(self) -> Network:
+        """Give the weights of both layers."""
+        book, schema = self._rulebook(), self.schema_
+        return Network(
+            *hidden_layer(self._representation(schema), book.genomes),
+            on_grid(book.statistics["weight"]),
+            np.zeros(len(schema.actions)),
+        )
+
+    def match(self, observation: Any) -> Indices:
+        is_silent = super().match(observation) == NOBODY
+        return np.where(is_silent, NOBODY, self._rulebook().genomes[:, 0])
+
+    def _statistics(self) -> dict[str, Statistic]:
+        # A weight that `set_rules` was not given is filled in by `_write`.
+        return {"weight": Statistic(np.nan, is_signed=True, per_action=True)}
+
+    def _own_arrays(self, schema: Schema) -> Arrays:
+        return self._output_arrays()
+
+    def _controller(self, state: State) -> Controller:
+        layer = self._output_layer(self.output_rule, state.arrays, is_joint=True)
+        return Controller(layer, self.explore_rate, self.discount)
+
+    def _rulebook(self) -> Rulebook:
+        book = super()._rulebook()
+        book.genomes[:, 0] = book.statistics["weight"].argmax(axis=1)
+        return book
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        weights = book.statistics["weight"]
+        is_own_action = book.genomes[:, :1] == np.arange(weights.shape[1])
+        np.copyto(weights, is_own_action, where=np.isnan(weights))
+        book.genomes[:, 0] = 0
+        super()._write(book, state)
