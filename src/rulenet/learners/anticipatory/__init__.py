@@ -1,0 +1,1 @@
+"""The anticipatory classifier systems, which learn what each action changes."""
