@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from rulenet.checks import Amount, Count, Probability, Within
+from rulenet.checks import Amount, Count, Probability, Rate, Within
 from rulenet.compiled.jit import apart, compiled
 from rulenet.learners import genetic
 from rulenet.learners.anticipatory.family import ACSFamily
@@ -138,7 +138,8 @@ class ACS2Agent(NamedTuple):
             rules.correct(child)
             self.admit(child, niche)
         for rule in niche:
-            model.delete_if_inadequate(rule)
+            if not rules.is_expected(rule):
+                model.delete_if_inadequate(rule)
 
     def note_use(self, rule: int) -> None:
         _, experience, delay, last_used = self.estimates
@@ -207,7 +208,9 @@ class ACS2Agent(NamedTuple):
             total += model.quality[rule] ** 3 * population.numerosity[rule]
             sums[position] = total
         parents = niche[spin(sums, rng)], niche[spin(sums, rng)]
-        chance = settings.crossover_rate * rules.have_same_effect(parents[0], parents[1])
+        chance = settings.crossover_rate * rules.have_same_effect(
+            parents[0], parents[1]
+        )
         variation = genetic.Variation(genetic.TWO_POINT, chance, settings.mutation_rate)
         crossed = genetic.breed(population, parents, observation, variation, rng)
         children = 0
@@ -269,6 +272,9 @@ class ACS2(ACSFamily):
         action_set_limit: θ_as, the copies that the GA leaves in an action set.
     """
 
+    learning_rate: Rate = 0.05
+    discount: Probability = 0.8
+    explore_rate: Probability = 0.8
     exploration_bias: Probability = 0.5
     unchanging_limit: Count | None = None
     subsumption_threshold: Amount = 20.0

@@ -47,7 +47,7 @@ class ACSFamily(Learner):
 
     learning_rate: Rate = 0.2
     discount: Probability = 0.95
-    explore_rate: Probability = 0.8
+    explore_rate: Probability = 0.9
     inadequacy_threshold: Probability = 0.1
     reliability_threshold: Probability = 0.9
     requires_change: bool = True

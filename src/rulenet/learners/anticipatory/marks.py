@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.rules.base import NOBODY
@@ -24,7 +22,7 @@ class Marks(NamedTuple):
         for attribute in range(len(self.present)):
             place = 0
             for bit in range(bounds[attribute], bounds[attribute + 1]):
-                place = (2 * place + np.int64(observation[bit])) % PLACES
+                place = (2 * place + int(observation[bit])) % PLACES
             self.present[attribute] = 1 << place
 
     def clear(self, rule: int) -> None:
