@@ -148,6 +148,7 @@ def test_the_ga_generalises_and_keeps_the_model():
     assert on.summary()["specificity"] < off.summary()["specificity"] - 0.1
     assert on.rules().numerosity.max() > 1 == off.rules().numerosity.max()
     assert on.knowledge(MAZE5) > 0.98
+    assert on.evaluate(MAZE5) < 1.3 * MAZE5.optimum
 
 
 def test_the_ga_thins_an_action_set():

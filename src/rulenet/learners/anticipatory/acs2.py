@@ -273,7 +273,6 @@ class ACS2(ACSFamily):
     """
 
     learning_rate: Rate = 0.05
-    discount: Probability = 0.8
     explore_rate: Probability = 0.8
     exploration_bias: Probability = 0.5
     unchanging_limit: Count | None = None
@@ -283,6 +282,11 @@ class ACS2(ACSFamily):
     crossover_rate: Probability = 0.8
     mutation_rate: Probability = 0.3
     action_set_limit: Annotated[int, Within(NURSERY, MAX_RULES)] = 20
+
+    def _default_discount(self) -> float:
+        # A steep discount outweighs the low quality of rules at look-alike cells, but
+        # it misleads the GA's wide rules, which average near and far payoffs.
+        return 0.8 if self.ga == "off" else super()._default_discount()
 
     def _statistics(self) -> dict[str, Statistic]:
         return super()._statistics() | {

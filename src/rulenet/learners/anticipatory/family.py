@@ -34,7 +34,7 @@ class ACSFamily(Learner):
         population_size: The most rules, copies counted. The papers have no limit. By
             default 100 for each input bit and action, within bounds.
         learning_rate: β.
-        discount: γ.
+        discount: γ. By default 0.95, but 0.8 for ACS2 without its GA.
         explore_rate: ε or p_x, the chance of a random action on an explore trial.
         inadequacy_threshold: θ_i, the quality below which a rule is deleted.
         reliability_threshold: θ_r, the quality above which a rule is reliable.
@@ -46,7 +46,7 @@ class ACSFamily(Learner):
     _keeps_roots: ClassVar[bool] = False
 
     learning_rate: Rate = 0.2
-    discount: Probability = 0.95
+    discount: Probability | None = None
     explore_rate: Probability = 0.9
     inadequacy_threshold: Probability = 0.1
     reliability_threshold: Probability = 0.9
@@ -109,6 +109,9 @@ class ACSFamily(Learner):
     def _default_size(self, schema: Schema) -> int:
         return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
 
+    def _default_discount(self) -> float:
+        return 0.95
+
     def _statistics(self) -> dict[str, Statistic]:
         return {
             "quality": Statistic(FIRST_QUALITY),
@@ -138,7 +141,7 @@ class ACSFamily(Learner):
         arrays, schema = state.arrays, state.schema
         settings = ModelSettings(
             self.learning_rate,
-            self.discount,
+            self._default_discount() if self.discount is None else self.discount,
             self.explore_rate,
             self.inadequacy_threshold,
             self.reliability_threshold,
