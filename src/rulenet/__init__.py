@@ -4,6 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rulenet.learners.anticipatory.acs import ACS as ACS
+    from rulenet.learners.anticipatory.acs2 import ACS2 as ACS2
+    from rulenet.learners.connectionist.clcs import CLCS as CLCS
+    from rulenet.learners.connectionist.competitive import (
+        CompetitiveNetwork as CompetitiveNetwork,
+    )
     from rulenet.learners.connectionist.cxcs import CXCS as CXCS
     from rulenet.learners.xcs import XCS as XCS
     from rulenet.learners.ycs import RBNLCS as RBNLCS
@@ -22,9 +28,13 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _HOMES = {
+    "ACS": "learners.anticipatory.acs",
+    "ACS2": "learners.anticipatory.acs2",
     "BooleanNetwork": "rules.network.kauffman",
     "BooleanTask": "tasks.boolean",
+    "CLCS": "learners.connectionist.clcs",
     "CXCS": "learners.connectionist.cxcs",
+    "CompetitiveNetwork": "learners.connectionist.competitive",
     "LCSClassifier": "tables.classifier",
     "Maze": "tasks.maze",
     "Multiplexer": "tasks.boolean",

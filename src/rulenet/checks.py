@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from functools import cache
@@ -131,9 +132,9 @@ class Parameters:
     def _check_together(self) -> None:
         """Refuse parameters that contradict each other."""
 
-    def _refuse_changed(self, defaults: dict[str, Any], choice: str) -> None:
+    def _refuse_changed(self, names: Collection[str], choice: str) -> None:
         """Refuse to set parameters that the value of `choice` leaves unused."""
-        for name, default in defaults.items():
-            if getattr(self, name) != default:
+        for field in fields(self):
+            if field.name in names and getattr(self, field.name) != field.default:
                 value = getattr(self, choice)
-                raise ValueError(f"{name} does nothing with {choice}={value!r}")
+                raise ValueError(f"{field.name} does nothing with {choice}={value!r}")

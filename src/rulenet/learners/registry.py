@@ -1,7 +1,11 @@
 """The learners, by the names that the command line knows them by."""
 
 from rulenet.checks import unknown
+from rulenet.learners.anticipatory.acs import ACS
+from rulenet.learners.anticipatory.acs2 import ACS2
 from rulenet.learners.base import Learner
+from rulenet.learners.connectionist.clcs import CLCS
+from rulenet.learners.connectionist.competitive import CompetitiveNetwork
 from rulenet.learners.connectionist.cxcs import CXCS
 from rulenet.learners.xcs import XCS
 from rulenet.learners.ycs import RBNLCS, YCS
@@ -11,7 +15,11 @@ LEARNERS: dict[str, type[Learner]] = {
     "rbn-lcs": RBNLCS,
     "ycs": YCS,
     "xcs": XCS,
+    "acs": ACS,
+    "acs2": ACS2,
+    "clcs": CLCS,
     "cxcs": CXCS,
+    "competitive": CompetitiveNetwork,
 }
 
 

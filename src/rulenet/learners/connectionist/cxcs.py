@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulenet.checks import Probability
 from rulenet.learners.ballot import TIE, TINY
 from rulenet.learners.connectionist.layers import DeltaLayer, TrainedLayer
-from rulenet.learners.connectionist.output import OutputParameters, OutputRule
+from rulenet.learners.connectionist.output import OutputParameters, OutputRule, Penalty
 from rulenet.learners.connectionist.view import Network, hidden_layer
 from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State, Statistic
@@ -34,6 +35,8 @@ class CXCS(OutputParameters, XCSFamily):
     """
 
     output_rule: OutputRule = "delta"
+    output_rate: Probability = 0.5
+    failure_signal: Penalty = -0.9
 
     _fixed = ("output_rule",)
 
@@ -59,21 +62,27 @@ class CXCS(OutputParameters, XCSFamily):
     def _check_together(self) -> None:
         super()._check_together()
         if self.output_rule == "delta":
-            self._refuse_changed(OutputParameters().get_params(), "output_rule")
+            self._refuse_changed(OutputParameters._kinds(), "output_rule")
 
     def _derived(self, schema: Schema) -> dict[str, float]:
         derived = super()._derived(schema)
-        if self.output_rule == "delta" and schema.is_multi_step:
-            derived["ga_threshold"] = 300.0  # Each step visits all of a match set.
-        return derived
+        if not schema.is_multi_step:
+            return derived
+        if self.output_rule == "delta":  # Each step visits all of a match set.
+            return derived | {"ga_threshold": 500.0}
+        # The output rule tries other actions. It would only upset a rule for each.
+        return derived | {
+            "cover_actions": 1,
+            "explore_rate": 0.0,
+            "ga_threshold": 1000.0,
+        }
 
     def _default_size(self, schema: Schema) -> int:
-        size = super()._default_size(schema)
+        if schema.is_multi_step:
+            return 900
         if self.output_rule == "delta":  # One rule does for all actions.
-            return (
-                800 if schema.is_multi_step else min(size, 5 * schema.width**2 + 1000)
-            )
-        return size
+            return min(max(5 * schema.width**2, 2000), 10_000)
+        return super()._default_size(schema)
 
     def _representation(self, schema: Schema) -> Ternary:
         return self._ternary(schema)

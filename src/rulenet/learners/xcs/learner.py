@@ -64,7 +64,7 @@ class XCSFamily(Learner):
 
     learning_rate: Rate | None = None
     discount: Probability | None = None
-    explore_rate: Probability = 1.0
+    explore_rate: Probability | None = None
     error_threshold: Amount | None = None
     error_share: Probability | None = None
     accuracy: Literal["power", "exponential"] = "power"
@@ -90,10 +90,11 @@ class XCSFamily(Learner):
 
     def _derived(self, schema: Schema) -> dict[str, float]:
         """Give the defaults that depend on the task, but for the population size."""
+        derived = {"explore_rate": 1.0, "cover_actions": len(schema.actions)}
         if schema.is_multi_step:
             # One wrong rule spoils the payoffs of every state before it. So rules start
             # specific, and the GA generalises them as far as they stay accurate.
-            return {
+            return derived | {
                 "learning_rate": 0.5,
                 "discount": 0.9,
                 "error_threshold": 0.0,
@@ -102,7 +103,7 @@ class XCSFamily(Learner):
                 "ga_threshold": 100.0,
                 "mutation_rate": 0.01,
             }
-        return {
+        return derived | {
             "learning_rate": 0.2,
             "discount": 0.0,
             "error_threshold": 0.01 * schema.reward,
@@ -152,9 +153,9 @@ class XCSFamily(Learner):
         settings = XCSSettings(
             setting("learning_rate"),
             setting("discount"),
-            self.explore_rate,
+            setting("explore_rate"),
             schema.is_multi_step,
-            min(self.cover_actions or MAX_ACTIONS, len(schema.actions), state.limit),
+            min(int(setting("cover_actions")), len(schema.actions), state.limit),
             (self.initial_estimate, 0.0, self.initial_fitness),
             math.inf if self.ga == "off" else setting("ga_threshold"),
             self.ga == "match_set",
@@ -212,7 +213,7 @@ class XCS(NetworkParameters, XCSFamily):
 
     def _check_together(self) -> None:
         super()._check_together()
-        idle = NetworkParameters().get_params()
         if self.representation == "network":
-            idle = {"wildcard_probability": None, "mutation": "niche"}
-        self._refuse_changed(idle, "representation")
+            self._refuse_changed(("wildcard_probability", "mutation"), "representation")
+        else:
+            self._refuse_changed(NetworkParameters._kinds(), "representation")
