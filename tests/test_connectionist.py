@@ -263,7 +263,7 @@ def test_a_rule_without_weights_advocates_its_action():
 def test_mistakes_are_refused():
     with pytest.raises(ValueError, match="conditions are fixed"):
         CompetitiveNetwork().set_rules({"condition": ["1#"], "action": [1]})
-    with pytest.raises(ValueError, match="population_size must be None"):
-        CompetitiveNetwork(population_size=100)
+    with pytest.raises(ValueError, match="at least 17"):
+        CompetitiveNetwork(population_size=16).learn(WOODS1, 1)
     with pytest.raises(ValueError, match="cannot be above"):
         CLCS(min_output_rate=0.5, max_output_rate=0.1)

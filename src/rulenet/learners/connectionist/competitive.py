@@ -74,9 +74,9 @@ class CompetitiveNetwork(Controlled):
 
     Its rules are fixed: one that tests each bit for 1, and a bias that tests nothing.
     A rule's weights are added where it matches, and subtracted where it does not.
+    `population_size` only has to be large enough for them.
     """
 
-    population_size: None = None
     failure_signal: Penalty = -1.0  # Or the commonest action would win everywhere.
 
     def network(self) -> Network:
@@ -88,6 +88,12 @@ class CompetitiveNetwork(Controlled):
 
     def _default_size(self, schema: Schema) -> int:
         return schema.width + 1
+
+    def _blank(self, schema: Schema, limit: int | None = None) -> State:
+        size = self._default_size(schema)
+        if (limit or self.population_size or size) < size:
+            raise ValueError(f"population_size must be at least {size:,} for this task")
+        return super()._blank(schema, limit)
 
     def _representation(self, schema: Schema) -> Ternary:
         return Ternary(schema, 0.0, 0.0)
@@ -102,8 +108,8 @@ class CompetitiveNetwork(Controlled):
             self._controller(state),
             Ballot.empty(len(state.schema.actions)),
             Rng(state.arrays["rng"]),
-            np.arange(state.limit),
-            self._terminals(state.schema)[: state.limit],
+            np.arange(self._default_size(state.schema)),
+            self._terminals(state.schema),
         )
 
     def _write(self, book: Rulebook, state: State) -> None:
