@@ -14,7 +14,7 @@ from rulenet.tasks.schema import Schema
 if TYPE_CHECKING:
     import pandas as pd
 
-HEADLINE = ("prediction", "error")  # The statistics that `text` gives, if there.
+HEADLINE = ("prediction", "strength", "error", "quality")  # For `text`, if there.
 
 
 class Rulebook(NamedTuple):
@@ -33,7 +33,7 @@ class Rulebook(NamedTuple):
         for name, values in statistics.items():
             means[name] = values[first]  # Taken about one copy, so equal values stay.
             np.add.at(means[name], kind, ((values - means[name][kind]).T * shares).T)
-        weight = numerosity * np.abs(means.get("prediction", 1))
+        weight = numerosity * np.abs(means.get("prediction", means.get("strength", 1)))
         order = np.lexsort((-numerosity, -weight))
         ordered = {name: values[order] for name, values in means.items()}
         rows = np.argsort(order)[kind]
@@ -120,11 +120,11 @@ class Rulebook(NamedTuple):
     def text(self, representation: Representation, state: State, top: int) -> str:
         """Describe the first rules."""
         accounts = representation.describe(self.genomes[:top], state.examples)
-        lines = []
+        lines, kinds = [], state.statistics
         for row, account in enumerate(accounts):
             copies = self.numerosity[row]
             facts = [f"{copies} {'copy' if copies == 1 else 'copies'}"] + [
-                f"{name} {round(values[row], 1) * state.schema.unit:.4g}"
+                f"{name} {round(values[row], 2) * kinds[name].unit(state.schema):.4g}"
                 for name, values in self.statistics.items()
                 if name in HEADLINE
             ]

@@ -240,7 +240,7 @@ class YCSFamily(Learner):
             "niche_size": Statistic(self.initial_estimate),
         }
 
-    def _own_arrays(self, schema: Schema) -> Arrays:
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         return {"rewards": np.zeros((2, len(schema.actions)))}
 
     def _agent(self, population: Population, state: State) -> YCSAgent:

@@ -295,8 +295,8 @@ class ACS2(ACSFamily):
             "delay": Statistic(0),
         }
 
-    def _rule_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return super()._rule_arrays(schema, slots) | {"last_used": np.zeros(slots)}
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
+        return super()._own_arrays(schema, slots) | {"last_used": np.zeros(slots)}
 
     def _agent(self, population: Population, state: State) -> ACS2Agent:
         model = self._model(population, state, "last_used")

@@ -1,7 +1,7 @@
 """The parameters and the public methods that ACS and ACS2 share."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -78,20 +78,6 @@ class ACSFamily(Learner):
             shares = (known & moves).sum(axis) / moves.sum(axis)
         return shares if per_action else float(shares)
 
-    def set_rules(self, rules: Any, task: Task | None = None) -> Self:
-        """Replace the population with a table like `rules()`. Rules start unmarked.
-
-        `condition`, `action` and `effect` are required, and so is `task` if the model
-        has not learned.
-        """
-        import pandas as pd
-
-        if "effect" not in (table := pd.DataFrame(rules)):
-            raise ValueError(
-                "rules need the columns 'condition', 'action' and 'effect'"
-            )
-        return super().set_rules(table, task)
-
     def _view(self, task: Task) -> Task:
         task = super()._view(task)
         if not task.schema.is_multi_step:
@@ -118,23 +104,15 @@ class ACSFamily(Learner):
             "prediction": Statistic(FIRST_PREDICTION, is_payoff=True, is_signed=True),
         }
 
-    def _own_arrays(self, schema: Schema) -> Arrays:
-        return {}
-
-    def _rule_arrays(self, schema: Schema, slots: int) -> Arrays:
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         """Make what is learned about each rule, but left out of `rules()`."""
         return {"marks": np.zeros((slots, len(schema.features)), np.int64)}
-
-    def _blank(self, schema: Schema, limit: int | None = None) -> State:
-        state = super()._blank(schema, limit)
-        state.arrays |= self._rule_arrays(schema, slots_for(state.limit))
-        return state
 
     def _write(self, book: Rulebook, state: State) -> None:
         if (is_over := book.statistics["quality"] > 1).any():
             raise ValueError(f"rule {is_over.argmax() + 1}: quality cannot be above 1")
         super()._write(book, state)
-        state.arrays |= self._rule_arrays(state.schema, slots_for(state.limit))
+        state.arrays |= self._own_arrays(state.schema, slots_for(state.limit))
 
     def _model(self, population: Population, state: State, *more: str) -> WorldModel:
         """Put the shared compiled side together. Offspring inherit `more` arrays."""

@@ -53,13 +53,6 @@ class CLCSAgent(NamedTuple):
     def populate(self) -> None:
         """Covering makes the first rules."""
 
-    def advocated(self, rule: int) -> int:
-        weights, best = self.controller.layer.weights[rule], 0
-        for action in range(len(weights)):
-            if weights[action] > weights[best]:
-                best = action
-        return best
-
     def consult(self, inputs: Bits, row: int) -> None:
         fired = self.population.match_set[: self.population.match(inputs, row)]
         self.controller.respond(fired, self.ballot)
@@ -95,12 +88,12 @@ class CLCSAgent(NamedTuple):
         if not step.is_over:
             bids.clear()
             for rule in self.population.match_set[: self.population.counts[MATCHED]]:
-                bids.vote(self.advocated(rule), strength[rule], 1.0)
+                bids.vote(self.controller.layer.strongest(rule), strength[rule], 1.0)
             # The highest bidders pay, or else those whose action wins the output.
             payer = bids.best() if self.settings.uses_q_learning else self.ballot.best()
             income += self.controller.discount * bids.value(payer)
         for rule in niche:
-            if self.advocated(rule) == step.action:
+            if self.controller.layer.strongest(rule) == step.action:
                 strength[rule] = approach(strength[rule], income, rate)
 
     def fitness(self, rule: int) -> float:

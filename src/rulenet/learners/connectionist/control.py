@@ -10,18 +10,15 @@ from rulenet.checks import Probability
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.rng import Rng
 from rulenet.learners.ballot import Ballot
-from rulenet.learners.base import Learner
+from rulenet.learners.connectionist.base import WEIGHT, Connectionist
 from rulenet.learners.connectionist.output import (
     DELTA,
     OutputLayer,
-    OutputParameters,
     OutputRule,
 )
 from rulenet.learners.connectionist.view import Network, hidden_layer
 from rulenet.learners.loop import Step
-from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State, Statistic
-from rulenet.rules.base import NOBODY
 from rulenet.rules.ternary import Ternary
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
@@ -67,10 +64,8 @@ class Controller(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Controlled(OutputParameters, Learner):
+class Controlled(Connectionist):
     """A learner whose rules have a weight for each action, and no action of their own.
-
-    Users see the action of a rule's largest weight. Its genome always holds the first.
 
     Attributes:
         output_rule: The paper's "accumulation" or "bucket_brigade", or "delta",
@@ -89,7 +84,6 @@ class Controlled(OutputParameters, Learner):
     def _representation(self, schema: Schema) -> Ternary: ...
 
     def network(self) -> Network:
-        """Give the weights of both layers."""
         book, schema = self._rulebook(), self.schema_
         return Network(
             *hidden_layer(self._representation(schema), book.genomes),
@@ -97,29 +91,12 @@ class Controlled(OutputParameters, Learner):
             np.zeros(len(schema.actions)),
         )
 
-    def match(self, observation: Any) -> Indices:
-        is_silent = super().match(observation) == NOBODY
-        return np.where(is_silent, NOBODY, self._rulebook().genomes[:, 0])
-
     def _statistics(self) -> dict[str, Statistic]:
-        # A weight that `set_rules` was not given is filled in by `_write`.
-        return {"weight": Statistic(np.nan, is_signed=True, per_action=True)}
+        return {"weight": WEIGHT}
 
-    def _own_arrays(self, schema: Schema) -> Arrays:
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         return self._output_arrays()
 
     def _controller(self, state: State) -> Controller:
         layer = self._output_layer(self.output_rule, state.arrays, is_joint=True)
         return Controller(layer, self.explore_rate, self.discount)
-
-    def _rulebook(self) -> Rulebook:
-        book = super()._rulebook()
-        book.genomes[:, 0] = book.statistics["weight"].argmax(axis=1)
-        return book
-
-    def _write(self, book: Rulebook, state: State) -> None:
-        weights = book.statistics["weight"]
-        is_own_action = book.genomes[:, :1] == np.arange(weights.shape[1])
-        np.copyto(weights, is_own_action, where=np.isnan(weights))
-        book.genomes[:, 0] = 0
-        super()._write(book, state)

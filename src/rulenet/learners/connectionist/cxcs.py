@@ -1,11 +1,13 @@
 """CXCS (Vasilyev, section 5): XCS under an output layer."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rulenet.checks import Probability
 from rulenet.learners.ballot import TIE, TINY
+from rulenet.learners.connectionist.base import WEIGHT, Connectionist
 from rulenet.learners.connectionist.layers import DeltaLayer, TrainedLayer
 from rulenet.learners.connectionist.output import OutputParameters, OutputRule, Penalty
 from rulenet.learners.connectionist.view import Network, hidden_layer
@@ -18,15 +20,14 @@ from rulenet.storage.file import Arrays
 from rulenet.tasks.schema import Schema
 
 DELTA_STATISTICS = {
-    "weight": Statistic(0, is_payoff=True, is_signed=True, per_action=True),
+    "weight": WEIGHT._replace(is_payoff=True),
     "action_error": Statistic(0, is_payoff=True, per_action=True),
     "updates": Statistic(0, per_action=True),
 }
-TRAINED_STATISTICS = {"weight": Statistic(0, is_signed=True, per_action=True)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CXCS(OutputParameters, XCSFamily):
+class CXCS(Connectionist, XCSFamily):
     """CXCS, with the parameters of `XCSFamily`.
 
     Attributes:
@@ -41,7 +42,6 @@ class CXCS(OutputParameters, XCSFamily):
     _fixed = ("output_rule",)
 
     def network(self) -> Network:
-        """Give the model as a network whose forward pass picks the action of `act`."""
         book, schema = self._rulebook(), self.schema_
         actions = np.arange(len(schema.actions))
         normalisation = (book.statistics["fitness"][:, None] + TINY).repeat(
@@ -88,11 +88,11 @@ class CXCS(OutputParameters, XCSFamily):
         return self._ternary(schema)
 
     def _statistics(self) -> dict[str, Statistic]:
-        own = DELTA_STATISTICS if self.output_rule == "delta" else TRAINED_STATISTICS
+        own = DELTA_STATISTICS if self.output_rule == "delta" else {"weight": WEIGHT}
         return super()._statistics() | own
 
-    def _own_arrays(self, schema: Schema) -> Arrays:
-        return super()._own_arrays(schema) | self._output_arrays()
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
+        return super()._own_arrays(schema, slots) | self._output_arrays()
 
     def _layer(self, state: State) -> Layer:
         if self.output_rule == "delta":
@@ -102,25 +102,8 @@ class CXCS(OutputParameters, XCSFamily):
         actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
         return TrainedLayer(Advocates(), output, *actors)
 
-    def _rulebook(self) -> Rulebook:
-        """A rule's action is that of its largest weight."""
-        book = super()._rulebook()
-        if self.output_rule == "delta":
-            book.genomes[:, 0] = book.statistics["weight"].argmax(axis=1)
-        return book
+    def _has_advocates(self) -> bool:
+        return self.output_rule != "delta"
 
-    def _write(self, book: Rulebook, state: State) -> None:
-        """Make each rule's given action that of its largest weight."""
-        weights, actions = book.statistics["weight"], book.genomes[:, 0]
-        lead = (
-            np.abs(book.statistics["prediction"])
-            if self.output_rule == "delta"
-            else 1.0
-        )
-        rules = np.flatnonzero(
-            (weights.argmax(axis=1) != actions) | ~weights.any(axis=1)
-        )
-        weights[rules, actions[rules]] = (weights.max(axis=1) + lead)[rules]
-        if self.output_rule == "delta":
-            actions[:] = 0
-        super()._write(book, state)
+    def _lead(self, book: Rulebook) -> Any:
+        return 1.0 if self._has_advocates() else book.statistics["prediction"][:, None]

@@ -130,17 +130,10 @@ class TrainedLayer(NamedTuple):
                 self.actors[0] += 1
                 self.actors[self.actors[0]] = rule
 
-    def strongest(self, rule: int) -> int:
-        weights, best = self.output.weights[rule], 0
-        for action in range(len(weights)):
-            if weights[action] > weights[best]:
-                best = action
-        return best
-
     def cover(self, population: Population, child: int, rng: Rng) -> None:
         """Section 4's random weights, the largest for the action that was lacking."""
         self.output.randomize(child, rng)
-        weights, best = self.output.weights[child], self.strongest(child)
+        weights, best = self.output.weights[child], self.output.strongest(child)
         action = population.rules.genomes[child, 0]
         weights[action], weights[best] = weights[best], weights[action]
 
@@ -148,7 +141,7 @@ class TrainedLayer(NamedTuple):
         self, population: Population, child: int, first: int, second: int
     ) -> None:
         self.output.inherit(child, first, second)
-        population.rules.genomes[child, 0] = self.strongest(child)
+        population.rules.genomes[child, 0] = self.output.strongest(child)
 
     def move(self, child: int, slot: int) -> None:
         self.output.inherit(slot, child, child)
@@ -161,7 +154,10 @@ class TrainedLayer(NamedTuple):
         for rule in self.actors[1 : 1 + self.actors[0]]:
             self.has_acted[rule] = False
             copies = population.numerosity[rule]
-            if copies and self.strongest(rule) != population.rules.genomes[rule, 0]:
+            if (
+                copies
+                and self.output.strongest(rule) != population.rules.genomes[rule, 0]
+            ):
                 population.copy(rule, child)
                 self.inherit(population, child, rule, rule)
                 for values in agent.estimates:

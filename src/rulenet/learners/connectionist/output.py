@@ -86,6 +86,14 @@ class OutputLayer(NamedTuple):
             total += self.weights[source, action] * self.signals[source]
         return total / max(1, len(active))
 
+    def strongest(self, source: int) -> int:
+        """Give the action of an input's largest weight."""
+        weights, best = self.weights[source], 0
+        for action in range(len(weights)):
+            if weights[action] > weights[best]:
+                best = action
+        return best
+
     def learn(self, active: Indices, step: Step) -> None:
         """Take each step of an explore trial. For delta, `approach` first."""
         outcome = SUCCESS if step.reward > 0 else FAILURE

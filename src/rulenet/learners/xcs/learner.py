@@ -138,7 +138,7 @@ class XCSFamily(Learner):
             "niche_size": Statistic(1),
         }
 
-    def _own_arrays(self, schema: Schema) -> Arrays:
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         return {"fitness_ceiling": np.zeros(1)}
 
     def _layer(self, state: State) -> Layer:
