@@ -43,6 +43,7 @@ PARAMETERS: dict[str, Any] = {
     "mutation_rate": 0.01,
     "initial_estimate": 10,
     "covering": False,
+    "cover_actions": 1,
     "vote": "mean",
     "initial_population": "random",
     "min_connectivity": 1,

@@ -60,6 +60,14 @@ class Engine(Parameters, ABC):
     def _agent(self, population: Population, state: State) -> loop.Agent:
         """Put the compiled side together."""
 
+    def _derived(self, schema: Schema) -> dict[str, Any]:
+        """Give values for the parameters that None leaves to the task."""
+        return {}
+
+    def _setting(self, name: str, schema: Schema) -> Any:
+        value = getattr(self, name)
+        return self._derived(schema)[name] if value is None else value
+
     def __setattr__(self, name: str, value: Any) -> None:
         is_new_seed = name == "random_state" and value != self.random_state
         super().__setattr__(name, value)

@@ -1,7 +1,8 @@
 """YCS, as Bull (2008) describes it, and RBN-LCS, which is YCS with network rules."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rulenet.learners.ballot import TINY, Ballot
 from rulenet.learners.base import Learner
 from rulenet.learners.estimating import approach, mean_over, power
 from rulenet.learners.loop import Floats, Step
-from rulenet.learners.population import MATCHED, NURSERY, Population
+from rulenet.learners.population import NURSERY, Population
 from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
 from rulenet.rules.network.representation import NetworkParameters, Networks
@@ -21,7 +22,7 @@ from rulenet.rules.ternary import Ternary
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
-from rulenet.tasks.schema import Schema
+from rulenet.tasks.schema import MAX_ACTIONS, Schema
 
 
 @compiled
@@ -61,7 +62,7 @@ class YCSSettings(NamedTuple):
     variation: genetic.Variation
     discount: float
     initial_estimate: float
-    covering: bool
+    cover_actions: int
     weighs_fitness: bool
     fills_by_covering: bool
 
@@ -128,15 +129,17 @@ class YCSAgent(NamedTuple):
         if not explores:
             self.consult(inputs, row)
             return ballot.best()
-        is_owed = self.is_filling()
-        while (not population.match(inputs, row) and self.settings.covering) or is_owed:
-            child, action = self.newcomer(), self.rng.below(len(ballot.weights))
+        needed = self.settings.cover_actions
+        for attempt in range(needed + 2):  # Bounded, as replacement may undo covering.
+            ballot.clear()
+            for member in range(population.match(inputs, row)):
+                ballot.weights[population.advocated[member]] = 1.0
+            is_owed = attempt == 0 and self.is_filling()
+            if not is_owed and (attempt > needed or ballot.advocated() >= needed):
+                break
+            child, action = self.newcomer(), ballot.draw(False, self.rng)
             population.rules.cover(child, inputs[row], action, self.rng)
             self.insert(child)
-            is_owed = False
-        ballot.clear()
-        for member in range(population.counts[MATCHED]):
-            ballot.weights[population.advocated[member]] = 1.0
         return ballot.draw(True, self.rng)
 
     def reinforce(self, inputs: Bits, step: Step) -> float:
@@ -198,7 +201,8 @@ class YCSFamily(Learner):
         learning_rate: β.
         fitness_exponent: ν.
         ga: Whether parents come from the "niche" or, if "panmictic", from all rules.
-        ga_threshold: θ_GA, the mean wait in a niche before its GA runs.
+        ga_threshold: θ_GA, the mean wait in a niche before its GA runs. By default
+            25, or 200 on a task of many steps.
         ga_rate: g, the chance that the panmictic GA runs on a step.
         crossover_rate: χ.
         mutation_rate: μ.
@@ -207,6 +211,8 @@ class YCSFamily(Learner):
             success pays 1000.
         initial_population: P "random" rules, or rules "covered" on the first P steps.
         covering: Whether an empty match set gets a rule that matches.
+        cover_actions: How many actions a match set must then offer. By default one,
+            or all on a task of many steps.
         vote: Whether an action's value is the "mean" of its advocates' predictions,
             or is weighted by "fitness".
         random_state: The seed.
@@ -218,18 +224,24 @@ class YCSFamily(Learner):
     learning_rate: Rate = 0.2
     fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
     ga: Literal["niche", "panmictic"] = "niche"
-    ga_threshold: Amount = 25.0
+    ga_threshold: Amount | None = None
     ga_rate: Probability = 0.25
     crossover_rate: Probability = 0.5
     mutation_rate: Probability = 0.01
-    discount: Probability = 0.71
+    discount: Probability = 0.9
     initial_estimate: Amount = 10.0
     initial_population: Literal["random", "covered"] | None = None
     covering: bool = True
+    cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
     vote: Literal["mean", "fitness"] = "mean"
 
-    def _start_of(self, schema: Schema) -> str:
-        return self.initial_population or "random"
+    def _derived(self, schema: Schema) -> dict[str, Any]:
+        is_long = schema.is_multi_step
+        return {
+            "ga_threshold": 200.0 if is_long else 25.0,
+            "cover_actions": len(schema.actions) if is_long else 1,
+            "initial_population": "random",
+        }
 
     def _statistics(self) -> dict[str, Statistic]:
         return {
@@ -245,18 +257,19 @@ class YCSFamily(Learner):
 
     def _agent(self, population: Population, state: State) -> YCSAgent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
+        setting = partial(self._setting, schema=schema)
         settings = YCSSettings(
             self.learning_rate,
             self.fitness_exponent,
             self.ga == "panmictic",
-            self.ga_threshold,
+            setting("ga_threshold"),
             self.ga_rate,
             genetic.Variation.of("one_point", self.crossover_rate, self.mutation_rate),
             self.discount,
             self.initial_estimate,
-            self.covering,
+            self.covering * min(setting("cover_actions"), len(schema.actions)),
             self.vote == "fitness",
-            self._start_of(schema) == "covered",
+            setting("initial_population") == "covered",
         )
         return YCSAgent(
             population,
@@ -277,7 +290,7 @@ class YCS(YCSFamily):
 
     Attributes:
         wildcard_probability: p#, in a random rule. By default a rule tests 4.5 bits
-            on average, and at most two thirds of them.
+            on average, and at most two thirds of them; on a task of many steps, all.
         cover_wildcard_probability: The same for a covered rule, if it is to differ.
     """
 
@@ -287,10 +300,12 @@ class YCS(YCSFamily):
     def _default_size(self, schema: Schema) -> int:
         return min(max(2000, 250 * schema.width), 10_000)
 
+    def _derived(self, schema: Schema) -> dict[str, Any]:
+        share = 0.0 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
+        return super()._derived(schema) | {"wildcard_probability": share}
+
     def _representation(self, schema: Schema) -> Ternary:
-        share = self.wildcard_probability
-        if share is None:
-            share = max(0.33, 1 - 4.5 / schema.width)
+        share = self._setting("wildcard_probability", schema)
         cover = self.cover_wildcard_probability
         return Ternary(schema, share, share if cover is None else cover)
 
@@ -304,10 +319,12 @@ class RBNLCS(NetworkParameters, YCSFamily):
     def _default_size(self, schema: Schema) -> int:
         return min(max(2000, 250 * schema.width), 5000)
 
-    def _start_of(self, schema: Schema) -> str:
+    def _derived(self, schema: Schema) -> dict[str, Any]:
+        derived = super()._derived(schema)
         # Past 32 bits, hardly one random network in a thousand matches an input.
-        is_wide = self.covering and schema.width > 32
-        return self.initial_population or ("covered" if is_wide else "random")
+        if self.covering and schema.width > 32:
+            derived["initial_population"] = "covered"
+        return derived
 
     def _representation(self, schema: Schema) -> Networks:
         return Networks(schema, self)

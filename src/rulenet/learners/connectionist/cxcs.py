@@ -64,7 +64,7 @@ class CXCS(Connectionist, XCSFamily):
         if self.output_rule == "delta":
             self._refuse_changed(OutputParameters._kinds(), "output_rule")
 
-    def _derived(self, schema: Schema) -> dict[str, float]:
+    def _derived(self, schema: Schema) -> dict[str, Any]:
         derived = super()._derived(schema)
         if not schema.is_multi_step:
             return derived

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -88,8 +89,7 @@ class XCSFamily(Learner):
     action_set_subsumption: bool = False
     subsumption_threshold: Amount = 20.0
 
-    def _derived(self, schema: Schema) -> dict[str, float]:
-        """Give the defaults that depend on the task, but for the population size."""
+    def _derived(self, schema: Schema) -> dict[str, Any]:
         derived = {"explore_rate": 1.0, "cover_actions": len(schema.actions)}
         if schema.is_multi_step:
             # One wrong rule spoils the payoffs of every state before it. So rules start
@@ -112,10 +112,6 @@ class XCSFamily(Learner):
             "ga_threshold": 25.0,
             "mutation_rate": min(0.04, 1 / schema.width),
         }
-
-    def _setting(self, name: str, schema: Schema) -> float:
-        value = getattr(self, name)
-        return self._derived(schema)[name] if value is None else value
 
     def _default_size(self, schema: Schema) -> int:
         if schema.is_multi_step:
@@ -146,16 +142,13 @@ class XCSFamily(Learner):
 
     def _agent(self, population: Population, state: State) -> XCSAgent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
-
-        def setting(name: str) -> float:
-            return self._setting(name, schema)
-
+        setting = partial(self._setting, schema=schema)
         settings = XCSSettings(
             setting("learning_rate"),
             setting("discount"),
             setting("explore_rate"),
             schema.is_multi_step,
-            min(int(setting("cover_actions")), len(schema.actions), state.limit),
+            min(setting("cover_actions"), len(schema.actions), state.limit),
             (self.initial_estimate, 0.0, self.initial_fitness),
             math.inf if self.ga == "off" else setting("ga_threshold"),
             self.ga == "match_set",
