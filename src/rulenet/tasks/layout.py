@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.tasks.base import FEW_INPUTS, Indices
+from rulenet.tasks.features import Bits
 
 WALL, EMPTY, FOOD = "*", ".", "F"
 COMPASS = {  # Down and to the right.
@@ -27,39 +28,52 @@ class Layout(NamedTuple):
     grid: NDArray[np.str_]
     cells: Indices  # The row and column of each.
     empty: int
-    neighbours: NDArray[np.str_]  # [cell, direction]
+    views: Bits  # What is seen in each.
     moves: Indices  # [empty cell, direction]: the cell that it leads to.
-    distances: Indices
+    distances: Indices  # To food, or -1.
 
     @classmethod
     def parse(cls, text: str) -> Self:
         grid, first_line = _grid(text)
-        empty, food = np.argwhere(grid == EMPTY), np.argwhere(grid == FOOD)
-        for found, what in (food, f"food ({FOOD})"), (empty, f"empty cell ({EMPTY})"):
-            if not len(found):
+        for square, what in (FOOD, "food"), (EMPTY, "empty cell"):
+            if square not in grid:
                 raise ValueError(
-                    f"there is no {what} from line {first_line}, column 1 to line "
-                    f"{first_line + len(grid) - 1}, column {grid.shape[1]}"
+                    f"there is no {what} ({square}) from line {first_line}, column 1 "
+                    f"to line {first_line + len(grid) - 1}, column {grid.shape[1]}"
                 )
-        cells = np.concatenate([empty, food])
-        if len(cells) > FEW_INPUTS:
+        if (cells := np.sum(grid != WALL)) > FEW_INPUTS:
+            raise ValueError(f"a maze has up to {FEW_INPUTS:,} cells, not {cells:,}")
+        layout = cls.of(grid)
+        if (layout.distances < 0).any():
+            row, column = layout.cells[layout.distances.argmin()]
             raise ValueError(
-                f"a maze has up to {FEW_INPUTS:,} cells, not {len(cells):,}"
+                f"line {row + first_line}, column {column + 1}: "
+                "this cell cannot reach food"
             )
+        return layout
+
+    @classmethod
+    def of(cls, grid: NDArray[np.str_]) -> Self:
+        empty, food = np.argwhere(grid == EMPTY), np.argwhere(grid == FOOD)
+        cells = np.concatenate([empty, food])
         numbers = np.full(grid.shape, -1)
         numbers[*cells.T] = np.arange(len(cells))
         around = (cells[:, None] + list(COMPASS.values())) % grid.shape
         targets = numbers[around[..., 0], around[..., 1]][: len(empty)]
         moves = np.where(targets < 0, np.arange(len(empty))[:, None], targets)
-        distances = _distances(moves, len(cells))
-        if (distances < 0).any():
-            row, column = cells[distances.argmin()]
-            raise ValueError(
-                f"line {row + first_line}, column {column + 1}: "
-                "this cell cannot reach food"
-            )
-        neighbours = grid[around[..., 0], around[..., 1]]
-        return cls(grid, cells, len(empty), neighbours, moves, distances)
+        seen = grid[around[..., 0], around[..., 1]]
+        bits = np.stack([seen != EMPTY, seen == FOOD], axis=2)
+        views = bits.reshape(len(cells), -1).astype(np.uint8)
+        return cls(grid, cells, len(empty), views, moves, _distances(moves, len(cells)))
+
+    @property
+    def looks(self) -> Indices:
+        """A number for each empty cell, the same for those that look alike."""
+        return self.views[: self.empty] @ 2 ** np.arange(self.views.shape[1])
+
+
+def as_text(grid: NDArray[np.str_]) -> str:
+    return "\n".join(map("".join, grid))
 
 
 def _grid(text: str) -> tuple[NDArray[np.str_], int]:

@@ -2,19 +2,25 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulenet.checks import Within, checked, unknown
+from rulenet.checks import Probability, Seed, Within, checked, unknown
 from rulenet.compiled.jit import compiled
+from rulenet.tasks import mazes
 from rulenet.tasks.base import LESSON, Indices, Policy, Task
 from rulenet.tasks.features import Bits, Sense
-from rulenet.tasks.layout import COMPASS, FOOD, WALL, Layout
+from rulenet.tasks.layout import COMPASS, Layout, as_text
+from rulenet.tasks.mazes import MAX_STEPS
+from rulenet.tasks.random_maze import MAX_SIDE, random_layout
 from rulenet.tasks.schema import PAYOFF, Reward, Schema
 
-LAYOUTS = Path(__file__).parent / "mazes"
-MAX_STEPS = 50
+if TYPE_CHECKING:
+    import gymnasium
+
+Side = Annotated[int, Within(3, MAX_SIDE)]
 
 
 @compiled
@@ -50,12 +56,12 @@ class Maze(Task):
     ) -> None:
         if (name := checked("name", name, str).lower()) not in self.names():
             raise unknown("maze", name, self.names())
-        layout = Layout.parse((LAYOUTS / f"{name}.txt").read_text("utf-8"))
+        layout = Layout.parse((mazes.FOLDER / f"{name}.txt").read_text("utf-8"))
         self._set(name, layout, reward, max_steps)
 
     @staticmethod
     def names() -> list[str]:
-        return sorted(path.stem for path in LAYOUTS.glob("*.txt"))
+        return mazes.names()
 
     @classmethod
     def from_text(
@@ -79,9 +85,36 @@ class Maze(Task):
         maze = cls.__new__(cls)
         try:
             layout = Layout.parse(Path(path).read_text("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise ValueError(f"{path}: a maze must be saved as UTF-8 text") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         maze._set(Path(path).stem, layout, reward, max_steps)
+        return maze
+
+    @classmethod
+    def random(
+        cls,
+        rows: int,
+        columns: int,
+        *,
+        walls: float = 0.4,
+        random_state: int | None = None,
+        reward: float = PAYOFF,
+        max_steps: int = MAX_STEPS,
+    ) -> Self:
+        """Draw a connected maze with one food, in which no two cells look alike.
+
+        The size counts the border, and `walls` is the share of walls inside it.
+        """
+        layout = random_layout(
+            checked("rows", rows, Side),
+            checked("columns", columns, Side),
+            checked("walls", walls, Probability),
+            np.random.default_rng(checked("random_state", random_state, Seed | None)),
+        )
+        maze = cls.__new__(cls)
+        maze._set(f"random {rows}x{columns}", layout, reward, max_steps)
         return maze
 
     def _set(self, name: str, layout: Layout, reward: float, max_steps: int) -> None:
@@ -97,17 +130,24 @@ class Maze(Task):
             self.reward,
             self.max_steps,
         )
-        around = layout.neighbours
-        bits = np.stack([(around == WALL) | (around == FOOD), around == FOOD], axis=2)
-        self._inputs = bits.reshape(len(around), -1).astype(np.uint8)
 
     def __repr__(self) -> str:
         return f"Maze({self.name!r})"
 
+    def to_text(self) -> str:
+        """Give the text that `from_text` reads."""
+        return as_text(self.layout.grid)
+
+    def to_env(self, render_mode: str | None = None) -> "gymnasium.Env[Any, Any]":
+        """Give this maze as a Gymnasium environment, which can render as "ansi"."""
+        from rulenet.tasks.environment import make_env
+
+        return make_env(self, render_mode)
+
     @property
     def observations(self) -> Bits:
         """What is seen in each empty cell, in reading order."""
-        return self._inputs[: self.layout.empty].copy()
+        return self.layout.views[: self.layout.empty].copy()
 
     @property
     def distances(self) -> Indices:
@@ -119,18 +159,21 @@ class Maze(Task):
         """The mean shortest path, for an agent that knows its cell."""
         return float(self.distances.mean())
 
+    @property
+    def best_actions(self) -> NDArray[np.bool_]:
+        """For each empty cell and action, whether it is on a shortest path."""
+        return self.layout.distances[self.layout.moves] < self.distances[:, None]
+
     @cached_property
     def is_markov(self) -> bool:
         """Whether cells that look alike always have a best action in common."""
-        layout = self.layout
-        is_best = layout.distances[layout.moves] < self.distances[:, None]
-        kinds = np.unique(self.observations, axis=0, return_inverse=True)[1]
-        return all(is_best[kinds == k].all(axis=0).any() for k in np.unique(kinds))
+        is_best, looks = self.best_actions, self.layout.looks
+        return all(is_best[looks == look].all(axis=0).any() for look in set(looks))
 
     def lesson(self, generator: np.random.Generator) -> Walk:
-        empty = self.layout.empty
-        starts = generator.integers(empty, size=2 * LESSON)
-        return Walk(self._inputs, starts, self.max_steps, self.layout.moves, empty)
+        layout = self.layout
+        starts = generator.integers(layout.empty, size=2 * LESSON)
+        return Walk(layout.views, starts, self.max_steps, layout.moves, layout.empty)
 
     def score(self, policy: Policy) -> float:
         """The mean steps to food over every start, `max_steps` for one that fails."""

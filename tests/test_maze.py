@@ -1,0 +1,216 @@
+import subprocess
+import sys
+from fractions import Fraction
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import rulenet as rn
+import rulenet.tasks.registration
+
+FACTS = {  # Empty cells, perceptions, whether Markov, and the sum of shortest paths.
+    "littman57": (14, 9, True, 52),
+    "maze10": (18, 10, False, 82),
+    "maze4": (26, 26, True, 91),
+    "maze5": (36, 36, True, 166),
+    "maze6": (36, 36, True, 187),
+    "maze7": (9, 8, False, 37),
+    "mazef4": (10, 9, False, 43),
+    "woods1": (16, 16, True, 27),
+    "woods100": (6, 5, False, 12),
+    "woods101": (10, 8, False, 27),
+    "woods101.5": (20, 15, False, 56),
+    "woods102": (26, 18, False, 72),
+    "woods14": (18, 18, True, 171),
+}
+CORNER = "****\n*.F*\n*.**\n****"
+AROUND = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+CODES = {".": [0, 0], "*": [1, 0], "F": [1, 1]}
+
+
+class Reference(NamedTuple):
+    """A maze walked square by square, with no tables."""
+
+    rows: list[str]
+
+    def find(self, square):
+        cells = np.ndindex(len(self.rows), len(self.rows[0]))
+        return [cell for cell in cells if self.at(cell) == square]
+
+    def at(self, cell):
+        return self.rows[cell[0]][cell[1]]
+
+    def beside(self, cell, action):
+        shape = len(self.rows), len(self.rows[0])
+        return tuple(np.add(cell, AROUND[action]) % shape)
+
+    def move(self, cell, action):
+        return cell if self.at(to := self.beside(cell, action)) == "*" else to
+
+    def see(self, cell):
+        return [bit for a in range(8) for bit in CODES[self.at(self.beside(cell, a))]]
+
+    def steps(self, cell, act, cap):
+        for step in range(1, cap):
+            if self.at(cell := self.move(cell, act(self.see(cell)))) == "F":
+                return step
+        return cap
+
+
+@pytest.mark.parametrize("name", rn.Maze.names())
+def test_named_mazes_have_the_published_figures(name):
+    maze, (cells, perceptions, is_markov, total) = rn.Maze(name), FACTS[name]
+    assert (len(maze.distances), maze.distances.sum()) == (cells, total)
+    assert maze.optimum == float(Fraction(total, cells))
+    assert len(np.unique(maze.observations, axis=0)) == perceptions
+    assert maze.is_markov is is_markov
+    assert maze.score(lambda _: maze.best_actions.argmax(axis=1)) == maze.optimum
+
+
+def test_observations_go_clockwise_from_north():
+    first = rn.Maze.from_text(CORNER).observations[0]
+    assert "".join(map(str, first)) == "1010111000101010"
+
+
+@pytest.mark.parametrize("name", ["woods1", "maze5", "maze10"])
+def test_the_compiled_walk_and_the_score_equal_a_plain_walk(name):
+    maze = rn.Maze(name, max_steps=20)
+    plain = Reference(maze.to_text().splitlines())
+    starts = plain.find(".")
+    assert maze.observations.tolist() == list(map(plain.see, starts))
+    model = rn.YCS(population_size=400, random_state=0).learn(maze, 300)
+    steps = [plain.steps(start, model.act, 20) for start in starts]
+    assert min(steps) < 20
+    assert model.evaluate(maze) == np.mean(steps)
+    # With learning all but stopped, the curve averages such walks from random starts.
+    model.set_params(learning_rate=1e-300, ga_threshold=1e12, covering=False)
+    curve = model.learn(maze, 2000).history_["performance"][30:]
+    steps = [plain.steps(start, model.act, 20) for start in starts]
+    assert curve.mean() == pytest.approx(np.mean(steps), abs=0.7)
+
+
+@pytest.mark.parametrize("name", rn.Maze.names())
+def test_every_move_of_a_lesson_equals_the_plain_one(name):
+    maze = rn.Maze(name)
+    plain = Reference(maze.to_text().splitlines())
+    cells, walk = (
+        plain.find(".") + plain.find("F"),
+        maze.lesson(np.random.default_rng(0)),
+    )
+    assert set(walk.order) == set(range(len(maze.distances)))
+    for state, action in np.ndindex(len(maze.distances), 8):
+        after = plain.move(cells[state], action)
+        is_food = plain.at(after) == "F"
+        assert walk.step(state, action) == (cells.index(after), 1000 * is_food, is_food)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CORNER.replace("\n", "\r\n"),
+        CORNER.replace("\n", " \t\n"),
+        f"\ufeff{CORNER}",
+        f"\n{CORNER}\n\n \n",
+    ],
+)
+def test_how_a_file_was_saved_changes_nothing(text, tmp_path):
+    (path := tmp_path / "corner.txt").write_bytes(text.encode())
+    assert rn.Maze.from_file(path).to_text() == CORNER
+    assert rn.Maze.from_text(text).to_text() == CORNER
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"****\n*.F\n****", "line 2, column 4: this row has 3"),
+        (b"\n****\n*.F**\n****", "line 3, column 5: this row has 5"),
+        (b"****\n\n*.F*\n****", "line 2, column 1"),
+        (b"****\n*.x*\n****", "line 2, column 3: unknown character 'x'"),
+        (b"***\n*.*\n***", "no food .* line 1, column 1 to line 3, column 3"),
+        (b"***\n*F*\n***", "no empty cell"),
+        (b"******\n*F.*.*\n******", "line 2, column 5: this cell cannot reach food"),
+        (b" \n", "empty"),
+        (CORNER.encode("utf-16"), "UTF-8"),
+        (b"F" + 5000 * b".", "up to 4,096 cells"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_is_refused_with_the_place(text, cause, tmp_path):
+    (path := tmp_path / "bad.txt").write_bytes(text)
+    with pytest.raises(ValueError, match=rf"bad\.txt: .*{cause}"):
+        rn.Maze.from_file(path)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: rn.Maze("maze55"), "did you mean 'maze5'"),
+        (lambda: rn.Maze("maze5", reward=0), "reward"),
+        (lambda: rn.Maze("maze5", max_steps=1), "max_steps"),
+        (lambda: rn.Maze.random(100, 5), "rows"),
+        (lambda: rn.Maze.random(3, 3), "no room"),
+        (lambda: rn.Maze.random(3, 9, walls=0), "found no 3 by 9 maze"),
+    ],
+)
+def test_bad_arguments_are_named(make, cause):
+    with pytest.raises(ValueError, match=cause):
+        make()
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3, 5), (6, 9), (12, 12)])
+def test_a_random_maze_is_bordered_connected_and_has_no_look_alikes(rows, columns):
+    maze = rn.Maze.random(rows, columns, random_state=0)
+    grid = np.array(list(map(list, maze.to_text().splitlines())))
+    inside = grid[1:-1, 1:-1]
+    assert grid.shape == (rows, columns)
+    assert np.sum(grid != "*") == np.sum(inside != "*")
+    assert np.sum(inside == "*") == round(0.4 * inside.size)
+    assert len(np.unique(maze.observations, axis=0)) == np.sum(grid == ".")
+    assert rn.Maze.from_text(maze.to_text()).optimum == maze.optimum
+
+
+def test_a_seed_decides_a_random_maze():
+    a, b, c = (rn.Maze.random(8, 8, random_state=seed).to_text() for seed in (0, 0, 1))
+    assert a == b != c
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", rn.Maze.names())
+def test_named_mazes_are_sound_environments(name):
+    env = gymnasium.make(f"rulenet/{name.capitalize()}-v0")
+    check_env(env.unwrapped)
+    assert (env.unwrapped.maze.name, env.spec.max_episode_steps) == (name, 50)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_environment_truncates_pays_and_renders():
+    maze = rn.Maze.from_text("****\n*.F*\n****", reward=2, max_steps=3)
+    check_env(maze.to_env().unwrapped)
+    env = maze.to_env("ansi")
+    assert env.reset(seed=0)[0].tolist() == maze.observations[0].tolist()
+    assert env.render() == "****\n*AF*\n****\n"
+    ends = [env.step(0)[1:4] for _ in range(3)]
+    assert ends == [(0, False, False), (0, False, False), (0, False, True)]
+    env.reset()
+    with pytest.raises(ValueError, match="0 to 7"):
+        env.step(-1)
+    assert env.step(2)[1:4] == (2, True, False)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(2)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import gymnasium, rulenet.tasks.registration",
+        "import rulenet.tasks.registration; assert 'numpy' not in sys.modules",
+    ],
+)
+def test_mazes_are_registered_in_either_order_of_imports(imports):
+    check = "import gymnasium; gymnasium.spec('rulenet/Maze5-v0')"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys; {imports}; {check}"], check=True
+    )
