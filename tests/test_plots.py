@@ -2,11 +2,15 @@ import re
 from io import BytesIO
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from rulenet import plot_history
+from rulenet import YCS, Maze, plot_history
+from rulenet.learners.connectionist.view import Network
 from rulenet.learners.ycs import RBNLCS
+from rulenet.plots.maze import plot_maze
+from rulenet.plots.network import plot_network
 from rulenet.plots.wiring import MAX_LABELLED, plot_wiring
 from rulenet.rules.network.genome import Node, Wiring
 from rulenet.tasks.boolean import Multiplexer
@@ -109,3 +113,43 @@ def test_a_wide_network_is_reduced_to_its_links():
     assert len(marks(figure, "live link")) == width
     assert not functions(figure)
     assert is_drawn(figure)
+
+
+def test_a_maze_shows_each_cells_move_and_value():
+    maze = Maze.from_text("***\n*F*\n*.*\n*.*\n***", name=AWKWARD)
+    conditions = ["".join(map(str, view)) for view in maze.observations]
+    rules = {"condition": conditions, "action": [0, 2], "prediction": [1000, 12.5]}
+    figure = plot_maze(maze, YCS().set_rules(rules, maze))
+    axes = figure.axes[0]
+    assert [text.get_text() for text in axes.texts] == ["F", "1000", "12.5"]
+    arrows = {a.get_label(): [*a.Y.round(), *a.U, *a.V] for a in axes.collections}
+    assert arrows == {
+        "on a shortest path": [2, 0, -0.5],
+        "not on a shortest path": [3, 0.5, 0],
+    }
+    assert "optimum 1.50 steps, YCS 25.50" in figure.get_suptitle()
+    assert is_drawn(figure)
+
+
+def test_a_maze_is_drawn_without_a_model_and_not_with_a_wrong_one(model):
+    assert is_drawn(plot_maze(Maze.from_text("F" + "." * 500)))
+    with pytest.raises(ValueError, match="6 input bits"):
+        plot_maze(Maze("maze5"), model)
+    with pytest.raises(TypeError, match="expected a Maze"):
+        plot_maze(model, Maze("maze5"))
+
+
+def test_a_network_shows_its_first_rules_weights():
+    hidden = np.array([[1, 0, 1], [-1, 1, 0]], float)
+    output = np.array([[1, 6], [-2, 0], [5, 5]], float)
+    scale = np.array([[1, 2], [2, 0], [1, 1]], float)
+    network = Network(hidden, np.zeros(3), output, np.zeros(2), scale)
+    figure = plot_network(network, top=2)
+    (links,), (weights, dots) = (axes.collections for axes in figure.axes[:2])
+    assert links.get_array().tolist() == [[1, -1], [0, 1]]
+    assert weights.get_array().tolist() == [[1, 3], [-1, None]]
+    assert dots.get_offsets().tolist() == [[1, 0], [0, 1]]
+    assert figure.get_suptitle() == "2 of 3 rules"
+    assert is_drawn(figure)
+    with pytest.raises(ValueError, match="another task"):
+        plot_network(network, Maze("maze5").schema)
