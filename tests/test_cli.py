@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -16,6 +17,7 @@ import rulenet as rn
 from rulenet import LCSClassifier
 from rulenet.cli import main
 from rulenet.compiled.cache import compile_listeners
+from rulenet.learners.registry import LEARNERS
 
 QUICK = "--learner ycs --trials 2000 --set population_size=200 --seed 0"
 COLOURS = ["red", "green", "blue"] * 20
@@ -66,7 +68,10 @@ def test_version_and_help(run):
     ("line", "unneeded"),
     [
         ("fit --help", {"numpy", "rich"}),
-        (f"learn mux6 {QUICK}", {"pandas", "sklearn", "matplotlib", "rich"}),
+        (
+            f"learn mux6 {QUICK}",
+            {"pandas", "sklearn", "matplotlib", "gymnasium", "rich"},
+        ),
     ],
 )
 def test_heavy_libraries_are_not_imported(line, unneeded):
@@ -196,6 +201,31 @@ def test_plots(run):
     assert "no rule 9999" in run("show model --plot w.svg --rule 9999", 2)[1][0]
 
 
+def test_learn_and_evaluate_take_a_maze_by_name_or_file(run):
+    Path("hall.txt").write_text("*****\n*..F*\n*****\n")
+    facts, _ = run("learn hall.txt --seed 0 --save model --policy moves.png --json")
+    assert (facts["learner"], facts["trials"]) == ("xcs", 5000)
+    assert (facts["steps"], facts["optimum"]) == (1.5, 1.5)
+    assert Path("moves.png").read_bytes().startswith(b"\x89PNG")
+    assert run("evaluate model hall.txt")[0].split()[2:] == [
+        *("steps", "1.5000", "optimum", "1.5000")
+    ]
+    assert run("evaluate model Woods101.5 --json")[0]["optimum"] == 2.8
+    assert "over many steps" in run("evaluate model mux6", 2)[1][0]
+    assert "overwrite" in run("learn hall.txt --save hall.txt", 2)[1][0]
+
+
+def test_show_draws_a_connectionist_system(run):
+    run("learn woods1 --learner cxcs --trials 50 --seed 0 --save model")
+    run("show model --top 7 --plot network.svg")
+    assert "7 of " in Path("network.svg").read_text()
+
+
+def test_help_lists_every_learner(run):
+    text = "".join(run("learn --help")[0].split())
+    assert set(re.search(r"Oneof:(.*?)\.", text)[1].split(",")) == set(LEARNERS)
+
+
 def test_users_text_stays_text(run, fruit):
     cells = ["=1+1", "@SUM(A1)", "-1+2", "+cmd", "-1", "+2.5e3", "-", "+", "a=b", "x"]
     fruit.assign(id=cells * 6).set_axis(
@@ -219,11 +249,13 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         return [Claim(out.as_posix(), "10", str(seeds), "holds")]
 
     paper = SimpleNamespace(reproduce=reproduce)
-    monkeypatch.setitem(sys.modules, "rulenet.experiments.bull", paper)
+    for name in "bull", "vasilyev":
+        monkeypatch.setitem(sys.modules, f"rulenet.experiments.{name}", paper)
     assert run("reproduce bull --out a/b --seeds 2 --json")[0]["claims"] == [
         {"claim": "a/b", "paper": "10", "ours": "2", "verdict": "holds"}
     ]
-    assert run("reproduce --out all")[0].startswith("all/bull: holds")
+    lines = run("reproduce --out all")[0].splitlines()
+    assert lines[::3] == ["all/bull: holds", "all/vasilyev: holds"]
 
 
 @pytest.mark.parametrize(
@@ -233,6 +265,12 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("learn", "TASK"),
         ("learn mux12", "not 12"),
         ("learn chess", "unknown task 'chess'"),
+        ("learn maze55", "maze10, maze4"),
+        ("learn absent.txt", "absent.txt: No such file"),
+        ("learn fruit.csv", "line 1, column 1: unknown character"),
+        ("learn mux6 --policy moves.png", "draws a maze"),
+        ("learn maze5 --policy a.png --plot a.png", "overwrite"),
+        ("learn mux6 --learner acs", "ACS"),
         ("learn mux6 --trails 5", "--trails"),
         ("learn mux6 --trials many", "--trials"),
         ("learn mux6 --trials -1", "trials must be"),
@@ -254,7 +292,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("predict fruit.csv model", "not a rulenet model"),
         ("evaluate model absent.csv", "absent.csv"),
         ("show absent", "no such model file"),
-        ("show model --plot rule.png", "YCS has none"),
+        ("show model --plot rule.png", "only network rules"),
         ("show model --rule 2", "--plot"),
         ("reproduce bul --out figures", "did you mean 'bull'"),
         ("reproduce bull --out fruit.csv", "fruit.csv"),

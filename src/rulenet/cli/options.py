@@ -9,6 +9,8 @@ from typer import Argument, Context, Option
 
 PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 DEFAULT_LEARNER = "rbn-lcs"
+# Spelled out, since importing the registry would slow the help.
+LEARNER_NAMES = "rbn-lcs, ycs, xcs, acs, acs2, clcs, cxcs, competitive"
 
 
 def option(flag: str, metavar: str | None, help: str, **more: Any) -> Any:
@@ -20,7 +22,11 @@ TableFile = Annotated[Path, Argument(metavar="FILE", help="A table.")]
 AsJson = Annotated[bool, option("--json", None, "Print one JSON object.")]
 LearnerName = Annotated[
     str | None,
-    option("--learner", "NAME", f"Such as {DEFAULT_LEARNER} (the default) or ycs."),
+    option(
+        "--learner",
+        "NAME",
+        f"One of: {LEARNER_NAMES}. By default {DEFAULT_LEARNER}, or xcs in a maze.",
+    ),
 ]
 Trials = Annotated[
     int | None, option("--trials", "N", "By default, a number that suits the size.")

@@ -10,7 +10,7 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_json, print_text, progress_bar
 
-PAPERS = {"bull": "rulenet.experiments.bull"}  # Each module has a `reproduce`.
+PAPERS = "bull", "vasilyev"  # Modules of `experiments`, each with a `reproduce`.
 
 
 def reproduce(
@@ -37,7 +37,7 @@ def reproduce(
     given, claims = options.without_none(seeds=seeds, workers=workers), []
     for name, folder in folders.items():
         with progress_bar(f"Reproducing {name}") as progress:
-            experiment = import_module(PAPERS[name])
+            experiment = import_module(f"rulenet.experiments.{name}")
             claims += experiment.reproduce(folder, progress=progress, **given)
     if as_json:
         print_json({"out": str(out), "claims": [claim._asdict() for claim in claims]})

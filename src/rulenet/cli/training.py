@@ -14,7 +14,12 @@ from rulenet.cli.using import learner_of
 
 
 def learn(
-    name: Annotated[str, Argument(metavar="TASK", help="Such as mux11 or parity5.")],
+    name: Annotated[
+        str,
+        Argument(
+            metavar="TASK", help="Such as mux11, parity5, maze5 or a maze's file."
+        ),
+    ],
     learner: options.LearnerName = None,
     trials: options.Trials = None,
     start: Annotated[
@@ -22,6 +27,9 @@ def learn(
     ] = None,
     plot: Annotated[
         Path | None, option("--plot", "FILE", "Draw the learning curve.")
+    ] = None,
+    policy: Annotated[
+        Path | None, option("--policy", "FILE", "Draw the move in each cell of a maze.")
     ] = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -31,31 +39,41 @@ def learn(
     """Learn a task, and measure the result."""
     from rulenet.learners.registry import LEARNERS, learner_named
     from rulenet.loading import load
-    from rulenet.tasks.names import default_trials, task_named
+    from rulenet.tasks import names
+    from rulenet.tasks.maze import Maze
 
-    task, kind = task_named(name), learner_named(learner or DEFAULT_LEARNER)
-    options.check_output(save)
-    options.check_plot(plot, save, start)
+    task = names.task_named(name)
+    kind = learner_named(learner or names.default_learner(task))
+    if policy and not isinstance(task, Maze):
+        raise ValueError(f"--policy draws a maze, and {name} is none")
+    source = Path(name) if names.is_file_name(name) else None
+    options.check_output(save, source)
+    options.check_plot(plot, source, save, start)
+    options.check_plot(policy, source, save, start, plot)
     model = learner_of(load(start)) if start else kind()
     held = {cls: name for name, cls in LEARNERS.items()}[type(model)]
     if learner not in (None, held):
         raise ValueError(f"{start} holds a model of {held}, not of {learner}")
     model.set_params(**options.parameters(settings, seed))
-    count, before = default_trials(task) if trials is None else trials, model.trials_
+    count = names.default_trials(task) if trials is None else trials
+    before = model.trials_
     with _saving(model, save), progress_bar("Learning") as progress:
         model.learn(task, count, callback=lambda m: progress(m.trials_ - before, count))
     if plot:
         from rulenet.plots.curves import plot_history
 
         plot_history(model.history_).savefig(plot)
+    if policy and isinstance(task, Maze):
+        from rulenet.plots.maze import plot_maze
+
+        plot_maze(task, model).savefig(policy)
     facts = {
         "task": name,
         "learner": held,
         "trials": model.trials_,
         "rules": model.summary().get("rules"),
-        task.measure: model.evaluate(task),
     }
-    print_facts(facts, as_json)
+    print_facts(facts | names.score_facts(task, model.evaluate(task)), as_json)
 
 
 def fit(

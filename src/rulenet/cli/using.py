@@ -48,7 +48,7 @@ def evaluate(
     context: Context,
     model: options.ModelFile,
     subject: Annotated[
-        str, Argument(metavar="FILE|TASK", help="A table, or a task such as mux11.")
+        str, Argument(metavar="FILE|TASK", help="A table, or a task as for learn.")
     ],
     target: Annotated[
         str | None, option("--target", "COLUMN", "If it is not named as in training.")
@@ -62,16 +62,17 @@ def evaluate(
 ) -> None:
     """Measure a model on a table or a task."""
     from rulenet.loading import load
-    from rulenet.tasks.names import task_named
+    from rulenet.tasks.names import is_file_name, score_facts, task_named
 
-    loaded, path = load(model), Path(subject)
-    if path.is_file() or path.suffix:
+    learner = learner_of(loaded := load(model))
+    if is_file_name(subject) and not learner.schema_.is_multi_step:
         from rulenet.tables.files import evaluate_file
 
-        facts = evaluate_file(loaded, path, target, **options.reading_options(context))
+        reading = options.reading_options(context)
+        facts = evaluate_file(loaded, Path(subject), target, **reading)
     else:
         task = task_named(subject)
-        facts = {"task": subject, task.measure: learner_of(loaded).evaluate(task)}
+        facts = {"task": subject, **score_facts(task, learner.evaluate(task))}
     print_facts(facts, as_json)
 
 
@@ -83,7 +84,7 @@ def show(
         option("--top", "N", "How many rules: 10 in words, else all.", min=0),
     ] = None,
     plot: Annotated[
-        Path | None, option("--plot", "FILE", "Draw the wiring of a network rule.")
+        Path | None, option("--plot", "FILE", "Draw a network rule, or a CLCS or CXCS.")
     ] = None,
     rule: Annotated[
         int | None, option("--rule", "N", "The rule to draw; by default 1.", min=1)
@@ -100,7 +101,7 @@ def show(
     options.check_plot(plot, model)
     loaded = load(model)
     if plot:
-        _draw(learner_of(loaded), rule or 1, plot)
+        _picture(learner_of(loaded), rule, top).savefig(plot)
     if as_json:
         print_json({"rules": records(loaded.rules()[:top])})
     elif as_csv:
@@ -109,16 +110,13 @@ def show(
         print_text(loaded.describe(**options.without_none(top=top)))
 
 
-def _draw(learner: Any, rule: int, path: Path) -> None:
-    if not hasattr(learner, "wiring"):
-        raise ValueError(
-            f"--plot draws networks, and {type(learner).__name__} has none"
-        )
-    try:
-        wiring = learner.wiring(rule - 1)  # People count from 1, as `describe` does.
-    except ValueError:
-        count = len(learner.rules())
-        raise ValueError(f"there is no rule {rule}: the model has {count:,}") from None
+def _picture(learner: Any, rule: int | None, top: int | None) -> Any:
+    from rulenet.plots.network import plot_network
     from rulenet.plots.wiring import plot_wiring
 
-    plot_wiring(wiring).savefig(path)
+    if hasattr(learner, "network") and not rule:
+        limit = options.without_none(top=top or None)
+        return plot_network(learner.network(), learner.schema_, **limit)
+    if (rule := rule or 1) > (count := len(learner.rules(text=False))):
+        raise ValueError(f"there is no rule {rule}: the model has {count:,}")
+    return plot_wiring(learner.wiring(rule - 1))  # People count from 1.

@@ -12,7 +12,7 @@ MAX_SWAPS = 5000
 def random_layout(
     rows: int, columns: int, walls: float, generator: np.random.Generator
 ) -> Layout:
-    """Scatter the squares, then swap them about: chance alone fails past 7 by 7."""
+    """Scatter the squares, then swap them about: chance alone suits few sizes."""
     shape = rows - 2, columns - 2
     size = shape[0] * shape[1]
     wall_count = round(walls * size)
@@ -37,7 +37,7 @@ def random_layout(
             layout, faults = swapped, left
     raise ValueError(
         f"found no {rows} by {columns} maze with walls={walls} whose cells all look "
-        "different; try a smaller one, or walls nearer 0.45"
+        "different; try a smaller one, or walls nearer 0.4"
     )
 
 
