@@ -72,6 +72,7 @@ XCSS, CXCSS, ACSS = (
     for kind in ("XCS", "CXCS", "ACS")
 )
 NO_GA = "{}, no GA"
+GA_RIVAL = "XCS, defaults"  # That of 1995 is too near the cap on steps to get worse.
 
 TRIALS, QUOTED_TRIAL = 1000, 200  # The paper's text gives only the second.
 QUOTED_STEPS = {"XCS, 1995": 32, "CXCS, accumulation": 12, "CXCS, bucket brigade": 12}
@@ -122,6 +123,7 @@ def reproduce(
     systems = pd.DataFrame(means, index)
     markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in ("maze5", "maze10"))
     claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
+    claims += _ga_claims(markov)
 
     for name, (maze, column) in FIGURES.items():
         lines = pd.DataFrame({s: curves[maze, s][column] for s in SYSTEMS})
@@ -139,7 +141,7 @@ def _jobs(trials: int) -> dict[tuple[str, str], Job]:
         for maze in (Maze("maze5"), Maze("maze10"))
         for name, learner in SYSTEMS.items()
     }
-    for name in XCSS + CXCSS:
+    for name in GA_RIVAL, *CXCSS:
         job = jobs["maze5", name]
         learner = type(job.learner)(**job.learner.get_params() | {"ga": "off"})
         jobs["maze5", NO_GA.format(name)] = job._replace(learner=learner)
@@ -190,7 +192,7 @@ def _memory_claim(systems: pd.DataFrame) -> Claim:
 
 
 def _rule_claims(systems: pd.DataFrame) -> Iterator[Claim]:
-    rules, final = systems["final_rules"], systems["final_steps"]
+    rules = systems["final_rules"]
     swing = (systems["most_rules"] / systems["fewest_rules"])[list(PAPERS)]
     yield judge(
         "Maze5: most rules over fewest, in the steadiest of the paper's systems",
@@ -198,7 +200,6 @@ def _rule_claims(systems: pd.DataFrame) -> Iterator[Claim]:
         swing.min(),
         str(swing.idxmin()),
     )
-    loss = {name: final[NO_GA.format(name)] / final[name] for name in XCSS + CXCSS}
     for name in CXCSS:
         for rival in XCSS:
             shares = (figure(systems["wildcards"][each]) for each in (name, rival))
@@ -208,12 +209,18 @@ def _rule_claims(systems: pd.DataFrame) -> Iterator[Claim]:
                 rules[name],
                 "share of wildcards: {} against {}".format(*shares),
             )
-            yield judge(
-                f"Maze5: steps with no GA over steps with it, {name} against {rival}",
-                _below("CXCS depends on the GA less", loss[rival]),
-                loss[name],
-                f"{figure(final[NO_GA.format(name)])} over {figure(final[name])}",
-            )
+
+
+def _ga_claims(systems: pd.DataFrame) -> Iterator[Claim]:
+    final, rival = systems["final_steps"], GA_RIVAL
+    loss = {name: final[NO_GA.format(name)] / final[name] for name in (rival, *CXCSS)}
+    for name in CXCSS:
+        yield judge(
+            f"Maze5: steps with no GA over steps with it, {name} against {rival}",
+            _below("CXCS depends on the GA less", loss[rival]),
+            loss[name],
+            f"{figure(final[NO_GA.format(name)])} over {figure(final[name])}",
+        )
 
 
 def _below(paper: str, value: float) -> Target:
