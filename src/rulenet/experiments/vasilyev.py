@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import NamedTuple
 
 import pandas as pd
@@ -27,7 +28,8 @@ from rulenet.learners.xcs import XCS
 from rulenet.plots.curves import WORDS, Panel, plot_panels
 from rulenet.storage.file import PathLike
 from rulenet.tasks.base import Task
-from rulenet.tasks.maze import MAX_STEPS, Maze
+from rulenet.tasks.maze import Maze
+from rulenet.tasks.mazes import MAX_STEPS
 
 PAPERS: dict[str, Learner] = {
     "XCS, 1995": XCS(  # Wilson's settings for his own maze, Woods2.
@@ -143,7 +145,7 @@ def _jobs(trials: int) -> dict[tuple[str, str], Job]:
     }
     for name in GA_RIVAL, *CXCSS:
         job = jobs["maze5", name]
-        learner = type(job.learner)(**job.learner.get_params() | {"ga": "off"})
+        learner = deepcopy(job.learner).set_params(ga="off")
         jobs["maze5", NO_GA.format(name)] = job._replace(learner=learner)
     return jobs
 
@@ -166,8 +168,8 @@ def _measure(model: Learner, task: Task) -> Outcome:
 def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     early, final = systems["early_steps"], systems["final_steps"]
     when = f"at trial {QUOTED_TRIAL}"
-    for name, steps in QUOTED_STEPS.items():
-        yield judge(f"Maze5: steps of {name} {when}", about(steps), early[name])
+    for name, quoted in QUOTED_STEPS.items():
+        yield judge(f"Maze5: steps of {name} {when}", about(quoted), early[name])
     for name in CXCSS:
         for rival in XCSS:
             claim = f"Maze5: steps of {name} {when}, against {rival}"
@@ -238,4 +240,7 @@ def _figure(lines: pd.DataFrame, maze: str, column: str, seeds: int) -> Figure:
         Panel(lines[list(systems)], label, f"{place}: {whose}", levels)
         for whose, systems in (("the paper's systems", PAPERS), ("ours", OURS))
     ]
-    return plot_panels(panels)
+    picture = plot_panels(panels)
+    for axes in picture.axes:  # One scale for both, with room for the legend.
+        axes.set_ylim(0, 1.3 * lines.to_numpy().max())
+    return picture

@@ -31,7 +31,8 @@ def plot_maze(maze: Maze, model: Learner | None = None) -> Figure:
     axes.imshow((grid == EMPTY) + 2 * (grid == FOOD), SQUARES, vmin=0, vmax=2)
     axes.set_axis_off()
     for row, column in maze.layout.cells[maze.layout.empty :]:
-        axes.text(column, row, FOOD, ha="center", va="center", size=16 * scale)
+        size = max(4, 16 * scale)
+        axes.text(column, row, FOOD, ha="center", va="center", size=size)
     title = f"{maze.name}: optimum {maze.optimum:.2f} steps"
     if model is not None:
         title += f", {type(model).__name__} {model.evaluate(maze):.2f}"
