@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import product
 from typing import NamedTuple
 
 import pandas as pd
@@ -75,6 +76,11 @@ XCSS, CXCSS, ACSS = (
 )
 NO_GA = "{}, no GA"
 GA_RIVAL = "XCS, defaults"  # That of 1995 is too near the cap on steps to get worse.
+# Rules covered without wildcards are a lookup table, which needs no GA: so try both.
+COVERINGS: dict[str, dict[str, float]] = {
+    "{}": {},
+    "{}, P# 0.33": {"wildcard_probability": 0.33},
+}
 
 TRIALS, QUOTED_TRIAL = 1000, 200  # The paper's text gives only the second.
 QUOTED_STEPS = {"XCS, 1995": 32, "CXCS, accumulation": 12, "CXCS, bucket brigade": 12}
@@ -143,10 +149,12 @@ def _jobs(trials: int) -> dict[tuple[str, str], Job]:
         for maze in (Maze("maze5"), Maze("maze10"))
         for name, learner in SYSTEMS.items()
     }
-    for name in GA_RIVAL, *CXCSS:
-        job = jobs["maze5", name]
-        learner = deepcopy(job.learner).set_params(ga="off")
-        jobs["maze5", NO_GA.format(name)] = job._replace(learner=learner)
+    for name, (label, covering) in product((GA_RIVAL, *CXCSS), COVERINGS.items()):
+        job, variant = jobs["maze5", name], label.format(name)
+        with_ga = deepcopy(job.learner).set_params(**covering)
+        without = deepcopy(with_ga).set_params(ga="off")
+        jobs["maze5", variant] = job._replace(learner=with_ga)
+        jobs["maze5", NO_GA.format(variant)] = job._replace(learner=without)
     return jobs
 
 
@@ -214,14 +222,19 @@ def _rule_claims(systems: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _ga_claims(systems: pd.DataFrame) -> Iterator[Claim]:
-    final, rival = systems["final_steps"], GA_RIVAL
-    loss = {name: final[NO_GA.format(name)] / final[name] for name in (rival, *CXCSS)}
-    for name in CXCSS:
+    final = systems["final_steps"]
+
+    def need(name: str) -> float:
+        """Doing better without the GA counts as no need of it, which is 1."""
+        return max(1.0, final[NO_GA.format(name)] / final[name])
+
+    for label, system in product(COVERINGS, CXCSS):
+        name, rival = label.format(system), label.format(GA_RIVAL)
         yield judge(
-            f"Maze5: steps with no GA over steps with it, {name} against {rival}",
-            _below("CXCS depends on the GA less", loss[rival]),
-            loss[name],
-            f"{figure(final[NO_GA.format(name)])} over {figure(final[name])}",
+            f"Maze5: factor by which no GA adds steps to {name}, against {rival}",
+            _below("CXCS depends on the GA less", need(rival)),
+            need(name),
+            f"{figure(final[NO_GA.format(name)])} without, {figure(final[name])} with",
         )
 
 
