@@ -228,13 +228,16 @@ def _ga_claims(systems: pd.DataFrame) -> Iterator[Claim]:
         """Doing better without the GA counts as no need of it, which is 1."""
         return max(1.0, final[NO_GA.format(name)] / final[name])
 
+    def both(name: str) -> str:
+        return f"{figure(final[NO_GA.format(name)])} and {figure(final[name])}"
+
     for label, system in product(COVERINGS, CXCSS):
         name, rival = label.format(system), label.format(GA_RIVAL)
         yield judge(
             f"Maze5: factor by which no GA adds steps to {name}, against {rival}",
             _below("CXCS depends on the GA less", need(rival)),
             need(name),
-            f"{figure(final[NO_GA.format(name)])} without, {figure(final[name])} with",
+            f"steps without and with: {both(name)}, against {both(rival)}",
         )
 
 
