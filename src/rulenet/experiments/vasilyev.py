@@ -188,8 +188,8 @@ def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
         yield judge(f"Maze5: final steps of {name}", target, final[name])
     for name in ACSS:
         for what, steps in (f"steps {when}", early), ("final steps", final):
-            rival = steps[list(QUOTED_STEPS)].idxmin()
-            target = _below("ACS is best", steps[list(QUOTED_STEPS)].min())
+            rival = str(steps[list(QUOTED_STEPS)].idxmin())
+            target = _below("ACS is best", steps[rival])
             claim = f"Maze5: {what} of {name}, against {rival}"
             yield judge(claim, target, steps[name])
 
