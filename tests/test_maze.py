@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import rulenet as rn
 import rulenet.tasks.registration
 
-FACTS = {  # Empty cells, perceptions, whether Markov, and the sum of shortest paths.
+FACTS = {  # Empty cells, perceptions, whether memory is needless, and the sum of shortest paths.
     "littman57": (14, 9, True, 52),
     "maze10": (18, 10, False, 82),
     "maze4": (26, 26, True, 91),
@@ -62,11 +62,12 @@ class Reference(NamedTuple):
 
 @pytest.mark.parametrize("name", rn.Maze.names())
 def test_named_mazes_have_the_published_figures(name):
-    maze, (cells, perceptions, is_markov, total) = rn.Maze(name), FACTS[name]
+    maze, (cells, perceptions, is_easy, total) = rn.Maze(name), FACTS[name]
     assert (len(maze.distances), maze.distances.sum()) == (cells, total)
     assert maze.optimum == float(Fraction(total, cells))
     assert len(np.unique(maze.observations, axis=0)) == perceptions
-    assert maze.is_markov is is_markov
+    assert maze.is_markov is (cells == perceptions)
+    assert maze.needs_memory is not is_easy
     assert maze.score(lambda _: maze.best_actions.argmax(axis=1)) == maze.optimum
 
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rulenet.tasks import registration as _registration  # noqa: F401
+
 if TYPE_CHECKING:
     from rulenet.learners.anticipatory.acs import ACS as ACS
     from rulenet.learners.anticipatory.acs2 import ACS2 as ACS2
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from rulenet.learners.ycs import YCS as YCS
     from rulenet.loading import load as load
     from rulenet.plots.curves import plot_history as plot_history
+    from rulenet.plots.maze import plot_maze as plot_maze
+    from rulenet.plots.network import plot_network as plot_network
     from rulenet.plots.wiring import plot_wiring as plot_wiring
     from rulenet.rules.network.kauffman import BooleanNetwork as BooleanNetwork
     from rulenet.tables.classifier import LCSClassifier as LCSClassifier
@@ -45,6 +49,8 @@ _HOMES = {
     "YCS": "learners.ycs",
     "load": "loading",
     "plot_history": "plots.curves",
+    "plot_maze": "plots.maze",
+    "plot_network": "plots.network",
     "plot_wiring": "plots.wiring",
     "read_table": "tables.reading",
 }

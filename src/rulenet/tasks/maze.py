@@ -166,9 +166,14 @@ class Maze(Task):
 
     @cached_property
     def is_markov(self) -> bool:
-        """Whether cells that look alike always have a best action in common."""
+        """Whether an observation tells the cell: no two look alike."""
+        return len(np.unique(self.observations, axis=0)) == self.layout.empty
+
+    @cached_property
+    def needs_memory(self) -> bool:
+        """Whether some cells that look alike have no best action in common."""
         is_best, looks = self.best_actions, self.layout.looks
-        return all(is_best[looks == look].all(axis=0).any() for look in set(looks))
+        return not all(is_best[looks == look].all(axis=0).any() for look in set(looks))
 
     def lesson(self, generator: np.random.Generator) -> Walk:
         layout = self.layout
