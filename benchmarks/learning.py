@@ -1,0 +1,102 @@
+"""Measure what the default learners reach, as means over ten seeds.
+
+python benchmarks/learning.py [multiplexers | mazes | output_rules | random_mazes]...
+"""
+
+import sys
+
+import numpy as np
+
+import rulenet as rn
+from rulenet.experiments.runs import Job, run_seeds
+from rulenet.experiments.tabular import q_table
+
+MARKOV = [name for name in rn.Maze.names() if rn.Maze(name).is_markov]
+PAPER_RULES = "accumulation", "bucket_brigade"
+
+
+def multiplexers():
+    runs = [
+        *((rn.RBNLCS(), 11, trials) for trials in (30_000, 60_000)),
+        (rn.RBNLCS(), 20, 300_000),
+        (rn.YCS(), 11, 30_000),
+        (rn.XCS(), 11, 15_000),
+        (rn.XCS(), 20, 60_000),
+        (rn.XCS(representation="network"), 11, 30_000),
+        (rn.CXCS(), 20, 100_000),
+    ]
+    report([Job(model, rn.Multiplexer(bits), trials) for model, bits, trials in runs])
+
+
+def mazes():
+    maze5 = rn.Maze("maze5")
+    jobs = [Job(rn.CXCS(output_rule=rule), maze5, 200) for rule in PAPER_RULES]
+    jobs += [Job(rn.CXCS(), maze5, trials) for trials in (200, 1000)]
+    jobs += [Job(model, maze5, 3000) for model in (rn.XCS(), rn.YCS(), q_table())]
+    jobs += [Job(rn.RBNLCS(), rn.Maze(name), 3000) for name in ("woods1", "maze5")]
+    jobs += [
+        Job(m, rn.Maze(name), 5000) for m in (rn.XCS(), rn.CXCS()) for name in MARKOV
+    ]
+    report(jobs)
+
+
+def output_rules():
+    models = [rn.CXCS(output_rule=rule) for rule in PAPER_RULES]
+    jobs = [Job(model, rn.Maze(name), 5000) for model in models for name in MARKOV]
+    for rule in PAPER_RULES:
+        for frozen in {}, {"output_rate": 0}:
+            model = rn.CXCS(output_rule=rule, ga="off", **frozen)
+            jobs.append(Job(model, rn.Maze("maze5"), 1000))
+    report(jobs)
+
+
+def random_mazes():
+    shapes = [(side, walls) for side in (8, 10, 12) for walls in (0.3, 0.4, 0.5)]
+    tasks = [
+        rn.Maze.random(side, side, walls=walls, random_state=1000 + seed)
+        for side, walls in shapes
+        for seed in range(4)
+    ]
+    print("| Learner | Mazes within 5% | Worst ratio | Wildcards |\n|---|---|---|---|")
+    for model in rn.XCS(), rn.CXCS(), rn.ACS2():
+        means = measure([Job(model, task, 5000) for task in tasks])
+        ratios = means[:, 0] / [task.optimum for task in tasks]
+        print(
+            f"| `{model!r}` | {(ratios <= 1.05).sum()} of {len(tasks)} "
+            f"| {ratios.max():.3f} | {means[:, 2].mean():.0%} |"
+        )
+
+
+def figures(model, task):
+    summary = model.summary()
+    return (
+        model.evaluate(task),
+        summary["rules"],
+        1 - summary.get("specificity", np.nan),
+    )
+
+
+def measure(jobs):
+    runs = run_seeds(dict(enumerate(jobs)), figures)
+    return np.mean(list(runs.values()), axis=1)
+
+
+def report(jobs):
+    print("| Learner | Task | Trials | Result | Distinct rules | Wildcards |")
+    print("|---|---|---|---|---|---|")
+    for job, (result, rules, wildcards) in zip(jobs, measure(jobs), strict=True):
+        share = "" if np.isnan(wildcards) else f"{wildcards:.0%}"
+        name = (
+            "Q-table" if repr(job.learner) == repr(q_table()) else f"`{job.learner!r}`"
+        )
+        print(
+            f"| {name} | {job.task!r} | {job.trials:,} | {result:.3f} "
+            f"| {rules:,.0f} | {share} |"
+        )
+
+
+if __name__ == "__main__":
+    for part in multiplexers, mazes, output_rules, random_mazes:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
+            print()
