@@ -5,18 +5,24 @@ import stat
 
 import numpy as np
 import pytest
+from cases import ONCE, SMALL, Case, assert_outcome, each, outcome
 from safetensors.numpy import save_file
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
 from rulenet.storage import file
 
 TASK = rn.Multiplexer(6)
 
 
-@pytest.fixture(params=LEARNERS.values(), ids=list(LEARNERS))
-def model(request):
-    return request.param(population_size=20, random_state=0).learn(TASK, 200)
+@pytest.fixture(params=[Case("ycs", "mux6"), Case("rbn-lcs", "mux6")], ids=str)
+def case(request):
+    """Two learners do, where the file's contents play no part."""
+    return request.param
+
+
+@pytest.fixture
+def model(case):
+    return case.trained(200, size=20)
 
 
 @pytest.fixture
@@ -31,17 +37,21 @@ def assert_refused(path, cause):
     assert path.name in str(error.value)
 
 
+@each(SMALL)
 def test_a_model_comes_back_whole(model, path):
     loaded = rn.load(str(path))
     assert (repr(loaded), str(loaded)) == (repr(model), str(model))
-    assert loaded.history_.equals(model.history_)
+    assert_outcome(loaded, outcome(model))
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_model_that_has_not_learned_comes_back(tmp_path):
-    rn.YCS(learning_rate=0.1, random_state=2**70).save(tmp_path / "blank")
+@each(ONCE)
+def test_a_model_that_has_not_learned_comes_back(case, tmp_path):
+    model = case.learner(discount=0.1, random_state=2**70)
+    model.save(tmp_path / "blank")
     loaded = rn.load(tmp_path / "blank")
-    assert (loaded.learning_rate, loaded.random_state) == (0.1, 2**70)
+    assert (loaded.discount, loaded.random_state) == (0.1, 2**70)
+    assert repr(loaded) == repr(model)
     assert not hasattr(loaded, "history_")
 
 
@@ -104,28 +114,30 @@ def test_a_newer_version(model, path, monkeypatch):
 # Files whose checksum is right, and whose contents are not.
 
 
-@pytest.mark.parametrize(
-    ("name", "index", "value", "cause"),
-    [
-        ("genomes", np.s_[:, 0], 2, "rules"),
+@each(SMALL)
+def test_values_out_of_range(model, path):
+    spoilers = [
+        ("genomes", np.s_[:, 0], len(model.schema_.actions), "rules"),
         ("genomes", np.s_[:, 0], -1, "rules"),
         ("genomes", np.s_[:, -1], -1, "rules"),
         ("numerosity", 0, -1, "counts"),
         ("numerosity", 0, 21, "numerosities"),
         ("numerosity", -1, 1, "numerosities"),
-        ("prediction", 0, np.nan, "numbers"),
-        ("error", 0, np.inf, "numbers"),
-        ("error", np.s_[:], -1, "out of range"),
         ("trials", 0, -1, "counts"),
         ("clock", 0, 2**62, "counts"),
         ("rng", np.s_[:], 0, "random numbers"),
-    ],
-)
-def test_values_out_of_range(path, name, index, value, cause):
-    contents = file.read(path)
-    contents.arrays[name][index] = value
-    file.write(path, contents)
-    assert_refused(path, cause)
+    ]
+    header, arrays = file.read(path)
+    for name, array in arrays.items():
+        if array.dtype.kind == "f":
+            spoilers += [(name, 0, value, "numbers") for value in (np.nan, np.inf)]
+        if name in ("error", "fitness", "experience", "updates", "quality"):
+            spoilers.append((name, np.s_[:], -1, "out of range"))
+    for name, index, value, cause in spoilers:
+        spoiled = arrays[name].copy()
+        spoiled[index] = value
+        file.write(path, file.Contents(header, arrays | {name: spoiled}))
+        assert_refused(path, cause)
 
 
 @pytest.mark.parametrize("links", [0, 7 << 60, 2 << 60 | 6, 1 << 60 | 1])
@@ -136,6 +148,7 @@ def test_a_network_that_is_wired_to_nowhere(tmp_path, links):
     assert_refused(tmp_path / "model", "rules")
 
 
+@each(ONCE)
 def test_each_array_must_be_there_with_its_shape_and_type(path):
     header, arrays = file.read(path)
     for name in arrays.keys() - {"examples"}:
@@ -146,21 +159,20 @@ def test_each_array_must_be_there_with_its_shape_and_type(path):
             assert_refused(path, name)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
+@each(ONCE)
+def test_a_wrong_header(path):
+    header, arrays = file.read(path)
+    changes = [
         ({"model": "Future"}, "Future"),
         ({"parameters": {"speed": 1}}, "speed"),
         ({"parameters": {"random_state": -1}}, "random_state"),
         ({"population_size": 10**12}, "population_size"),
-        ({"population_size": 2}, "numerosities"),
+        ({"population_size": 2}, "numerosities|must be above"),
         ({"schema": None}, "not a valid"),
-    ],
-)
-def test_a_wrong_header(path, change, cause):
-    header, arrays = file.read(path)
-    file.write(path, file.Contents(header | change, arrays))
-    assert_refused(path, cause)
+    ]
+    for change, cause in changes:
+        file.write(path, file.Contents(header | change, arrays))
+        assert_refused(path, cause)
 
 
 # Saving
