@@ -35,7 +35,9 @@ def mazes():
     jobs += [Job(model, maze5, 3000) for model in (rn.XCS(), rn.YCS(), q_table())]
     jobs += [Job(rn.RBNLCS(), rn.Maze(name), 3000) for name in ("woods1", "maze5")]
     jobs += [
-        Job(m, rn.Maze(name), 5000) for m in (rn.XCS(), rn.CXCS()) for name in MARKOV
+        Job(m, rn.Maze(name), 5000)
+        for m in (rn.XCS(), rn.CXCS())
+        for name in (*MARKOV, "littman57")
     ]
     report(jobs)
 
@@ -53,7 +55,7 @@ def output_rules():
 def random_mazes():
     shapes = [(side, walls) for side in (8, 10, 12) for walls in (0.3, 0.4, 0.5)]
     tasks = [
-        rn.Maze.random(side, side, walls=walls, random_state=1000 + seed)
+        rn.Maze.random(side, side, walls=walls, random_state=2000 + seed)
         for side, walls in shapes
         for seed in range(4)
     ]

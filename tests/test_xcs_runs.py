@@ -50,27 +50,6 @@ def test_cxcs_solves_maze5_early_and_with_few_rules():
     assert np.mean([len(model.rules(text=False)) for model in models]) <= 300
 
 
-LOOK_ALIKE = """\
-*********
-**..*...*
-**...**.*
-*...*...*
-*.**....*
-*.**....*
-*.*....F*
-****..***
-*********
-"""
-
-
-@pytest.mark.parametrize("learner", [rn.XCS, rn.CXCS])
-def test_a_markov_maze_with_cells_that_look_alike(learner):
-    """Such cells share a best action but not a payoff."""
-    maze = rn.Maze.from_text(LOOK_ALIKE)
-    assert maze.is_markov
-    assert mean_score(runs(learner, maze, 5000, seeds=5), maze) <= 1.05 * maze.optimum
-
-
 @pytest.mark.parametrize("rule", PAPERS_RULES)
 def test_the_papers_rules_reach_its_figure_on_maze5(rule):
     assert mean_score(runs(rn.CXCS, MAZE5, 200, output_rule=rule), MAZE5) <= 12

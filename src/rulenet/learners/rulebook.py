@@ -24,7 +24,9 @@ class Rulebook(NamedTuple):
     rows: Indices  # For each slot, or each row as given, the row of its rule here.
 
     @classmethod
-    def merged(cls, genomes: Genomes, copies: Indices, statistics: Arrays) -> Self:
+    def merged(
+        cls, genomes: Genomes, copies: Indices, statistics: Arrays, state: State
+    ) -> Self:
         """Merge equal rules, and put first those whose copies predict most reward."""
         whole = genomes.view(f"V{8 * genomes.shape[1]}").ravel()
         _, first, kind = np.unique(whole, return_index=True, return_inverse=True)
@@ -33,6 +35,8 @@ class Rulebook(NamedTuple):
         for name, values in statistics.items():
             means[name] = values[first]  # Taken about one copy, so equal values stay.
             np.add.at(means[name], kind, ((values - means[name][kind]).T * shares).T)
+            if state.statistics[name].is_total:
+                means[name] = np.bincount(kind, values, len(first)).astype(float)
         weight = numerosity * np.abs(means.get("prediction", means.get("strength", 1)))
         order = np.lexsort((-numerosity, -weight))
         ordered = {name: values[order] for name, values in means.items()}
@@ -44,7 +48,7 @@ class Rulebook(NamedTuple):
         arrays, slots = state.arrays, state.slots
         statistics = {name: arrays[name][slots] for name in state.statistics}
         book = cls.merged(
-            arrays["genomes"][slots], arrays["numerosity"][slots], statistics
+            arrays["genomes"][slots], arrays["numerosity"][slots], statistics, state
         )
         rows = np.zeros(len(arrays["numerosity"]), np.int64)
         rows[slots] = book.rows
@@ -96,7 +100,7 @@ class Rulebook(NamedTuple):
                 f"{total:,} rules, copies counted, do not fit a population_size of "
                 f"{state.limit:,}"
             )
-        book = self.merged(*self[:3]) if shares_slots else self.spread()
+        book = self.merged(*self[:3], state) if shares_slots else self.spread()
         arrays = state.arrays
         arrays["numerosity"][:], arrays["timestamp"][:] = 0, arrays["clock"]
         columns = {"genomes": book.genomes, "numerosity": book.numerosity}

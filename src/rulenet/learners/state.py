@@ -27,6 +27,7 @@ class Statistic(NamedTuple):
     is_payoff: bool = False  # Users then see it in the task's units of reward.
     is_signed: bool = False
     per_action: bool = False
+    is_total: bool = False  # Over all the copies of a rule, and not of each.
 
     def unit(self, schema: Schema) -> float:
         return schema.unit if self.is_payoff else 1.0

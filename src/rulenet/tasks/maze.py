@@ -178,7 +178,8 @@ class Maze(Task):
     def lesson(self, generator: np.random.Generator) -> Walk:
         layout = self.layout
         starts = generator.integers(layout.empty, size=2 * LESSON)
-        return Walk(layout.views, starts, self.max_steps, layout.moves, layout.empty)
+        moves = np.ascontiguousarray(layout.moves)  # One layout, so one compilation.
+        return Walk(layout.views, starts, self.max_steps, moves, layout.empty)
 
     def score(self, policy: Policy) -> float:
         """The mean steps to food over every start, `max_steps` for one that fails."""

@@ -46,6 +46,8 @@ class Connectionist(OutputParameters, Learner):
     def _write(self, book: Rulebook, state: State) -> None:
         weights = book.statistics["weight"]
         is_own_action = book.genomes[:, :1] == np.arange(weights.shape[1])
-        np.copyto(weights, is_own_action * self._lead(book), where=np.isnan(weights))
+        lead = self._lead(book)
+        given = np.where(is_own_action, lead, np.where(lead > 0, 0, lead - 1))
+        np.copyto(weights, given, where=np.isnan(weights))
         book.genomes[:, 0] = weights.argmax(axis=1) * self._has_advocates()
         super()._write(book, state)

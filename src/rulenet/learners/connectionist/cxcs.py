@@ -69,7 +69,7 @@ class CXCS(Connectionist, XCSFamily):
         if not schema.is_multi_step:
             return derived
         if self.output_rule == "delta":  # Each step visits all of a match set.
-            return derived | {"ga_threshold": 500.0}
+            return derived | {"ga_threshold": 800.0, "mutation_rate": 0.007}
         # The output rule tries other actions. It would only upset a rule for each.
         return derived | {
             "cover_actions": 1,
@@ -79,7 +79,7 @@ class CXCS(Connectionist, XCSFamily):
 
     def _default_size(self, schema: Schema) -> int:
         if schema.is_multi_step:
-            return 900
+            return 1600
         if self.output_rule == "delta":  # One rule does for all actions.
             return min(max(5 * schema.width**2, 2000), 10_000)
         return super()._default_size(schema)

@@ -16,6 +16,7 @@ from rulenet.learners.roulette import MAX_VOTE
 from rulenet.learners.xcs.estimates import XCSEstimates
 from rulenet.tasks.base import Indices
 
+MAX_MISSES = 32
 UNIT = 2.0**28  # The total is in fixed point, so that it never drifts.
 
 
@@ -55,13 +56,16 @@ class Deletion(NamedTuple):
 
     def draw(self, population: Population, estimates: XCSEstimates, rng: Rng) -> int:
         mean = (self.total_fitness[0] + 1) / UNIT / population.counts[COPIES]
-        if not mean <= self.ceiling[0] <= 2 * mean:
-            self.ceiling[0] = 1.25 * mean
-            for slot in range(population.limit):
-                self.post(population, estimates, slot)
+        misses = 0
         while True:
+            # With the ceiling at the mean itself, no draw can miss.
+            if misses == MAX_MISSES or not mean <= self.ceiling[0] <= 2 * mean:
+                self.ceiling[0] = mean if misses else 1.25 * mean
+                for slot in range(population.limit):
+                    self.post(population, estimates, slot)
             rule = population.deletion.spin(rng)
             copies = population.numerosity[rule]
             posted = self.vote(estimates, rule, copies, self.ceiling[0])
             if rng.uniform() * posted <= self.vote(estimates, rule, copies, mean):
                 return rule
+            misses += 1

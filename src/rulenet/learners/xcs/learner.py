@@ -80,7 +80,7 @@ class XCSFamily(Learner):
     selection: Literal["tournament", "roulette"] = "tournament"
     tournament_share: Annotated[float, Within(0.01, 1)] = 0.4
     crossover: Crossover = "two_point"
-    crossover_rate: Probability = 0.8
+    crossover_rate: Probability | None = None
     mutation: Literal["niche", "free"] = "niche"
     mutation_rate: Probability | None = None
     deletion_threshold: Amount = 20.0
@@ -96,11 +96,12 @@ class XCSFamily(Learner):
             # specific, and the GA generalises them as far as they stay accurate.
             return derived | {
                 "learning_rate": 0.5,
-                "discount": 0.9,
+                "discount": 0.95,
                 "error_threshold": 0.0,
-                "error_share": 0.005 * (self.error_threshold is None),
+                "error_share": 0.003 * (self.error_threshold is None),
                 "wildcard_probability": 0.0,
-                "ga_threshold": 100.0,
+                "ga_threshold": 300.0,
+                "crossover_rate": 0.0,  # It would pool the wildcards of both parents.
                 "mutation_rate": 0.01,
             }
         return derived | {
@@ -110,12 +111,13 @@ class XCSFamily(Learner):
             "error_share": 0.0,
             "wildcard_probability": max(0.33, 1 - 7 / schema.width),
             "ga_threshold": 25.0,
+            "crossover_rate": 0.8,
             "mutation_rate": min(0.04, 1 / schema.width),
         }
 
     def _default_size(self, schema: Schema) -> int:
         if schema.is_multi_step:
-            return 6000
+            return 10_000
         size = 5 * schema.width**2 * len(schema.actions) // 2
         return min(max(size, 2000), 10_000)
 
@@ -129,7 +131,7 @@ class XCSFamily(Learner):
                 self.initial_estimate, is_payoff=True, is_signed=True
             ),
             "error": Statistic(0, is_payoff=True),
-            "fitness": Statistic(self.initial_fitness),
+            "fitness": Statistic(self.initial_fitness, is_total=True),
             "experience": Statistic(0),
             "niche_size": Statistic(1),
         }
@@ -153,7 +155,9 @@ class XCSFamily(Learner):
             math.inf if self.ga == "off" else setting("ga_threshold"),
             self.ga == "match_set",
             self.tournament_share if self.selection == "tournament" else 0.0,
-            Variation.of(self.crossover, self.crossover_rate, setting("mutation_rate")),
+            Variation.of(
+                self.crossover, setting("crossover_rate"), setting("mutation_rate")
+            ),
             self.subsumption_threshold,
             self.ga_subsumption,
             self.action_set_subsumption,
@@ -207,6 +211,7 @@ class XCS(NetworkParameters, XCSFamily):
     def _check_together(self) -> None:
         super()._check_together()
         if self.representation == "network":
-            self._refuse_changed(("wildcard_probability", "mutation"), "representation")
+            idle = "wildcard_probability", "mutation", "action_set_subsumption"
+            self._refuse_changed(idle, "representation")
         else:
             self._refuse_changed(NetworkParameters._kinds(), "representation")
