@@ -178,3 +178,12 @@ def test_an_unfitted_model_prints_but_has_no_rules():
 def test_a_bad_parameter_is_named(X, y, wrong):
     with pytest.raises(ValueError, match=f"{next(iter(wrong))} must be"):
         LCSClassifier(**wrong).fit(X, y)
+
+
+@pytest.mark.parametrize("learner", [rn.CLCS, rn.CompetitiveNetwork, rn.CXCS])
+def test_signed_responses_give_probabilities_in_their_order(learner):
+    X = np.random.default_rng(0).integers(4, size=(200, 3))
+    model = LCSClassifier(learner(), trials=2000, random_state=0).fit(X, X[:, 0])
+    shares = model.predict_proba(X)
+    assert ((shares >= 0) & (shares <= 1)).all()
+    np.testing.assert_array_equal(model.predict(X), model.learner_.act(X))

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import rulenet as rn
 import rulenet.tasks.registration
 
-FACTS = {  # Empty cells, perceptions, whether memory is needless, and the sum of shortest paths.
+FACTS = {  # Cells, perceptions, whether it needs no memory, and the sum of paths.
     "littman57": (14, 9, True, 52),
     "maze10": (18, 10, False, 82),
     "maze4": (26, 26, True, 91),

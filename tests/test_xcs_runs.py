@@ -2,6 +2,7 @@
 
 import faulthandler
 import pickle
+import re
 from functools import partial
 
 import numpy as np
@@ -220,3 +221,12 @@ def test_any_settings_end_with_a_sound_population(name, data):
     assert history["copies"].max() <= size
     assert history["copies"].iloc[-1] == rules["numerosity"].sum()
     assert_outcome(twin, (rules, history))
+
+
+def test_a_maze_model_first_describes_the_moves_that_it_makes():
+    model = rn.XCS(random_state=0).learn(MAZE5, 2000)
+    numbers = re.findall(r"^Rule (\d+)", model.describe(20), re.MULTILINE)
+    actions = model.match(MAZE5.observations)[:, np.array(numbers, int) - 1]
+    cells, rules = np.nonzero(actions >= 0)
+    assert len(set(rules)) == 20
+    assert MAZE5.best_actions[cells, actions[cells, rules]].all()

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
-DEFAULT_LEARNER = "rbn-lcs"
 # Spelled out, since importing the registry would slow the help.
 LEARNER_NAMES = "rbn-lcs, ycs, xcs, acs, acs2, clcs, cxcs, competitive"
 
@@ -25,7 +24,7 @@ LearnerName = Annotated[
     option(
         "--learner",
         "NAME",
-        f"One of: {LEARNER_NAMES}. By default {DEFAULT_LEARNER}, or xcs in a maze.",
+        f"One of: {LEARNER_NAMES}. By default xcs, or rbn-lcs on a Boolean task.",
     ),
 ]
 Trials = Annotated[

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Context
 
 from rulenet.cli import options
-from rulenet.cli.options import DEFAULT_LEARNER, option
+from rulenet.cli.options import option
 from rulenet.cli.output import note, print_facts, progress_bar
 from rulenet.cli.using import learner_of
 
@@ -55,7 +55,7 @@ def learn(
     if learner not in (None, held):
         raise ValueError(f"{start} holds a model of {held}, not of {learner}")
     model.set_params(**options.parameters(settings, seed))
-    count = names.default_trials(task) if trials is None else trials
+    count = names.default_trials(task, held) if trials is None else trials
     before = model.trials_
     with _saving(model, save), progress_bar("Learning") as progress:
         model.learn(task, count, callback=lambda m: progress(m.trials_ - before, count))
@@ -105,7 +105,7 @@ def fit(
     from rulenet.learners.registry import learner_named
 
     options.check_output(save, file)
-    learner = learner or DEFAULT_LEARNER
+    learner = learner or "xcs"
     system = learner_named(learner)().set_params(**options.parameters(settings, seed))
 
     from rulenet.tables.classifier import LCSClassifier

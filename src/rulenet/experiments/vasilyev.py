@@ -177,7 +177,10 @@ def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     early, final = systems["early_steps"], systems["final_steps"]
     when = f"at trial {QUOTED_TRIAL}"
     for name, quoted in QUOTED_STEPS.items():
-        yield judge(f"Maze5: steps of {name} {when}", about(quoted), early[name])
+        target = (
+            about(quoted) if name in XCSS else Target(f"within {quoted}", 0, quoted)
+        )
+        yield judge(f"Maze5: steps of {name} {when}", target, early[name])
     for name in CXCSS:
         for rival in XCSS:
             claim = f"Maze5: steps of {name} {when}, against {rival}"

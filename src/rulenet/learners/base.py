@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Interval = Annotated[int, Within(1, 10**15)]
+SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -152,16 +153,23 @@ class Learner(Engine):
         return self
 
     def describe(self, top: int = 10) -> str:
-        """Say in words what the first `top` of `rules()` do."""
-        state, book = self._learned(), self._rulebook()
+        """Say in words what the first `top` of `rules()` do.
+
+        In a maze, rules that the model follows go before those that value other moves.
+        """
+        top, state, book = checked("top", top, Count), self._learned(), self._rulebook()
         heading = (
             f"{self!r} after {state.trials:,} trials: {len(book.genomes):,} distinct "
             f"rules, {book.numerosity.sum():,} with copies"
         )
+        rows = np.arange(len(book.genomes))
+        if state.schema.is_multi_step and len(seen := state.examples[:SEEN]):
+            actions = self.match(seen)
+            followed = (actions == self._decide(seen)[0][:, None]).sum(axis=0)
+            is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)
+            rows = np.argsort(is_overruled, kind="stable")
         representation = self._representation(state.schema)
-        return (
-            f"{heading}\n{book.text(representation, state, checked('top', top, Count))}"
-        )
+        return f"{heading}\n{book.text(representation, state, rows[:top])}"
 
     def wiring(self, rule: int = 0) -> Any:
         """Give the network in a row of `rules()`, for `plot_wiring`."""

@@ -94,7 +94,10 @@ class Engine(Parameters, ABC):
         state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
         if state.schema != task.schema:
             state.schema, self._running = task.schema, None
-        if self._representation(task.schema).reads_examples:
+        if (
+            task.schema.is_multi_step
+            or self._representation(task.schema).reads_examples
+        ):
             state.examples = task.examples()
 
     def _learned(self) -> State:

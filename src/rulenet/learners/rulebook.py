@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HEADLINE = ("prediction", "strength", "error", "quality")  # For `text`, if there.
+LISTED_WEIGHTS = 3
 
 
 class Rulebook(NamedTuple):
@@ -121,20 +122,25 @@ class Rulebook(NamedTuple):
             columns["text"] = representation.summarize(self.genomes, state.examples)
         return pd.DataFrame(columns)
 
-    def text(self, representation: Representation, state: State, top: int) -> str:
-        """Describe the first rules."""
-        accounts = representation.describe(self.genomes[:top], state.examples)
-        lines, kinds = [], state.statistics
-        for row, account in enumerate(accounts):
+    def text(self, representation: Representation, state: State, rows: Indices) -> str:
+        """Describe some of the rules."""
+        accounts = representation.describe(self.genomes[rows], state.examples)
+        lines, schema = [], state.schema
+        for row, account in zip(rows, accounts, strict=True):
             copies = self.numerosity[row]
-            facts = [f"{copies} {'copy' if copies == 1 else 'copies'}"] + [
-                f"{name} {round(values[row], 2) * kinds[name].unit(state.schema):.4g}"
-                for name, values in self.statistics.items()
-                if name in HEADLINE
-            ]
+            facts = [f"{copies} {'copy' if copies == 1 else 'copies'}"]
+            details = account.splitlines()
+            for name, kind in state.statistics.items():
+                values = self.statistics[name][row].round(2) * kind.unit(schema)
+                if name in HEADLINE:
+                    facts.append(f"{name} {values:.4g}")
+                elif name == "weight":
+                    best = np.argsort(-values, kind="stable")[:LISTED_WEIGHTS]
+                    pairs = (f"{schema.say_action(a)} {values[a]:.4g}" for a in best)
+                    details.append(f"largest weights: {', '.join(pairs)}")
             lines.append(f"Rule {row + 1}: {', '.join(facts)}")
-            lines += [f"    {line}" for line in account.splitlines()]
-        if (more := len(self.genomes) - len(accounts)) > 0:
+            lines += [f"    {line}" for line in details]
+        if (more := len(self.genomes) - len(rows)) > 0:
             lines.append(f"... and {more:,} more")
         return "\n".join(lines)
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rulenet.checks import checked
 from rulenet.learners.base import Interval, Learner
 from rulenet.learners.registry import restore
-from rulenet.learners.ycs import RBNLCS
+from rulenet.learners.xcs import XCS
 from rulenet.storage import file
 from rulenet.tables.encoding import Bins, as_frame
 from rulenet.tables.source import Source
@@ -33,7 +33,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         learner: Gives the system and its parameters, and is never trained itself.
-            By default `RBNLCS()`.
+            By default `XCS()`.
         trials: How long to learn; by default derived from the table.
         bins: The most ranges that a column of numbers is cut into.
         random_state: The seed. If None, the learner's own is used.
@@ -62,7 +62,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Change parameters, among them the learner's, as in `learner__ga_rate`."""
         is_nested = any(name.startswith("learner__") for name in parameters)
         if is_nested and parameters.get("learner", self.learner) is None:
-            parameters["learner"] = RBNLCS()
+            parameters["learner"] = XCS()
         super().set_params(**parameters)
         return self
 
@@ -95,11 +95,13 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give each class's share of the reward that the rules expect of all classes.
 
-        Where they expect none, give `class_prior_`.
+        Values count from the lowest if that is negative. Where all are 0, give
+        `class_prior_`.
         """
         learner, rows = self._fitted(), _as_rows(X)
         validate_data(self, rows, reset=False, skip_check_array=True)
         values = learner.action_values(rows.set_axis(learner.schema_.names, axis=1))
+        values -= values.min(axis=1, keepdims=True, initial=0)  # Responses have a sign.
         values[~values.any(axis=1)] = self.class_prior_
         values /= values.sum(axis=1, keepdims=True)
         return values
@@ -166,7 +168,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _new_learner(self) -> Learner:
         given = checked("learner", self.learner, Learner | None)
-        learner: Learner = clone(given or RBNLCS())
+        learner: Learner = clone(given or XCS())
         seed = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31)

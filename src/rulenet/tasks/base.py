@@ -74,9 +74,17 @@ class Task(ABC):
         if (shape := _shape(self.schema)) != _shape(schema):
             raise ValueError(
                 f"the model learned a task of {_shape(schema)}, "
-                f"but {self!r} has {shape}"
+                f"but {self!r} has {shape}{_remedy(schema, self.schema)}"
             )
         return self
+
+
+def _remedy(learned: Schema, given: Schema) -> str:
+    if not learned.is_plain:
+        return "; a model of a table takes only tables"
+    if given.is_multi_step and given.width == learned.width:
+        return "; if its rules came from set_rules, pass task= there"
+    return ""
 
 
 def _shape(schema: Schema) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from rulenet.tasks.base import Task
 from rulenet.tasks.boolean import Multiplexer, Parity
 from rulenet.tasks.maze import Maze
 
 FAMILIES = {"mux": Multiplexer, "parity": Parity}
-MAZE_TRIALS = 5_000
+TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".gz"
 
 
 def task_named(name: str) -> Task:
@@ -18,6 +19,8 @@ def task_named(name: str) -> Task:
         return FAMILIES[match[1]](int(match[2]))
     if name.lower() in Maze.names():
         return Maze(name)
+    if Path(name).suffix.lower() in TABLE_SUFFIXES:
+        raise ValueError(f"{name} is a table, not a task: use `rulenet fit`")
     if is_file_name(name):
         return Maze.from_file(name)
     raise ValueError(
@@ -36,15 +39,20 @@ def default_learner(task: Task) -> str:
     return "xcs" if task.schema.is_multi_step else "rbn-lcs"
 
 
-def default_trials(task: Task) -> int:
-    """Choose a round number of trials that suits the width of a task."""
+def default_trials(task: Task, learner: str) -> int:
+    """Choose a round number of trials that suits a task and a learner."""
+    has_networks = learner == "rbn-lcs"
     if task.schema.is_multi_step:
-        return MAZE_TRIALS
-    trials = 60_000 * (task.schema.width / 11) ** 2.7
-    return min(max(int(float(f"{trials:.0e}")), 5_000), 5_000_000)
+        return 50_000 if has_networks else 5_000
+    trials = int(float(f"{60_000 * (task.schema.width / 11) ** 2.7:.0e}"))
+    return min(max(trials, 20_000 if has_networks else 200_000), 5_000_000)
 
 
-def score_facts(task: Task, score: float) -> dict[str, float]:
+def score_facts(task: Task, score: float) -> dict[str, Any]:
     """Name a score, and put what it should be compared with beside it."""
-    optimum = {"optimum": task.optimum} if isinstance(task, Maze) else {}
-    return {task.measure: score} | optimum
+    facts: dict[str, Any] = {task.measure: score}
+    if isinstance(task, Maze):
+        facts["optimum"] = task.optimum
+        if not task.is_markov:
+            facts["note"] = "some cells look alike, and no learner has a memory"
+    return facts

@@ -1,0 +1,40 @@
+"""Models that a release saved must open, whole, in every later one. Never remake them.
+
+Each folder of `models` is a format version. `expected.json` has what its models did.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulenet as rn
+from rulenet.learners.registry import LEARNERS
+from rulenet.storage.file import VERSION
+
+FOLDER = Path(__file__).parent / "models"
+FILES = sorted(FOLDER.glob("*/*.rulenet.gz"))
+
+
+def test_every_learner_has_a_model_of_the_current_format():
+    names = {path.name.split(".")[0] for path in (FOLDER / str(VERSION)).iterdir()}
+    assert names >= {*LEARNERS, "classifier"}
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
+def test_a_released_model_opens_whole(path, tmp_path):
+    name = path.name.split(".")[0]
+    expected = json.loads((path.parent / "expected.json").read_text("utf-8"))[name]
+    (tmp_path / name).write_bytes(gzip.decompress(path.read_bytes()))
+    model = rn.load(tmp_path / name)
+    learner, rows = getattr(model, "learner_", model), expected["rows"]
+    answers = model.act(rows) if learner is model else model.predict(pd.DataFrame(rows))
+    assert answers.tolist() == expected["answers"]
+    assert learner.history_["trial"].iloc[-1] == expected["trials"]
+    rules = model.rules()
+    assert rules["condition"].tolist() == expected["conditions"]
+    for column, total in expected["totals"].items():
+        np.testing.assert_allclose(rules[column].sum(), total)
