@@ -267,7 +267,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("learn chess", "unknown task 'chess'"),
         ("learn maze55", "maze10, maze4"),
         ("learn absent.txt", "absent.txt: No such file"),
-        ("learn fruit.csv", "line 1, column 1: unknown character"),
+        ("learn fruit.csv", "a table, not a task"),
         ("learn mux6 --policy moves.png", "draws a maze"),
         ("learn maze5 --policy a.png --plot a.png", "overwrite"),
         ("learn mux6 --learner acs", "ACS"),

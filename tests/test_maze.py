@@ -82,7 +82,7 @@ def test_the_compiled_walk_and_the_score_equal_a_plain_walk(name):
     plain = Reference(maze.to_text().splitlines())
     starts = plain.find(".")
     assert maze.observations.tolist() == list(map(plain.see, starts))
-    model = rn.YCS(population_size=400, random_state=0).learn(maze, 300)
+    model = rn.YCS(random_state=0).learn(maze, 300)
     steps = [plain.steps(start, model.act, 20) for start in starts]
     assert min(steps) < 20
     assert model.evaluate(maze) == np.mean(steps)

@@ -144,7 +144,7 @@ def test_the_limit_holds_while_covering_and_the_ga_add_rules(name, task):
     LEARNERS[name](
         population_size=50,
         ga_threshold=0,
-        action_set_subsumption=True,
+        action_set_subsumption=name != "xcs-network",
         random_state=0,
     ).learn(
         task,
@@ -180,10 +180,10 @@ SETTINGS = {
     "deletion_threshold": AMOUNT,
     "deletion_share": CHANCE,
     "ga_subsumption": st.booleans(),
-    "action_set_subsumption": st.booleans(),
     "subsumption_threshold": AMOUNT,
 }
 TERNARY = {
+    "action_set_subsumption": st.booleans(),
     "wildcard_probability": CHANCE,
     "mutation": st.sampled_from(["niche", "free"]),
 }

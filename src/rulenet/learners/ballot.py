@@ -27,11 +27,6 @@ class Ballot(NamedTuple):
         for action in range(len(self.totals)):
             self.totals[action] = self.weights[action] = 0.0
 
-    def copy(self, other: "Ballot") -> None:
-        for action in range(len(self.totals)):
-            self.totals[action] = other.totals[action]
-            self.weights[action] = other.weights[action]
-
     def vote(self, action: int, prediction: float, weight: float) -> None:
         self.totals[action] += weight * prediction
         self.weights[action] += weight

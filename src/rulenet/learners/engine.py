@@ -53,12 +53,12 @@ class Engine(Parameters, ABC):
         """Name what is learned about each rule."""
 
     @abstractmethod
-    def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
-        """Make the blank arrays for whatever else is learned."""
-
-    @abstractmethod
     def _agent(self, population: Population, state: State) -> loop.Agent:
         """Put the compiled side together."""
+
+    def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
+        """Make the blank arrays for whatever else is learned."""
+        return {}
 
     def _derived(self, schema: Schema) -> dict[str, Any]:
         """Give values for the parameters that None leaves to the task."""

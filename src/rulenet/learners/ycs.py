@@ -19,7 +19,6 @@ from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
 from rulenet.rules.network.representation import NetworkParameters, Networks
 from rulenet.rules.ternary import Ternary
-from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import MAX_ACTIONS, Schema
@@ -75,7 +74,6 @@ class YCSAgent(NamedTuple):
     ballot: Ballot
     rng: Rng
     clock: Indices  # One number: explore steps so far.
-    rewards: Ballot  # The mean reward of each action, over all inputs.
     niche: Indices
     fitness_sums: Floats
 
@@ -113,16 +111,13 @@ class YCSAgent(NamedTuple):
     def consult(self, inputs: Bits, row: int) -> None:
         population, estimates, ballot = self.population, self.estimates, self.ballot
         ballot.clear()
-        matched = population.match(inputs, row)
-        for member in range(matched):
+        for member in range(population.match(inputs, row)):
             rule, weight = population.match_set[member], 1.0
             if self.settings.weighs_fitness:
                 weight = estimates.fitness(rule, self.settings.fitness_exponent) + TINY
             ballot.vote(
                 population.advocated[member], estimates.prediction[rule], weight
             )
-        if not matched:
-            ballot.copy(self.rewards)
 
     def choose(self, inputs: Bits, row: int, explores: bool) -> int:
         population, ballot = self.population, self.ballot
@@ -151,7 +146,6 @@ class YCSAgent(NamedTuple):
             payoff += settings.discount * self.ballot.value(self.ballot.best())
         if step.explores:
             self.clock[0] += 1
-            self.rewards.vote(step.action, step.reward, 1.0)
             self.estimates.reinforce(self.niche[:size], payoff, settings.learning_rate)
             for rule in self.niche[:size]:
                 population.deletion.set_vote(rule, self.estimates.niche_size[rule])
@@ -252,9 +246,6 @@ class YCSFamily(Learner):
             "niche_size": Statistic(self.initial_estimate),
         }
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return {"rewards": np.zeros((2, len(schema.actions)))}
-
     def _agent(self, population: Population, state: State) -> YCSAgent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
         setting = partial(self._setting, schema=schema)
@@ -278,7 +269,6 @@ class YCSFamily(Learner):
             Ballot.empty(len(schema.actions)),
             Rng(arrays["rng"]),
             arrays["clock"],
-            Ballot(*arrays["rewards"]),
             np.zeros(slots, np.int64),
             np.zeros(slots),
         )
