@@ -38,16 +38,20 @@ from rulenet.learners.registry import LEARNERS
 
 heard = []
 compile_listeners.append(lambda: heard.append(True))
-for learner in LEARNERS.values():
-    model = learner(population_size=size).learn(task := rn.Multiplexer(bits), 10)
-    model.evaluate(task), model.act([0] * bits), model.rules()
+for name, learner in LEARNERS.items():
+    task = rn.Maze(maze) if name.startswith("acs") else rn.Multiplexer(bits)
+    model = learner(population_size=size).learn(task, 10)
+    model.evaluate(task), model.act([0] * task.schema.width), model.rules()
 print(len(heard))
 """
 
 
 def test_other_sizes_need_no_other_kernels(run_python):
-    exec(EVERYTHING, {"size": 10, "bits": 6})  # This fills the usual cache.
-    assert run_python(f"size, bits = 600, 20\n{EVERYTHING}") == "0\n"
+    exec(
+        EVERYTHING, {"size": 10, "bits": 6, "maze": "woods1"}
+    )  # Fills the usual cache.
+    sizes = "size, bits, maze = 600, 20, 'maze5'"
+    assert run_python(f"{sizes}\n{EVERYTHING}") == "0\n"
 
 
 def test_an_unwritable_cache_folder_only_costs_time(run_python, tmp_path):
