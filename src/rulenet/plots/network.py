@@ -48,8 +48,12 @@ def plot_network(
     left.set(title="inputs to rules", ylabel="rule")
     left.set_yticks(range(len(output)), map(str, range(1, len(output) + 1)), size=8)
     actions = list(map(schema.say_action, range(output.shape[1])))
-    reach = 1.25 * np.abs(output).max() or 1  # So that the dots show on any colour.
-    mesh = _draw(right, output, actions, cmap="PRGn", norm=CenteredNorm(0, reach))
+    low, high = output.min(), output.max()
+    spare = (high - low) / 4 or 1  # So that the dots show on any colour.
+    colouring: dict[str, Any] = {"cmap": "Greens", "vmin": low, "vmax": high + spare}
+    if low < 0:
+        colouring = {"cmap": "PRGn", "norm": CenteredNorm(0, max(-low, high) + spare)}
+    mesh = _draw(right, output, actions, **colouring)
     right.set(title="rules to actions", ylim=(len(output) - 0.5, -0.5))
     figure.colorbar(mesh, ax=right, label="weight")
     dots = right.scatter(output.argmax(axis=1), range(len(output)), 12, "black")
