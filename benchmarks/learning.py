@@ -55,7 +55,7 @@ def output_rules():
 def random_mazes():
     shapes = [(side, walls) for side in (8, 10, 12) for walls in (0.3, 0.4, 0.5)]
     tasks = [
-        rn.Maze.random(side, side, walls=walls, random_state=2000 + seed)
+        rn.Maze.random(side, side, walls=walls, random_state=7000 + seed)
         for side, walls in shapes
         for seed in range(4)
     ]

@@ -278,3 +278,17 @@ def test_what_makes_no_sense_is_refused(learner):
 def test_acs_needs_room_for_more_than_its_roots():
     with pytest.raises(ValueError, match="population_size must be above"):
         ACS(population_size=8).learn(MAZE5, 1)
+
+
+@pytest.mark.parametrize(("caution", "action"), [(0, 0), (1, 1)])
+def test_a_cautious_bid_allows_for_an_unsteady_payoff(caution, action):
+    maze = rn.Maze("woods1")
+    rule = ACS2(random_state=0).learn(maze, 200).rules().iloc[0]
+    twins = [
+        {"action": 0, "prediction": 900, "error": 200},
+        {"action": 1, "prediction": 800, "error": 0},
+    ]
+    rules = [rule[["condition", "effect"]].to_dict() | twin for twin in twins]
+    model = ACS2(caution=caution).set_rules(rules, maze)
+    cell = model.match(maze.observations)[:, 0].argmax()
+    assert model.act(maze.observations[cell]) == action

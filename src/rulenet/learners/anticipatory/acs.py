@@ -10,7 +10,6 @@ from rulenet.compiled.jit import compiled
 from rulenet.learners.anticipatory.family import ACSFamily
 from rulenet.learners.anticipatory.model import FIRST_QUALITY, WorldModel
 from rulenet.learners.ballot import Ballot
-from rulenet.learners.estimating import approach
 from rulenet.learners.loop import Floats, Step
 from rulenet.learners.population import MATCHED, Population
 from rulenet.learners.roulette import spin
@@ -98,8 +97,7 @@ class ACSAgent(NamedTuple):
         return payoff
 
     def pay(self, rule: int, amount: float) -> None:
-        prediction = self.model.prediction
-        prediction[rule] = approach(prediction[rule], amount, self.settings.reward_rate)
+        self.model.pay(rule, amount, self.settings.reward_rate)
 
     def pass_bucket(self, rule: int, step: Step) -> None:
         """Pay a rule its reward or, if it has none, the next rule's prediction."""

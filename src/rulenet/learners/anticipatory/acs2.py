@@ -102,9 +102,9 @@ class ACS2Agent(NamedTuple):
             self.anticipate(niche, inputs[step.row], step.action)
         niche = self.niche[: self.action_set(inputs, step)]  # With its newcomers.
         payoff, rate = model.payoff(inputs, step), model.settings.learning_rate
-        prediction, immediate = model.prediction, self.estimates.immediate_reward
+        immediate = self.estimates.immediate_reward
         for rule in niche:
-            prediction[rule] = approach(prediction[rule], payoff, rate)
+            model.pay(rule, payoff, rate)
             immediate[rule] = approach(immediate[rule], step.reward, rate)
         may_evolve, time = step.explores and settings.has_ga, model.clock[0]
         if may_evolve and genetic.is_due(
@@ -274,6 +274,7 @@ class ACS2(ACSFamily):
 
     learning_rate: Rate = 0.05
     explore_rate: Probability = 0.8
+    caution: Amount = 1.0
     exploration_bias: Probability = 0.5
     unchanging_limit: Count | None = None
     subsumption_threshold: Amount = 20.0
@@ -282,11 +283,6 @@ class ACS2(ACSFamily):
     crossover_rate: Probability = 0.8
     mutation_rate: Probability = 0.3
     action_set_limit: Annotated[int, Within(NURSERY, MAX_RULES)] = 20
-
-    def _default_discount(self) -> float:
-        # A steep discount outweighs the low quality of rules at look-alike cells, but
-        # it misleads the GA's wide rules, which average near and far payoffs.
-        return 0.8 if self.ga == "off" else super()._default_discount()
 
     def _statistics(self) -> dict[str, Statistic]:
         return super()._statistics() | {

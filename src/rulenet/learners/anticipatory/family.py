@@ -5,7 +5,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from rulenet.checks import Probability, Rate, checked
+from rulenet.checks import Amount, Probability, Rate, checked
 from rulenet.compiled.rng import Rng
 from rulenet.learners.anticipatory.marks import Marks
 from rulenet.learners.anticipatory.model import (
@@ -34,11 +34,13 @@ class ACSFamily(Learner):
         population_size: The most rules, copies counted. The papers have no limit. By
             default 100 for each input bit and action, within bounds.
         learning_rate: β.
-        discount: γ. By default 0.95, but 0.8 for ACS2 without its GA.
+        discount: γ.
         explore_rate: ε or p_x, the chance of a random action on an explore trial.
         inadequacy_threshold: θ_i, the quality below which a rule is deleted.
         reliability_threshold: θ_r, the quality above which a rule is reliable.
         requires_change: Whether only rules that anticipate a change can bid.
+        caution: How many times its payoff error a rule takes off its prediction when
+            it bids. The papers have 0.
         random_state: The seed.
     """
 
@@ -46,11 +48,12 @@ class ACSFamily(Learner):
     _keeps_roots: ClassVar[bool] = False
 
     learning_rate: Rate = 0.2
-    discount: Probability | None = None
+    discount: Probability = 0.95
     explore_rate: Probability = 0.9
     inadequacy_threshold: Probability = 0.1
     reliability_threshold: Probability = 0.9
     requires_change: bool = True
+    caution: Amount = 0.0
 
     def knowledge(self, maze: Maze, *, per_action: bool = False) -> Any:
         """Give the share of a maze's moves that a reliable rule anticipates rightly.
@@ -95,13 +98,11 @@ class ACSFamily(Learner):
     def _default_size(self, schema: Schema) -> int:
         return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
 
-    def _default_discount(self) -> float:
-        return 0.95
-
     def _statistics(self) -> dict[str, Statistic]:
         return {
             "quality": Statistic(FIRST_QUALITY),
             "prediction": Statistic(FIRST_PREDICTION, is_payoff=True, is_signed=True),
+            "error": Statistic(0, is_payoff=True),
         }
 
     def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
@@ -119,11 +120,12 @@ class ACSFamily(Learner):
         arrays, schema = state.arrays, state.schema
         settings = ModelSettings(
             self.learning_rate,
-            self._default_discount() if self.discount is None else self.discount,
+            self.discount,
             self.explore_rate,
             self.inadequacy_threshold,
             self.reliability_threshold,
             self.requires_change,
+            self.caution,
             self._keeps_roots,
         )
         return WorldModel(
@@ -132,6 +134,7 @@ class ACSFamily(Learner):
             Marks(arrays["marks"], np.zeros(len(schema.features), np.int64)),
             arrays["quality"],
             arrays["prediction"],
+            arrays["error"],
             tuple(arrays[name] for name in (*state.statistics, *more)),
             settings,
             Ballot.empty(len(schema.actions)),

@@ -26,6 +26,7 @@ class ModelSettings(NamedTuple):
     inadequacy_threshold: float
     reliability_threshold: float
     requires_change: bool
+    caution: float
     keeps_roots: bool  # Whether rules that test nothing are safe from deletion.
 
 
@@ -36,7 +37,8 @@ class WorldModel(NamedTuple):
     marks: Marks
     quality: Floats
     prediction: Floats
-    estimates: tuple[Floats, ...]  # Those two, and any that the learner adds.
+    error: Floats
+    estimates: tuple[Floats, ...]  # Those three, and any that the learner adds.
     settings: ModelSettings
     ballot: Ballot
     rng: Rng
@@ -52,7 +54,15 @@ class WorldModel(NamedTuple):
         return not self.settings.requires_change or self.rules.expects_change(rule)
 
     def bid(self, rule: int) -> float:
-        return float(self.quality[rule] * self.prediction[rule])
+        """A rule that matches both near and far from food has an unsteady payoff."""
+        prediction = self.prediction[rule]
+        doubt = min(self.settings.caution * self.error[rule], 0.99 * abs(prediction))
+        return float(self.quality[rule] * (prediction - doubt))
+
+    def pay(self, rule: int, payoff: float, rate: float) -> None:
+        miss = abs(payoff - self.prediction[rule])
+        self.error[rule] = approach(self.error[rule], miss, rate)
+        self.prediction[rule] = approach(self.prediction[rule], payoff, rate)
 
     def offer(self, action: int, value: float) -> None:
         """Keep the highest value of each action in the ballot."""
