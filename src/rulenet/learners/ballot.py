@@ -44,6 +44,10 @@ class Ballot(NamedTuple):
                 best, highest = action, value
         return best
 
+    def highest(self) -> float:
+        """Give the value of the best action, or 0 if none has an advocate."""
+        return self.value(self.best())
+
     def advocated(self) -> int:
         count = 0
         for weight in self.weights:

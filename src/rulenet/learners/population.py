@@ -135,8 +135,7 @@ class Population(NamedTuple):
 
     def enlist(self, slot: int) -> None:
         """Count and index the rule that a slot holds."""
-        self.twins.hash(self.rules.genomes, slot)
-        twin = self.twins.find(self.rules.genomes, slot)
+        twin = self.twin(slot)
         self.twins.add(slot)
         self.rules.enter(slot, twin)
         self.occupied[slot >> 6] |= np.uint64(1) << (slot & 63)
@@ -149,7 +148,7 @@ class Population(NamedTuple):
         self.counts[CONNECTIONS] += copies * self.rules.size(slot)
 
     def twin(self, child: int) -> int:
-        """Find a rule that equals one in the nursery, or NOBODY."""
+        """Hash a rule that is not enlisted, and find an equal one, or NOBODY."""
         self.twins.hash(self.rules.genomes, child)
         return self.twins.find(self.rules.genomes, child)
 
@@ -215,6 +214,12 @@ class Population(NamedTuple):
             action_set[size] = self.match_set[member]
             size += self.advocated[member] == action
         return size
+
+    def matching(self, slots: Indices) -> int:
+        """Copy the match set, which the next match overwrites, and return its size."""
+        for member in range(self.counts[MATCHED]):
+            slots[member] = self.match_set[member]
+        return self.counts[MATCHED]
 
     def everyone(self, slots: Indices) -> int:
         """List all rules, and return their number."""

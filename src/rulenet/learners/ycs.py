@@ -143,7 +143,7 @@ class YCSAgent(NamedTuple):
         payoff = step.reward
         if not step.is_over:  # The paper has single steps only; this is XCS's way.
             self.consult(inputs, step.after)
-            payoff += settings.discount * self.ballot.value(self.ballot.best())
+            payoff += settings.discount * self.ballot.highest()
         if step.explores:
             self.clock[0] += 1
             self.estimates.reinforce(self.niche[:size], payoff, settings.learning_rate)

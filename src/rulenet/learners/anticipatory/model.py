@@ -84,7 +84,7 @@ class WorldModel(NamedTuple):
         if step.is_over:
             return step.reward
         self.consult(inputs, step.after)
-        best = self.ballot.value(self.ballot.best())
+        best = self.ballot.highest()
         return step.reward + self.settings.discount * best
 
     def observe(self, inputs: Bits, step: Step) -> bool:

@@ -66,9 +66,7 @@ class CLCSAgent(NamedTuple):
 
     def reinforce(self, inputs: Bits, step: Step) -> float:
         population, settings = self.population, self.settings
-        niche = self.niche[: population.counts[MATCHED]]
-        for member in range(len(niche)):
-            niche[member] = population.match_set[member]
+        niche = self.niche[: population.matching(self.niche)]
         if not step.is_over:
             self.consult(inputs, step.after)
         payoff = self.controller.payoff(step, self.ballot)

@@ -54,7 +54,7 @@ class Controller(NamedTuple):
 
     def payoff(self, step: Step, next_ballot: Ballot) -> float:
         """Q-learning's target."""
-        ahead = 0.0 if step.is_over else next_ballot.value(next_ballot.best())
+        ahead = 0.0 if step.is_over else next_ballot.highest()
         return step.reward + self.discount * ahead
 
     def learn(self, active: Indices, step: Step, payoff: float) -> None:

@@ -38,9 +38,7 @@ class DeltaLayer(NamedTuple):
                 ballot.vote(action, self.weights[rule, action], fitness)
 
     def select(self, population: Population, action: int, niche: Indices) -> int:
-        for member in range(population.counts[MATCHED]):
-            niche[member] = population.match_set[member]
-        return population.counts[MATCHED]
+        return population.matching(niche)
 
     def predict(
         self,

@@ -57,7 +57,7 @@ class Layer(Protocol):
 class Advocates(NamedTuple):
     """XCS's own layer: each rule predicts the payoff of the one action it advocates."""
 
-    unused: int = 0  # Numba cannot pass an empty tuple within another.
+    unused: int = 0  # Numba cannot pass an empty tuple as an argument.
 
     def vote(
         self, population: Population, estimates: XCSEstimates, ballot: Ballot
@@ -103,7 +103,8 @@ class XCSSettings(NamedTuple):
     explore_rate: float
     learns_on_exploit: bool
     cover_actions: int
-    initial: tuple[float, float, float]  # Prediction, error and fitness.
+    initial_prediction: float
+    initial_fitness: float
     ga_threshold: float
     ga_in_match_set: bool
     tournament_share: float  # 0 for the roulette.
@@ -158,9 +159,9 @@ class XCSAgent(NamedTuple):
         child = population.nursery(0)
         population.blank(child)
         population.rules.cover(child, observation, action, self.rng)
-        prediction, error, fitness = self.settings.initial
-        estimates.prediction[child], estimates.error[child] = prediction, error
-        estimates.fitness[child], estimates.niche_size[child] = fitness, 1.0
+        estimates.prediction[child] = self.settings.initial_prediction
+        estimates.fitness[child] = self.settings.initial_fitness
+        estimates.error[child], estimates.niche_size[child] = 0.0, 1.0
         self.layer.cover(population, child, self.rng)
         self.insert(child, NOBODY)
 
@@ -176,7 +177,7 @@ class XCSAgent(NamedTuple):
         payoff = step.reward
         if not step.is_over:  # The cap on steps is no ending, so it looks ahead too.
             self.consult(inputs, step.after)
-            payoff += settings.discount * self.ballot.value(self.ballot.best())
+            payoff += settings.discount * self.ballot.highest()
         if size:
             self.update(self.niche[:size], self.pool[:pooled], step, payoff)
             if settings.action_set_subsumption:
