@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rulenet.tasks import registration as _registration  # noqa: F401
 
 if TYPE_CHECKING:
+    from rulenet.experiments.study import compare as compare
     from rulenet.learners.anticipatory.acs import ACS as ACS
     from rulenet.learners.anticipatory.acs2 import ACS2 as ACS2
     from rulenet.learners.connectionist.clcs import CLCS as CLCS
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from rulenet.plots.wiring import plot_wiring as plot_wiring
     from rulenet.rules.network.kauffman import BooleanNetwork as BooleanNetwork
     from rulenet.tables.classifier import LCSClassifier as LCSClassifier
+    from rulenet.tables.net.estimators import RuleNetClassifier as RuleNetClassifier
+    from rulenet.tables.net.estimators import RuleNetRegressor as RuleNetRegressor
     from rulenet.tables.reading import read_table as read_table
     from rulenet.tables.task import Table as Table
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
@@ -44,9 +47,12 @@ _HOMES = {
     "Multiplexer": "tasks.boolean",
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",
+    "RuleNetClassifier": "tables.net.estimators",
+    "RuleNetRegressor": "tables.net.estimators",
     "Table": "tables.task",
     "XCS": "learners.xcs",
     "YCS": "learners.ycs",
+    "compare": "experiments.study",
     "load": "loading",
     "plot_history": "plots.curves",
     "plot_maze": "plots.maze",
