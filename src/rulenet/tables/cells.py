@@ -1,132 +1,201 @@
 """What cells mean: numbers, text or nothing."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 Kind = Literal["number", "text"]
+Text: TypeAlias = pa.ChunkedArray
 
-MISSING = ["", "?"]
-MISSING_NUMBER = [
-    *MISSING,
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "None",
-]
+MISSING = frozenset({"", "?"})
+MISSING_NUMBER = MISSING.union(
+    ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"],
+    ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"],  # A spreadsheet's.
+)
 THOUSANDS = {".": "[, \xa0\u202f]", ",": "[. \xa0\u202f]"}
+UNITS = "$€£¥%"
 NUMBER = {
-    decimal: rf"[-+−]?((([0-9]+|[1-9][0-9]?[0-9]?({thousands}[0-9]{{3}})+)"
+    decimal: rf"([-+−]?([{UNITS}] ?)?|[{UNITS}] ?[-−])"
+    rf"((([0-9]+|[1-9][0-9]?[0-9]?({thousands}[0-9]{{3}})+)"
     rf"([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf(inity)?)"
+    rf"( ?[{UNITS}])?"
     for decimal, thousands in THOUSANDS.items()
 }
 ANY_NUMBER = f"({NUMBER['.']}|{NUMBER[',']})"
 LARGEST_EXACT_FLOAT = 2**53
+SAMPLE = 1000
 
 
 def column_kinds(frame: pd.DataFrame) -> dict[str, Kind]:
     """Say which columns hold numbers and which text, in their order."""
     return {
-        name: "number"
-        if pd.api.types.is_any_real_numeric_dtype(frame[name])
-        else "text"
-        for name in frame.columns
+        name: "number" if pd.api.types.is_any_real_numeric_dtype(dtype) else "text"
+        for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
     }
 
 
-def parse_cells(
-    cells: pd.DataFrame, kinds: Mapping[str, Kind], decimal: str | None
-) -> pd.DataFrame:
-    """Give each column its kind in `kinds`, or else the kind that its cells suggest."""
-    stored = column_kinds(cells)
-    columns = {
-        name: cells[name]
-        if stored[name] == "number" and kinds.get(name) != "text"
-        else _spelled(cells[name])
-        for name in stored
+def spelled(column: pd.Series) -> Text:
+    """Give cells as text, without the differences that nobody can see."""
+    is_float = pd.api.types.is_float_dtype(column)
+    column = column.astype("str")
+    cells = pa.chunked_array(column.str.removesuffix(".0") if is_float else column)
+    if not _all(pc.string_is_ascii(cells)):
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\xa0", " ")
+    return pc.utf8_trim_whitespace(cells)
+
+
+def decimal_mark(columns: Mapping[str, Text], habit: str | None) -> str | None:
+    """Find the one mark under which every column of numbers reads as numbers.
+
+    `habit` settles a tie. Give None if no number has a point or a comma.
+    """
+    if habit != "," and not any(_any(_has(cells, ",")) for cells in columns.values()):
+        columns = {name: cells[:SAMPLE] for name, cells in columns.items()}
+    samples = {
+        name: cells.filter(pc.or_(_has(cells, "."), _has(cells, ",")))[:SAMPLE]
+        for name, cells in columns.items()
     }
-    decimal = decimal or _decimal_mark(
-        [
-            column
-            for name, column in columns.items()
-            if column.dtype == "str" and kinds.get(name) != "text"
-        ]
-    )
-    return pd.DataFrame(
-        {name: _parse(columns.pop(name), kinds.get(name), decimal) for name in stored},
-        copy=False,
-    )
-
-
-def _spelled(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_float_dtype(column):
-        return column.astype("str").str.removesuffix(".0")
-    return column.astype("str").str.strip()
-
-
-def _decimal_mark(columns: list[pd.Series]) -> str:
-    """Find the one mark under which every column of numbers reads as numbers."""
-    samples = [column[column.str.contains("[.,]")].head(1000) for column in columns]
-    samples = [sample for sample in samples if sample.str.fullmatch(ANY_NUMBER).all()]
-    with_comma = [sample for sample in samples if sample.str.contains(",").any()]
-    if not with_comma:
-        return "."
+    samples = {n: s for n, s in samples.items() if s and _all(_is(s, ANY_NUMBER))}
     marks = [
         mark
         for mark, number in NUMBER.items()
-        if all(sample.str.fullmatch(number).all() for sample in samples)
+        if all(_all(_is(sample, number)) for sample in samples.values())
     ]
+    if not samples:
+        return None
     if len(marks) == 1:
         return marks[0]
-    sample = with_comma[0]
-    raise ValueError(
-        f"the comma in {sample[sample.str.contains(',')].iloc[0]!r} (column "
-        f"{sample.name!r}) is ambiguous: set decimal to ',' or '.'"
-    )
+    if habit in marks:
+        return habit
+    for name, sample in samples.items():
+        if commas := sample.filter(_has(sample, ",")):
+            raise ValueError(
+                f"the comma in {commas[0].as_py()!r} (column {name!r}) is ambiguous: "
+                "set decimal to ',' or '.'"
+            )
+    return "."
 
 
-def _parse(column: pd.Series, kind: Kind | None, decimal: str) -> pd.Series:
-    if column.dtype != "str":
-        return _narrowed(column)
-    text = column.mask(column.isin(MISSING))
-    if kind == "text":
-        return text
-    filled = text.mask(text.isin(MISSING_NUMBER))
-    words = filled[filled.notna() & ~filled.str.fullmatch(NUMBER[decimal])]
-    if words.empty:
-        if kind is None and filled.isna().all():
-            return filled
-        if kind is None and filled.str.fullmatch("0[0-9]+").any():
-            return text  # A code, such as 007, would lose its zeros.
-        return _numbers(filled, decimal)
-    cause = f"{words.iloc[0]!r} in row {words.index[0] + 1} is not a number"
-    if kind == "number":
-        raise ValueError(f"column {column.name!r} must hold numbers, but {cause}")
-    if 2 * len(words) < filled.count():
-        warnings.warn(f"column {column.name!r} is read as text: {cause}", stacklevel=2)
-    return text
+def parsed(
+    name: str, cells: Text, kind: Kind | None, decimal: str, missing: Collection[str]
+) -> pd.Series:
+    """Give a column its `kind`, or else the kind that its cells suggest."""
+    if kind != "text":
+        filled = _without(cells, MISSING_NUMBER.union(missing))
+        if kind is None and filled.null_count == len(filled):
+            return _series(filled)
+        numbers = _plain_numbers(filled, decimal)
+        if numbers is None:
+            numbers = _any_numbers(name, filled, kind, decimal)
+        if numbers is not None and (kind or not _has_codes(filled)):
+            return numbers
+    return _series(_without(cells, MISSING.union(missing)))
 
 
-def _numbers(text: pd.Series, decimal: str) -> pd.Series:
-    plain = text.str.replace(f"{THOUSANDS[decimal]}|^[+]", "", regex=True)
-    plain = plain.str.replace(",", ".").str.replace("−", "-")
-    if plain.dropna().str.fullmatch("-?[0-9]{1,18}").all():
-        return _narrowed(plain.astype("int64[pyarrow]"))
-    return _narrowed(plain.astype("float64[pyarrow]"))
+def stored_numbers(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    """Take a column that its file holds as numbers already."""
+    if missing:
+        is_missing = pc.is_in(spelled(column), pa.array(missing))
+        column = column.convert_dtypes().mask(is_missing.to_numpy())
+    return _narrowed(column)
 
 
 def _narrowed(numbers: pd.Series) -> pd.Series:
     """Choose int64 for whole numbers, Int64 if some are missing, and else float64."""
     if not pd.api.types.is_integer_dtype(numbers):
         numbers = numbers.astype("float64")
-        known = numbers.dropna()
-        if not (known.eq(known.round()) & known.abs().le(LARGEST_EXACT_FLOAT)).all():
+        values = numbers.to_numpy()
+        if ((values > np.floor(values)) | (abs(values) > LARGEST_EXACT_FLOAT)).any():
             return numbers
     return numbers.astype("Int64" if numbers.hasnans else "int64")
+
+
+def ends_in_sum(column: pd.Series) -> bool:
+    """Say whether the last cell is the sum of those above, but for rounding."""
+    cells = spelled(column)
+    for decimal, number in NUMBER.items():
+        values = _numbers(pc.if_else(_is(cells, number), cells, None), decimal)
+        total = values.astype(float).iloc[-1]
+        if abs(values.iloc[:-1].sum() - total) < abs(total) / 1000:
+            return True
+    return False
+
+
+def _plain_numbers(cells: Text, decimal: str) -> pd.Series | None:
+    """Convert at speed if every cell is a bare number that a float holds well."""
+    if decimal == ",":
+        if _any(_has(cells, ".")):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        cells[:SAMPLE].cast(pa.float64())  # Failing on a whole column takes long.
+        numbers = cells.cast(pa.float64())
+        if _all(pc.less(pc.abs(numbers), float(LARGEST_EXACT_FLOAT))):
+            return _narrowed(pd.Series(numbers.to_numpy()))
+    return None
+
+
+def _any_numbers(
+    name: str, cells: Text, kind: Kind | None, decimal: str
+) -> pd.Series | None:
+    """Convert numbers however they are spelled, or give None if there are words."""
+    is_word = pc.invert(_is(cells, NUMBER[decimal]))
+    if words := pc.sum(is_word).as_py():
+        row = pc.index(is_word, True).as_py()
+        cause = f"{cells[row].as_py()!r} in row {row + 1} is not a number"
+        cause += " (if it stands for no value, set missing)"
+        is_rare = 2 * words < len(cells) - cells.null_count
+    elif len(units := [unit for unit in UNITS if _any(_has(cells, unit))]) > 1:
+        cause, is_rare = f"it mixes {units[0]} and {units[1]}", True
+    else:
+        return _numbers(cells, decimal)
+    if kind == "number":
+        raise ValueError(f"column {name!r} must hold numbers, but {cause}")
+    if is_rare:
+        warnings.warn(f"column {name!r} is read as text: {cause}", stacklevel=2)
+    return None
+
+
+def _numbers(cells: Text, decimal: str) -> pd.Series:
+    plain = pc.replace_substring_regex(
+        cells, f"{THOUSANDS[decimal]}|[{UNITS}]|^[+]", ""
+    )
+    plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
+    kind = pa.int64() if _all(_is(plain, "-?[0-9]{1,18}")) else pa.float64()
+    return _narrowed(pd.Series(pd.arrays.ArrowExtensionArray(plain.cast(kind))))
+
+
+def _has_codes(cells: Text) -> bool:
+    """Say whether a cell is a code, such as 007, which would lose its zeros."""
+    return _any(_is(cells.filter(pc.starts_with(cells, "0")), "0[0-9]+"))
+
+
+def _without(cells: Text, words: Collection[str]) -> Text:
+    is_listed = pc.is_in(cells, pa.array(words))
+    return pc.if_else(is_listed, None, cells) if _any(is_listed) else cells
+
+
+def _series(cells: Text) -> pd.Series:
+    return pd.Series(cells, dtype="str")
+
+
+def _has(cells: Text, part: str) -> Any:
+    return pc.match_substring(cells, part)
+
+
+def _is(cells: Text, pattern: str) -> Any:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def _any(flags: Any) -> bool:
+    return pc.any(flags, min_count=0).as_py()
+
+
+def _all(flags: Any) -> bool:
+    return pc.all(flags, min_count=0).as_py()

@@ -2,18 +2,22 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice, pairwise
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise
 from statistics import multimode
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pandas as pd
+import pyarrow as pa
 
-from rulenet.tables.cells import ANY_NUMBER, MISSING_NUMBER
+from rulenet.tables.cells import ANY_NUMBER, MISSING_NUMBER, ends_in_sum
+from rulenet.tables.names import name_key
 
 SAMPLE_ROWS = 1000
 ROWS_TO_SHOW_LEVELS = 10  # In fewer, a category may well appear only once.
 BATCH_CELLS = 500_000  # As Python strings, cells take several times their final room.
+TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum):?\s*")
 
 
 class Row(NamedTuple):
@@ -27,24 +31,35 @@ class Row(NamedTuple):
         return max(place for place, cell in enumerate(self.cells, 1) if cell.strip())
 
 
+class Block(NamedTuple):
+    """Rows on consecutive lines, none of them empty."""
+
+    line: int
+    cells: pa.Table
+
+
 def usual_width(widths: Iterable[int]) -> int:
     return max(multimode(widths), default=0)
 
 
 def tabulate(
-    rows: Iterator[Row], header: bool | None, expected: Collection[str]
+    rows: Iterator[Row | Block], header: bool | None, expected: Collection[str]
 ) -> pd.DataFrame:
     """Gather rows as text. Without a header, the columns are a RangeIndex."""
-    sample = list(islice(rows, SAMPLE_ROWS))
+    sample = cast(list[Row], list(islice(rows, SAMPLE_ROWS)))
     filled = [row for row in sample if not row.is_empty()]
     if not filled and not (expected and sample):
         raise ValueError("the file is empty")
     if filled and header is not False:
-        table = filled[_title_length(filled) :]
-        if header or _starts_with_header(table, expected):
-            line, names = table[0]
-            below = chain((row for row in sample if row.line > line), rows)
-            return _gather(below, table[0]).set_axis(names, axis="columns")
+        title = _title_length(filled)
+        first = filled[title]
+        if header or _starts_with_header(filled[title:], expected):
+            below = chain((row for row in sample if row.line > first.line), rows)
+            return _gather(below, first).set_axis(first.cells, axis="columns")
+        # With no header below it, only a gap tells a title from a row that lacks cells.
+        if title and first.line > filled[title - 1].line + 1:
+            warnings.warn(f"skipped a title above line {first.line}", stacklevel=2)
+            sample = filled = [row for row in sample if row.line >= first.line]
     return _gather(chain(sample, rows), (filled or sample)[0])
 
 
@@ -63,19 +78,20 @@ def _title_length(rows: list[Row]) -> int:
 
 def _has_names(row: Row, expected: Collection[str]) -> bool:
     # Half are enough, so that a header with a misspelled name is not taken for data.
-    cells = {cell.strip().casefold() for cell in row.cells}
-    found = sum(name.strip().casefold() in cells for name in expected)
-    return 2 * found >= len(expected) > 0
+    cells = set(map(name_key, row.cells))
+    return 2 * sum(name_key(name) in cells for name in expected) >= len(expected)
 
 
 def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
-    if expected:
-        return _has_names(rows[0], expected)
+    if expected and _has_names(rows[0], expected):
+        return True
     width = len(rows[0].cells)
-    sample = pd.DataFrame([row.cells for row in rows if len(row.cells) == width])
-    votes = {_is_name(sample[place].str.strip()) for place in sample.columns}
+    columns = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
+    votes = [_is_name([cell.strip() for cell in column]) for column in columns]
+    if expected:  # Other names are no data, but one odd cell makes no header.
+        return False not in votes and 2 * votes.count(True) > width
     numbered = width > 2 and rows[0].cells == [str(place) for place in range(width)]
-    if numbered or votes >= {True, False}:
+    if numbered or (True in votes and False in votes):
         raise ValueError(
             f"line {rows[0].line} could be column names or data: "
             "set header to true or false"
@@ -83,46 +99,50 @@ def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
     return False not in votes
 
 
-def _is_name(column: pd.Series) -> bool | None:
+def _is_name(column: Sequence[str]) -> bool | None:
     """Say whether the top cell is unlike those below, or None if they give no sign."""
-    top, below = column.iloc[0], column.iloc[1:]
-    below = below[~below.isin(MISSING_NUMBER)]
+    top, is_number = column[0], re.compile(ANY_NUMBER).fullmatch
+    below = Counter(cell for cell in column[1:] if cell not in MISSING_NUMBER)
     if top in MISSING_NUMBER:
         return None
-    if re.fullmatch(ANY_NUMBER, top) or below.eq(top).any():
+    if is_number(top) or top in below:
         return False
-    all_numbers = len(below) > 0 and below.str.fullmatch(ANY_NUMBER).all()
-    all_repeat = (
-        len(below) >= ROWS_TO_SHOW_LEVELS and below.duplicated(keep=False).all()
-    )
+    all_numbers = below and all(map(is_number, below))
+    all_repeat = below.total() >= ROWS_TO_SHOW_LEVELS and min(below.values()) > 1
     return True if all_numbers or all_repeat else None
 
 
-def _gather(rows: Iterator[Row], first: Row) -> pd.DataFrame:
+def _gather(rows: Iterator[Row | Block], first: Row) -> pd.DataFrame:
     width = len(first.cells)
-    data = _data_rows(rows, first)
-    batches = []
-    while batch := list(islice(data, BATCH_CELLS // width + 1)):
-        batches.append(pd.DataFrame(batch, dtype="str"))
-    if not batches:
+    schema = pa.schema({str(place): pa.large_string() for place in range(width)})
+    tables = []
+    for kind, run in groupby(_data(rows, first), type):
+        if kind is list:
+            while batch := list(islice(run, BATCH_CELLS // width + 1)):
+                tables.append(pa.table(list(zip(*batch, strict=True)), schema=schema))
+        else:
+            tables.extend(run)
+    if not tables:
         raise ValueError(
             "there is a header but no rows (if it is data, set header to false)"
         )
-    return pd.concat(batches, ignore_index=True)
+    cells = pa.concat_tables(tables).to_pandas(use_threads=False)
+    return _without_totals(cells.set_axis(range(width), axis="columns"))
 
 
-def _data_rows(rows: Iterator[Row], first: Row) -> Iterator[list[str]]:
+def _data(rows: Iterator[Row | Block], first: Row) -> Iterator[list[str] | pa.Table]:
     width = len(first.cells)
     skipped = []
     for row in rows:
+        count = len(row.cells) if isinstance(row, Row) else row.cells.num_columns
         # In a table of one column, an empty cell is the only way to be missing.
-        if row.is_empty() and not width == len(row.cells) == 1:
+        if isinstance(row, Row) and row.is_empty() and not width == count == 1:
             skipped.append(row.line)
-        elif len(row.cells) == width:
+        elif count == width:
             yield row.cells
         else:
             raise ValueError(
-                f"line {row.line} has {len(row.cells)} cells, but line {first.line} "
+                f"line {row.line} has {count} cells, but line {first.line} "
                 f"has {width}: mend the row, or set separator or skip_lines"
             )
     if skipped:
@@ -130,3 +150,12 @@ def _data_rows(rows: Iterator[Row], first: Row) -> Iterator[list[str]]:
             f"skipped {len(skipped)} empty row(s), the first at line {skipped[0]}",
             stacklevel=2,
         )
+
+
+def _without_totals(cells: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a last row that is labelled as a total, and holds a column's sum."""
+    labels = [cell.strip() for cell in cells.iloc[-1] if TOTAL.fullmatch(cell)]
+    if labels and len(cells) > 2 and any(ends_in_sum(c) for _, c in cells.items()):
+        warnings.warn(f"skipped the last row, {labels[0]!r}: it is a sum", stacklevel=2)
+        return cells.iloc[:-1]
+    return cells
