@@ -1,4 +1,4 @@
-"""512 Booleans in one value: `load` them, combine them with & | ^ ~, `store` them.
+"""512 Booleans, or 64 bytes, in one value: `load`, combine with & | ^ ~, `store`.
 
 LLVM splits the vector type on a CPU without AVX-512, so one source serves them all.
 Each function here is its own plain reference; kernels get the instructions below.
@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin, models, register_model
 from numpy.typing import NDArray
 
 WORDS = 8
 LANES = 64 * WORDS
+BYTES = 8 * WORDS
+PICKS_AT_ONCE = "+avx512vbmi" in cpu_target.target_context.codegen().magic_tuple()[2]
 Words = NDArray[np.uint64]
 Lanes = Words  # An array when interpreted, an LLVM vector when compiled.
 
@@ -70,6 +73,27 @@ def column(words: Words, vector: int, bit: int) -> int:
     return sum((int(w) >> bit & 1) << i for i, w in enumerate(load(words, vector)))
 
 
+def every_byte(value: int) -> Lanes:
+    """Return a vector whose bytes all have one value."""
+    return np.full(BYTES, value, np.uint8).view(np.uint64)
+
+
+def pick(values: Lanes, places: Lanes) -> Lanes:
+    """For each byte of `places`, below 64, take the byte of `values` at that place."""
+    return values.view(np.uint8)[places.view(np.uint8)].view(np.uint64)
+
+
+def saturate(lanes: Lanes) -> Lanes:
+    """Set all the bits of each byte that has any."""
+    return np.where(lanes.view(np.uint8), 255, 0).astype(np.uint8).view(np.uint64)
+
+
+def byte_flags(lanes: Lanes) -> np.uint64:
+    """Give a bit for each byte, true unless that is 0."""
+    flags = np.packbits(lanes.view(np.uint8), bitorder="little")
+    return np.uint64(flags.view("<u8")[0])
+
+
 def lowest_bit(word: np.uint64) -> int:
     """Return the position of the lowest true bit of a word that has one."""
     return (int(word) & -int(word)).bit_length() - 1
@@ -88,7 +112,10 @@ _LANES, _RUN = _LanesType("Lanes"), types.Array(types.uint64, 1, "C")
 _INT, _WORD = types.int64, types.uint64
 _I64 = ir.IntType(64)
 _VECTOR, _WIDE = ir.VectorType(_I64, WORDS), ir.IntType(LANES)
+_I8 = ir.IntType(8)
+_OCTETS = ir.VectorType(_I8, BYTES)
 _ZERO = _VECTOR(None)
+_PERMUTE = "llvm.x86.avx512.permvar.qi.512"
 register_model(_LanesType)(lambda *owner: models.PrimitiveModel(*owner, _VECTOR))
 
 
@@ -121,6 +148,37 @@ def _emit_column(builder: Any, address: Any, bit: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(WORDS)), _I64)
 
 
+def _emit_every_byte(builder: Any, value: Any) -> Any:
+    return _repeat(builder, builder.mul(value, _I64(0x0101010101010101)))
+
+
+def _emit_pick(builder: Any, values: Any, places: Any) -> Any:
+    values, places = (builder.bitcast(v, _OCTETS) for v in (values, places))
+    if PICKS_AT_ONCE:  # LLVM finds this instruction by itself, but not within a loop.
+        kind = ir.FunctionType(_OCTETS, [_OCTETS, _OCTETS])
+        permute = cgutils.get_or_insert_function(builder.module, kind, _PERMUTE)
+        return builder.bitcast(builder.call(permute, [values, places]), _VECTOR)
+    copies = [cgutils.alloca_once_value(builder, v) for v in (values, places)]
+    table, row = (builder.bitcast(copy, _I8.as_pointer()) for copy in copies)
+    with cgutils.for_range(builder, _I64(BYTES)) as loop:
+        at = builder.gep(row, [loop.index])
+        builder.store(builder.load(builder.gep(table, [builder.load(at)])), at)
+    return builder.bitcast(builder.load(copies[1]), _VECTOR)
+
+
+def _nonzero_bytes(builder: Any, lanes: Any) -> Any:
+    return builder.icmp_unsigned("!=", builder.bitcast(lanes, _OCTETS), _OCTETS(None))
+
+
+def _emit_saturate(builder: Any, lanes: Any) -> Any:
+    full = builder.sext(_nonzero_bytes(builder, lanes), _OCTETS)
+    return builder.bitcast(full, _VECTOR)
+
+
+_lower(every_byte, _LANES(_INT), _emit_every_byte)
+_lower(pick, _LANES(_LANES, _LANES), _emit_pick)
+_lower(saturate, _LANES(_LANES), _emit_saturate)
+_lower(byte_flags, _WORD(_LANES), lambda b, x: b.bitcast(_nonzero_bytes(b, x), _I64))
 _lower(load_at, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(spread, _LANES(_INT), lambda b, bit: _repeat(b, b.neg(bit)))
 _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))

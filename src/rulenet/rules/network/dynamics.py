@@ -111,27 +111,29 @@ def _swap_in(mark: Words, state: Words) -> bool:
     return not any_set(difference)
 
 
-@compiled
-class Dynamics(NamedTuple):
-    """Runs a network for T cycles, and judges the last ψ of them."""
+class Course(NamedTuple):
+    """A network runs for T cycles, and the last ψ of them are judged."""
 
-    width: int  # N
+    nodes: int  # N
     cycles: int  # T
     held_cycles: int  # ψ
     needed: int  # φN
     same_nodes: bool
+
+
+@compiled
+class Dynamics(NamedTuple):
+    course: Course
     states: Words  # Room for four states, of a vector a node.
     leaves: Words
     sources: Offsets
 
     @classmethod
-    def of(
-        cls, width: int, cycles: int, held_cycles: int, needed: int, same_nodes: bool
-    ) -> "Dynamics":
+    def of(cls, course: Course) -> "Dynamics":
+        width = course.nodes
         leaves = vectors(width, 2 ** (MAX_CONNECTIVITY - 1))
         sources = np.zeros(width * (MAX_CONNECTIVITY - 1), np.int32)
-        scratch = vectors(4, width), leaves, sources
-        return cls(width, cycles, held_cycles, needed, same_nodes, *scratch)
+        return cls(course, vectors(4, width), leaves, sources)
 
     @apart
     def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
@@ -139,14 +141,14 @@ class Dynamics(NamedTuple):
 
         `inputs` has a vector for each block and node.
         """
-        size, states = self.width * WORDS, self.states
+        size, states = self.course.nodes * WORDS, self.states
         now, new = states[:size], states[size : 2 * size]
         zeros, ones = states[2 * size : 3 * size], states[3 * size :]
-        for node in range(self.width):
-            store(now, node, load(inputs, block * self.width + node))
+        for node in range(self.course.nodes):
+            store(now, node, load(inputs, block * self.course.nodes + node))
         k = self.prepare(genome, now)
 
-        done, until = 0, self.cycles - self.held_cycles
+        done, until = 0, self.course.cycles - self.course.held_cycles
         _swap_in(zeros, now)
         while done < until:
             # Strides lengthen, and 12 is a multiple of the commonest periods.
@@ -159,18 +161,18 @@ class Dynamics(NamedTuple):
                 done = until - (until - done) % stride
 
         off, on = ~no_lanes(), ~no_lanes()
-        for cycle in range(self.held_cycles):
+        for cycle in range(self.course.held_cycles):
             self.advance(k, now, new, 1)
             now, new = new, now
-            for node in range(self.width):
+            for node in range(self.course.nodes):
                 low, high = ~load(now, node), load(now, node)
-                if self.same_nodes and cycle:
+                if self.course.same_nodes and cycle:
                     low, high = low & load(zeros, node), high & load(ones, node)
                 store(zeros, node, low)
                 store(ones, node, high)
-            if cycle == self.held_cycles - 1 or not self.same_nodes:
-                off = off & _at_least(self.needed, zeros)
-                on = on & _at_least(self.needed, ones)
+            if cycle == self.course.held_cycles - 1 or not self.course.same_nodes:
+                off = off & _at_least(self.course.needed, zeros)
+                on = on & _at_least(self.course.needed, ones)
         return off & ~on, on & ~off
 
     def prepare(self, genome: Genomes, inputs: Words) -> int:
@@ -180,9 +182,9 @@ class Dynamics(NamedTuple):
         table folds into one vector, a *leaf*: false, true, the input or its opposite.
         """
         k = 2
-        for node in range(self.width):
+        for node in range(self.course.nodes):
             k = max(k, connectivity(genome[links_at(node)]))
-        for node in range(self.width):
+        for node in range(self.course.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
             last, held = (1 << connectivity(links)) - 1, load(inputs, node)
             for leaf in range(1 << k - 1):

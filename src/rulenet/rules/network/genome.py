@@ -14,6 +14,7 @@ import numpy as np
 
 from rulenet.compiled.jit import inlined
 from rulenet.rules.base import Genomes
+from rulenet.tasks.features import Bits
 
 HEAD = 2
 MAX_CONNECTIVITY = 6  # A truth table fills its word.
@@ -50,6 +51,21 @@ def with_source(links: int, position: int, node: int) -> int:
 def table_mask(k: int) -> int:
     """Give the bits that a truth table of `k` inputs uses."""
     return ~(np.int64(-2) << (1 << k) - 1)  # type: ignore[return-value]
+
+
+@inlined
+def entry_of(genome: Genomes, node: int, own: int, state: Bits) -> int:
+    """Find the entry of a node's table that its own bit and its sources select."""
+    links, entry = genome[links_at(node)], np.int64(own & 1)
+    for position in range(connectivity(links) - 1):
+        entry |= np.int64(state[source(links, position)] & 1) << position + 1
+    return entry  # type: ignore[return-value]
+
+
+@inlined
+def set_entry(genome: Genomes, node: int, entry: int, value: int) -> None:
+    table = genome[table_at(node)]
+    genome[table_at(node)] = table ^ (table >> entry & 1 ^ np.int64(value)) << entry
 
 
 class Node(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from rulenet.checks import Parameters, Rate, Within
-from rulenet.compiled.lanes import LANES, WORDS, vectors
 from rulenet.rules.base import Genomes, Representation
-from rulenet.rules.network.dynamics import Dynamics
+from rulenet.rules.network.answers import Answers
+from rulenet.rules.network.dynamics import Course, Dynamics
 from rulenet.rules.network.genome import (
     HEAD,
     K_SHIFT,
@@ -23,7 +23,6 @@ from rulenet.rules.network.genome import (
 )
 from rulenet.rules.network.reading import Reader
 from rulenet.rules.network.rules import NetworkRules
-from rulenet.tasks.base import FEW_INPUTS
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
@@ -79,13 +78,13 @@ class Networks(Representation):
     def words(self) -> int:
         return table_at(self.schema.width)
 
-    def dynamics(self) -> Dynamics:
+    def course(self) -> Course:
         width, parameters = self.schema.width, self.parameters
         rounded = math.ceil if parameters.agreement_rounding == "up" else math.floor
         share = round(
             parameters.agreement * width, 9
         )  # 0.28 * 25 is 7, not just above.
-        return Dynamics.of(
+        return Course(
             width,
             parameters.cycles,
             parameters.agreement_cycles,
@@ -94,21 +93,16 @@ class Networks(Representation):
         )
 
     def compile(self, genomes: Genomes) -> NetworkRules:
-        parameters, blocks = self.parameters, FEW_INPUTS // LANES
-        stride = len(genomes) + WORDS  # A power of two would crowd one cache set.
+        parameters, course = self.parameters, self.course()
         return NetworkRules(
             genomes,
-            self.dynamics(),
+            Answers.empty(course, len(genomes)),
             len(self.schema.actions),
             parameters.min_connectivity,
             parameters.max_connectivity,
             parameters.connectivity_per == "node",
             parameters.mutate_connectivity,
-            np.zeros(2, np.int64),
-            vectors(blocks, self.schema.width),
-            vectors(blocks, stride),
-            vectors(blocks, stride),
-            stride,
+            np.zeros(course.nodes, np.uint8),
         )
 
     def are_valid(self, genomes: Genomes) -> bool:
@@ -144,15 +138,19 @@ class Networks(Representation):
         raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
 
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=12)
+        reader = Reader(
+            self.schema, Dynamics.of(self.course()), examples, exact_bits=12
+        )
         return [reader.summary(row) for row in genomes]
 
     def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
-        reader = Reader(self.schema, self.dynamics(), examples, exact_bits=20)
+        reader = Reader(
+            self.schema, Dynamics.of(self.course()), examples, exact_bits=20
+        )
         return [reader.account(row) for row in genomes]
 
     def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
-        title = Reader(self.schema, self.dynamics(), examples, exact_bits=20).summary(
-            genome
-        )
+        title = Reader(
+            self.schema, Dynamics.of(self.course()), examples, exact_bits=20
+        ).summary(genome)
         return Wiring(self.schema.bit_names(), unpack(genome), title)
