@@ -1,7 +1,7 @@
 """The public face of every learner."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
@@ -9,28 +9,31 @@ from numpy.typing import NDArray
 
 from rulenet.checks import Count, Within, checked
 from rulenet.learners import loop
-from rulenet.learners.engine import Engine, PopulationSize, batches
+from rulenet.learners.engine import PopulationSize, batches
 from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State
+from rulenet.learners.stepped import Stepped
 from rulenet.rules.base import NOBODY
 from rulenet.storage import file
-from rulenet.tasks.base import Indices, Task
+from rulenet.tasks.base import External, Indices, Task, as_task
+from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
+    from gymnasium import Env
 
 Interval = Annotated[int, Within(1, 10**15)]
 SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Learner(Engine):
+class Learner(Stepped):
     """A learning classifier system."""
 
     def learn(
         self,
-        task: Task,
+        task: "Task | Env[Any, Any]",
         trials: int,
         *,
         callback: Callable[[Self], bool | None] | None = None,
@@ -48,24 +51,28 @@ class Learner(Engine):
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
-        if self._state is None:
+        run: Any = self._play if isinstance(task, External) else self._run
+        self._leave_episode()
+        if self._state is None and not isinstance(task, External):
             task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
         state = self._state or self._begin(task.schema, populate=True)
         self._adopt(task)
         while trials:
             stretch = min(trials, every) if callback else trials
-            self._run(task, state, state.trials + stretch)
+            run(task, state, state.trials + stretch)
             trials -= stretch
             if callback and callback(self):
                 break
         return self
 
-    def evaluate(self, task: Task) -> float:
+    def evaluate(self, task: "Task | Env[Any, Any]") -> float:
         """Measure greedy play on a task, changing nothing."""
         task, model = self._view(task), self
         if self._state is None:
             model = type(self)(**self.get_params())
             model._begin(task.schema, populate=False)
+        if isinstance(task, External):
+            return model._mean_return(task)  # type: ignore[arg-type]
         return task.score(lambda inputs: model._decide(inputs)[0])
 
     def act(self, observation: Any) -> Any:
@@ -85,14 +92,12 @@ class Learner(Engine):
     def match(self, observation: Any) -> Indices:
         """Give, for each of `rules()`, the number of the action it advocates, or -1."""
         inputs, is_batch = self.schema_.read(observation)
-        book = self._rulebook()
-        actions = np.full((len(inputs), len(book.genomes)), NOBODY)
-        for rows in batches(len(inputs)):
-            loop.poll(self._live().population, inputs[rows], book.rows, actions[rows])
+        actions = self._poll(inputs)
         return actions if is_batch else actions[0]
 
     def reset(self) -> None:
         """Begin a new episode. A learner without memory has nothing to forget."""
+        self._leave_episode()
 
     @property
     def schema_(self) -> Schema:
@@ -124,7 +129,7 @@ class Learner(Engine):
         representation = self._representation(self.schema_)
         return self._rulebook().table(representation, self._learned(), text)
 
-    def set_rules(self, rules: Any, task: Task | None = None) -> Self:
+    def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
         """Replace the population with a table like `rules()`.
 
         Statistics are optional. A model that has not learned takes its inputs and
@@ -147,6 +152,8 @@ class Learner(Engine):
         book = Rulebook.parse(table, self._representation(schema), self._statistics())
         state = self._state or self._blank(schema)
         self._write(book, state)
+        self._leave_episode()
+        state.schema = replace(state.schema, knows_reward=True)  # Or units would move.
         self._state, self._running = state, None
         if task is not None:
             self._adopt(task)
@@ -164,7 +171,7 @@ class Learner(Engine):
         )
         rows = np.arange(len(book.genomes))
         if state.schema.is_multi_step and len(seen := state.examples[:SEEN]):
-            actions = self.match(seen)
+            actions = self._poll(seen)
             followed = (actions == self._decide(seen)[0][:, None]).sum(axis=0)
             is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)
             rows = np.argsort(is_overruled, kind="stable")
@@ -211,10 +218,17 @@ class Learner(Engine):
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_contents, (self.to_contents(),)
 
-    def _view(self, task: Task) -> Task:
-        if not isinstance(task, Task):
-            raise TypeError(f"expected a task, such as Multiplexer(11), not {task!r}")
-        return task.seen_through(self._state.schema) if self._state else task
+    def _view(self, task: Any) -> Task:
+        task = as_task(task)
+        schema = self._state.schema if self._state else self._suited(task.schema)
+        return task.seen_through(schema)
+
+    def _poll(self, inputs: Bits) -> Indices:
+        book = self._rulebook()
+        actions = np.full((len(inputs), len(book.genomes)), NOBODY)
+        for rows in batches(len(inputs)):
+            loop.poll(self._live().population, inputs[rows], book.rows, actions[rows])
+        return actions
 
     def _rulebook(self) -> Rulebook:
         return Rulebook.of(self._learned())

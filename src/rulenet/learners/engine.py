@@ -1,7 +1,7 @@
 """Behind every learner: its state, its compiled agent, and keeping them in step."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Annotated, Any, ClassVar
 
@@ -14,7 +14,7 @@ from rulenet.learners.population import Population, slots_for
 from rulenet.learners.state import MAX_RULES, State, Statistic
 from rulenet.rules.base import Representation
 from rulenet.storage import file
-from rulenet.tasks.base import LESSON, Indices, Task, World
+from rulenet.tasks.base import LESSON, External, Indices, Task, World
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
@@ -60,6 +60,10 @@ class Engine(Parameters, ABC):
         """Make the blank arrays for whatever else is learned."""
         return {}
 
+    def _suited(self, schema: Schema) -> Schema:
+        """Say how a new model reads a task's inputs. Most kinds of rule need bits."""
+        return replace(schema, is_numeric=False) if schema.is_numeric else schema
+
     def _derived(self, schema: Schema) -> dict[str, Any]:
         """Give values for the parameters that None leaves to the task."""
         return {}
@@ -89,7 +93,7 @@ class Engine(Parameters, ABC):
 
     def _adopt(self, task: Task) -> None:
         """Speak of inputs as this task does."""
-        if task is self._task:
+        if task is self._task or isinstance(task, External):
             return
         state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
         if state.schema != task.schema:

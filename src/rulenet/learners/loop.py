@@ -13,8 +13,10 @@ from rulenet.learners.population import (
     COPIES,
     DISTINCT,
     MATCHED,
+    MATCHED_ROW,
     Population,
 )
+from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import LESSON, Indices, World
 from rulenet.tasks.features import Bits
 
@@ -73,11 +75,26 @@ def start(agent: Agent, is_new: bool) -> None:
 
 
 @inlined
+def begin(agent: Agent) -> None:
+    """Begin an episode, in a compiled world or in one that Python steps."""
+    agent.population.counts[MATCHED_ROW] = NOBODY
+
+
+@inlined
+def take_census(agent: Agent, history: History, point: int, width: int) -> None:
+    counts, figures = agent.population.counts, history.points[point, SUMS:]
+    figures[0] = counts[DISTINCT]
+    figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
+    agent.census(figures[2:])
+
+
+@inlined
 def play(
     agent: Agent, world: World, state: int, explores: bool
 ) -> tuple[float, float, float]:
     """Play one trial. Give its performance, mean error and share of empty matches."""
     steps, reward, error, uncovered, is_last = 0, 0.0, 0.0, 0, False
+    begin(agent)
     while not is_last:
         action = agent.choose(world.inputs, state, explores)
         expected = agent.ballot.value(action)
@@ -93,7 +110,6 @@ def play(
 @kernel
 def run(agent: Agent, world: World, history: History, trials: int) -> None:
     """Run trials, not past the end of the lesson: explore, then exploit to measure."""
-    counts, width = agent.population.counts, world.inputs.shape[1]
     first = 2 * (history.trials[0] % LESSON)
     last = first + 2 * trials - 1
     for turn in range(first, last + 1):
@@ -103,10 +119,7 @@ def run(agent: Agent, world: World, history: History, trials: int) -> None:
             continue
         point = history.record(performance, error, uncovered)
         if turn == last or history.trials[0] % history.span() == 0:
-            figures = history.points[point, SUMS:]
-            figures[0] = counts[DISTINCT]
-            figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
-            agent.census(figures[2:])
+            take_census(agent, history, point, world.inputs.shape[1])
 
 
 @kernel

@@ -79,9 +79,8 @@ class State:
             "rng": np.zeros(4, np.uint64),
             "lesson_seed": np.zeros(4, np.uint64),
         }
-        return cls(
-            schema, limit, statistics, arrays, np.empty((0, schema.width), np.uint8)
-        )
+        examples = np.empty((0, schema.width), schema.dtype)
+        return cls(schema, limit, statistics, arrays, examples)
 
     @property
     def history(self) -> History:
@@ -115,7 +114,8 @@ class State:
             if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
                 raise ValueError(f"its {name} array has the wrong shape or type")
             array[...] = saved[name]
-        self.examples = saved["examples"].astype(bool).astype(np.uint8)
+        examples = saved["examples"].astype(float if self.schema.is_numeric else bool)
+        self.examples = examples.astype(self.schema.dtype)
         arrays, numerosity = self.arrays, self.arrays["numerosity"]
         counts = [
             arrays[name] for name in ("numerosity", "timestamp", "clock", "trials")
@@ -132,7 +132,8 @@ class State:
             "rules": representation.are_valid(arrays["genomes"][self.slots]),
             "random numbers": arrays["rng"].any(),
             "examples": self.examples.shape[1:] == (self.schema.width,)
-            and len(self.examples) <= FEW_INPUTS,
+            and len(self.examples) <= FEW_INPUTS
+            and np.isfinite(self.examples).all(),
         }
         for what, is_sound in sound.items():
             if not is_sound:

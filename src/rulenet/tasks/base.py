@@ -79,7 +79,34 @@ class Task(ABC):
         return self
 
 
+class External(Task):
+    """A task that Python steps, so that it has no lessons: see `Environment`."""
+
+    def lesson(self, generator: np.random.Generator) -> World:
+        raise TypeError(f"{self!r} is stepped from Python, and has no lessons")
+
+    @abstractmethod
+    def random_return(self) -> float:
+        """Score uniformly random actions."""
+
+
+def as_task(given: object) -> Task:
+    """Take a task, or wrap a Gymnasium environment."""
+    if isinstance(given, Task):
+        return given
+    if not hasattr(given, "observation_space"):
+        raise TypeError(
+            f"expected a task, such as Multiplexer(11), or a Gymnasium environment, "
+            f"not {given!r}"
+        )
+    from rulenet.tasks.external import Environment
+
+    return Environment(given)  # type: ignore[arg-type]
+
+
 def _remedy(learned: Schema, given: Schema) -> str:
+    if learned.has_quantities:
+        return ""
     if not learned.is_plain:
         return "; a model of a table takes only tables"
     if given.is_multi_step and given.width == learned.width:

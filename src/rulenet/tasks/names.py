@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from rulenet.tasks.base import Task
+from rulenet.tasks.base import External, Task
 from rulenet.tasks.boolean import Multiplexer, Parity
 from rulenet.tasks.maze import Maze
 
@@ -23,16 +23,28 @@ def task_named(name: str) -> Task:
         raise ValueError(f"{name} is a table, not a task: use `rulenet fit`")
     if is_file_name(name):
         return Maze.from_file(name)
+    import gymnasium
+
+    from rulenet.tasks.external import Environment
+
+    if _is_id(name) or any(name in (s.id, s.name) for s in gymnasium.registry.values()):
+        return Environment(name)
     raise ValueError(
-        f"unknown task {name!r}; try one like mux11 or parity5, a maze's file, "
-        f"or one of {', '.join(Maze.names())}"
+        f"unknown task {name!r}; try one like mux11 or parity5, a Gymnasium id such as "
+        f"CartPole-v1, a maze's file, or one of {', '.join(Maze.names())}"
     )
+
+
+def _is_id(name: str) -> bool:
+    """Say whether a name ends in a version, as Gymnasium's ids do."""
+    return bool(re.search("-v[0-9]+$", name))
 
 
 def is_file_name(name: str) -> bool:
     """Say whether the user means a file, though it may not exist."""
     path = Path(name)
-    return name.lower() not in Maze.names() and (path.is_file() or bool(path.suffix))
+    has_suffix = bool(path.suffix) and not _is_id(name)
+    return name.lower() not in Maze.names() and (path.is_file() or has_suffix)
 
 
 def default_learner(task: Task) -> str:
@@ -42,6 +54,8 @@ def default_learner(task: Task) -> str:
 def default_trials(task: Task, learner: str) -> int:
     """Choose a round number of trials that suits a task and a learner."""
     has_networks = learner == "rbn-lcs"
+    if isinstance(task, External):  # Episodes among real numbers tend to be long.
+        return 2_000 if task.schema.has_reals else 20_000
     if task.schema.is_multi_step:
         return 50_000 if has_networks else 5_000
     trials = int(float(f"{60_000 * (task.schema.width / 11) ** 2.7:.0e}"))
@@ -55,4 +69,6 @@ def score_facts(task: Task, score: float) -> dict[str, Any]:
         facts["optimum"] = task.optimum
         if not task.is_markov:
             facts["note"] = "some cells look alike, and no learner has a memory"
+    if isinstance(task, External):
+        facts["random_return"] = task.random_return()
     return facts

@@ -1,7 +1,9 @@
 """The one description of inputs and actions that tasks, models and files share."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from struct import Struct
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -9,14 +11,18 @@ from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
 from rulenet.tasks.features import Bit, Bits, Column, Feature, Value
+from rulenet.tasks.parts import Part, as_rows, flatten
+from rulenet.tasks.quantities import MAX_VALUE, Quantity, Real, check_numbers
 
 MAX_BITS = 4096
 MAX_ACTIONS = 4096
 PAYOFF = 1000.0  # Learners count reward in units in which a success pays this.
 ANY = 2  # In a pattern of bits, the wildcard.
 Pattern = NDArray[np.uint8]
+MAX_REWARD = 1e30
 Reward = Annotated[float, Within(1e-12, 10**12)]
-Steps = Annotated[int, Within(1, 1000)]
+Unit = Annotated[float, Within(1 / MAX_REWARD, MAX_REWARD)]
+Steps = Annotated[int, Within(1, 10**15)]
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ class Schema:
     action_words: tuple[str, ...] = ()  # If the actions are not their own names.
     reward: float = PAYOFF  # What a success pays, in the task's units.
     max_steps: int = 1  # Of a trial.
+    parts: tuple[Part, ...] = ()  # How an environment nests its observations.
+    is_numeric: bool = False  # Whether rules read numbers as they are, not as bits.
+    knows_reward: bool = True  # If not, the first that is not 0 becomes `reward`.
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_BITS:
@@ -55,8 +64,11 @@ class Schema:
             tuple(features),
             tuple(saved["actions"]),
             tuple(saved["action_words"]),
-            checked("reward", saved["reward"], Reward),
+            checked("reward", saved["reward"], Unit),
             checked("max_steps", saved["max_steps"], Steps),
+            tuple(Part(*map(tuple, part)) for part in saved.get("parts", ())),
+            saved.get("is_numeric", False),
+            saved.get("knows_reward", True),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -70,12 +82,14 @@ class Schema:
     @cached_property
     def owners(self) -> NDArray[np.intp]:
         """For each bit, the position of the feature that it encodes."""
+        if self.is_numeric:
+            return np.arange(len(self.features))
         widths = [feature.codes.shape[1] for feature in self.features]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
     def width(self) -> int:
-        """The number of bits that rules see."""
+        """The number of bits, or of numbers, that rules see."""
         return len(self.owners)
 
     @cached_property
@@ -87,6 +101,20 @@ class Schema:
     def length(self) -> int:
         """The number of values in an observation."""
         return self.width if self.is_plain else len(self.features)
+
+    @cached_property
+    def has_quantities(self) -> bool:
+        """Whether observations are numbers, which rules could read as they are."""
+        return all(isinstance(feature, Quantity) for feature in self.features)
+
+    @cached_property
+    def has_reals(self) -> bool:
+        return any(isinstance(feature, Real) for feature in self.features)
+
+    @property
+    def dtype(self) -> type[Any]:
+        """The type of encoded inputs."""
+        return np.float64 if self.is_numeric else np.uint8
 
     @property
     def is_multi_step(self) -> bool:
@@ -104,6 +132,9 @@ class Schema:
 
     def read(self, observation: Any) -> tuple[Bits, bool]:
         """Encode one observation or many, and say whether it was many."""
+        if self.parts and not hasattr(observation, "columns"):
+            numbers, is_batch = as_rows(self.parts, observation)
+            return self.encode(numbers), is_batch
         rows = observation
         if not hasattr(rows, "columns"):
             rows = np.asarray(rows, None if self.is_plain else object)
@@ -128,8 +159,34 @@ class Schema:
         else:
             self._check_names(list(rows.columns))
             columns = [column.to_numpy() for _, column in rows.items()]
+        if self.has_quantities:
+            numbers = np.array(np.transpose(columns), np.float64, order="C")
+            check_numbers(self.features, numbers)
+            if self.is_numeric:
+                return numbers  # type: ignore[return-value]
+            columns = list(numbers.T)
         pairs: Any = zip(self.features, columns, strict=True)
         return np.ascontiguousarray(np.hstack([f.codes[f.levels(c)] for f, c in pairs]))
+
+    def pack(self, observation: Any) -> bytes:
+        """Encode one observation quickly, as the bytes of its row."""
+        parts, pack_reals, pack_any = self._packers
+        values = flatten(parts, observation)
+        if pack_reals and sum(map(abs, values)) <= MAX_VALUE:
+            return pack_reals(*values)
+        return pack_any(*values)
+
+    @cached_property
+    def _packers(self) -> tuple[tuple[Part, ...], Any, Callable[..., bytes]]:
+        are_reals = self.is_numeric and all(isinstance(f, Real) for f in self.features)
+        return (
+            self.parts or (Part((), (self.length,)),),
+            are_reals and Struct(f"{self.width}d").pack,
+            lru_cache(4096)(lambda *values: self.encode(np.array([values])).tobytes()),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _check_names(self, names: list[Any]) -> None:
         is_named = all(isinstance(name, str) for name in names)

@@ -13,6 +13,7 @@ from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State, Statistic
 from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import Indices
+from rulenet.tasks.features import Bits
 
 # A weight that `set_rules` was not given is filled in by `_write`.
 WEIGHT = Statistic(np.nan, is_signed=True, per_action=True)
@@ -26,8 +27,8 @@ class Connectionist(OutputParameters, Learner):
     def network(self) -> Network:
         """Give the model as a network whose forward pass picks the action of `act`."""
 
-    def match(self, observation: Any) -> Indices:
-        is_silent = super().match(observation) == NOBODY
+    def _poll(self, inputs: Bits) -> Indices:
+        is_silent = super()._poll(inputs) == NOBODY
         return np.where(is_silent, NOBODY, self._rulebook().genomes[:, 0])
 
     def _has_advocates(self) -> bool:
