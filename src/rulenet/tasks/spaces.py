@@ -126,13 +126,13 @@ def _as_space(given: Any) -> spaces.Space[Any]:
 
 
 def _is_count(given: Any) -> bool:
-    return isinstance(given, int | np.integer) and given is not True and given > 0
+    return isinstance(given, int | np.integer) and given is not True and int(given) > 0
 
 
 def _leaves(space: Any, path: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        is_dict = isinstance(space, spaces.Dict)
-        for key, inner in space.items() if is_dict else enumerate(space):
+        pairs = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        for key, inner in pairs:
             if not isinstance(key, str | int):
                 raise ValueError(f"a Dict's keys must be text or integers, not {key!r}")
             yield from _leaves(inner, (*path, key))
