@@ -1,6 +1,5 @@
 """A paper's learner as a scikit-learn estimator."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -8,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulenet.checks import checked
@@ -16,11 +14,13 @@ from rulenet.learners.base import Interval, Learner
 from rulenet.learners.registry import restore
 from rulenet.learners.xcs import XCS
 from rulenet.storage import file
-from rulenet.tables.encoding import Bins, as_frame
+from rulenet.tables.encoding import Bins
+from rulenet.tables.inputs import Progress, as_column, as_rows
 from rulenet.tables.source import Source
 from rulenet.tables.task import Table
+from rulenet.tasks.schema import MAX_BITS
 
-Progress = Callable[[int, int], object]  # Is told the work done, and the total.
+__all__ = ["LCSClassifier", "Progress", "default_trials"]
 
 
 def default_trials(table: Table) -> int:
@@ -72,9 +72,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         After Ctrl-C the estimator holds what it has learned so far.
         """
         learner = self._new_learner()
-        if len(getattr(y, "shape", ())) == 2:
-            y = column_or_1d(y, warn=True)
-        table = Table(rows := _as_rows(X), y, bins=self.bins)
+        table = Table(rows := as_rows(X, MAX_BITS), as_column(y), bins=self.bins)
         trials = checked("trials", self.trials, Interval | None)
         trials = trials or default_trials(table)
         validate_data(self, rows, skip_check_array=True)
@@ -98,7 +96,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Values count from the lowest if that is negative. Where all are 0, give
         `class_prior_`.
         """
-        learner, rows = self._fitted(), _as_rows(X)
+        learner, rows = self._fitted(), as_rows(X, MAX_BITS)
         validate_data(self, rows, reset=False, skip_check_array=True)
         values = learner.action_values(rows.set_axis(learner.schema_.names, axis=1))
         values -= values.min(axis=1, keepdims=True, initial=0)  # Responses have a sign.
@@ -183,11 +181,3 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Learner:
         check_is_fitted(self)
         return self.learner_
-
-
-def _as_rows(X: Any) -> pd.DataFrame:
-    """Refuse sparse, complex and misshapen arrays in scikit-learn's own words."""
-    if not hasattr(X, "columns"):
-        kind = None if hasattr(X, "shape") else object
-        X = check_array(X, dtype=kind, ensure_all_finite=False)
-    return as_frame(X)

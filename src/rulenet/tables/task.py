@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulenet.tables.encoding import as_frame, as_labels, infer_schema
+from rulenet.tables.encoding import as_frame, as_labels, infer_schema, target_name
 from rulenet.tasks.base import FEW_INPUTS, Policy, Quiz, Task, quiz_from
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
@@ -22,8 +22,7 @@ class Table(Task):
     target = "class"  # The name of `y`, unless it has its own.
 
     def __init__(self, X: Any, y: Any, *, bins: int = 5) -> None:
-        if isinstance(name := getattr(y, "name", None), str):
-            self.target = name
+        self.target = target_name(y, self.target)
         self._rows = as_frame(X)
         self._labels = as_labels(y, len(self._rows))
         self._encode(infer_schema(self._rows, self._labels, self.target, bins))

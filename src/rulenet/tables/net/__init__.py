@@ -1,0 +1,1 @@
+"""Few rules for a table: evolved conditions under a learned output layer."""

@@ -1,0 +1,52 @@
+"""How the columns of a table are read: each as numbers, or as categories."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulenet.tables.encoding import column_names, present_cells, sorted_values
+from rulenet.tasks.features import Value, as_numbers
+
+MAX_CATEGORIES = 1000
+UNKNOWN = -1
+
+Cells = NDArray[np.float64]  # Numbers, or the places of categories. NaN is missing.
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of numbers or, if it has `categories`, of labels."""
+
+    name: str
+    categories: tuple[Value, ...] | None = None
+
+    def read(self, cells: "pd.Series[Any]") -> Cells:
+        if self.categories is None:
+            return as_numbers(self.name, cells.to_numpy())
+        places, distinct = pd.factorize(cells)  # A missing cell gets -1.
+        known = {value: place for place, value in enumerate(self.categories)}
+        found = [known.get(value, UNKNOWN) for value in distinct.tolist()]
+        return np.array([*found, np.nan])[places]
+
+
+def infer_columns(rows: pd.DataFrame) -> tuple[Column, ...]:
+    named = zip(column_names(rows), rows.items(), strict=True)
+    return tuple(_infer(name, cells) for name, (_, cells) in named)
+
+
+def _infer(name: str, cells: "pd.Series[Any]") -> Column:
+    if cells.dtype.kind in "iuf":
+        return Column(name)
+    present = present_cells(name, cells)
+    if present.dtype.kind in "iuf":
+        return Column(name)
+    counts = present.value_counts(sort=False)
+    counts = counts[counts > 0]  # A categorical dtype lists unused values too.
+    if len(counts) > MAX_CATEGORIES:  # The rare ones count as unknown.
+        counts = counts[counts > counts.nlargest(MAX_CATEGORIES + 1).iloc[-1]]
+    values = sorted_values(counts.index.tolist(), name)
+    as_numbers(name, np.array([v for v in values if isinstance(v, float)]))
+    return Column(name, tuple(values))
