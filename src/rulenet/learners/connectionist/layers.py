@@ -16,6 +16,7 @@ from rulenet.learners.xcs.agent import Advocates, XCSAgent
 from rulenet.learners.xcs.estimates import XCSEstimates
 from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import Indices
+from rulenet.tasks.features import Bits
 
 
 @compiled
@@ -30,7 +31,11 @@ class DeltaLayer(NamedTuple):
     updates: Floats
 
     def vote(
-        self, population: Population, estimates: XCSEstimates, ballot: Ballot
+        self,
+        population: Population,
+        estimates: XCSEstimates,
+        ballot: Ballot,
+        observation: Bits,
     ) -> None:
         for rule in population.match_set[: population.counts[MATCHED]]:
             fitness = estimates.fitness[rule] + TINY
@@ -44,6 +49,7 @@ class DeltaLayer(NamedTuple):
         self,
         estimates: XCSEstimates,
         niche: Indices,
+        observation: Bits,
         step: Step,
         payoff: float,
         rate: float,
@@ -105,9 +111,13 @@ class TrainedLayer(NamedTuple):
     actors: Indices  # Their number, then their slots.
 
     def vote(
-        self, population: Population, estimates: XCSEstimates, ballot: Ballot
+        self,
+        population: Population,
+        estimates: XCSEstimates,
+        ballot: Ballot,
+        observation: Bits,
     ) -> None:
-        self.advocates.vote(population, estimates, ballot)
+        self.advocates.vote(population, estimates, ballot, observation)
 
     def select(self, population: Population, action: int, niche: Indices) -> int:
         return self.advocates.select(population, action, niche)
@@ -116,11 +126,12 @@ class TrainedLayer(NamedTuple):
         self,
         estimates: XCSEstimates,
         niche: Indices,
+        observation: Bits,
         step: Step,
         payoff: float,
         rate: float,
     ) -> None:
-        self.advocates.predict(estimates, niche, step, payoff, rate)
+        self.advocates.predict(estimates, niche, observation, step, payoff, rate)
         self.output.learn(niche, step)
         for rule in niche:
             if not self.has_acted[rule]:

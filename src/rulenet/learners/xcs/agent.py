@@ -21,7 +21,11 @@ OFFSPRING_FITNESS = 0.1  # As a share of the parent's.
 
 class Layer(Protocol):
     def vote(
-        self, population: Population, estimates: XCSEstimates, ballot: Ballot
+        self,
+        population: Population,
+        estimates: XCSEstimates,
+        ballot: Ballot,
+        observation: Bits,
     ) -> None:
         """Add the match set's votes to an empty ballot."""
 
@@ -32,6 +36,7 @@ class Layer(Protocol):
         self,
         estimates: XCSEstimates,
         niche: Indices,
+        observation: Bits,
         step: Step,
         payoff: float,
         rate: float,
@@ -60,7 +65,11 @@ class Advocates(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty tuple as an argument.
 
     def vote(
-        self, population: Population, estimates: XCSEstimates, ballot: Ballot
+        self,
+        population: Population,
+        estimates: XCSEstimates,
+        ballot: Ballot,
+        observation: Bits,
     ) -> None:
         for member in range(population.counts[MATCHED]):
             rule = population.match_set[member]
@@ -76,6 +85,7 @@ class Advocates(NamedTuple):
         self,
         estimates: XCSEstimates,
         niche: Indices,
+        observation: Bits,
         step: Step,
         payoff: float,
         rate: float,
@@ -140,7 +150,7 @@ class XCSAgent(NamedTuple):
     def consult(self, inputs: Bits, row: int) -> None:
         self.population.match(inputs, row)
         self.ballot.clear()
-        self.layer.vote(self.population, self.estimates, self.ballot)
+        self.layer.vote(self.population, self.estimates, self.ballot, inputs[row])
 
     def choose(self, inputs: Bits, row: int, explores: bool) -> int:
         settings, ballot = self.settings, self.ballot
@@ -179,7 +189,9 @@ class XCSAgent(NamedTuple):
             self.consult(inputs, step.after)
             payoff += settings.discount * self.ballot.highest()
         if size:
-            self.update(self.niche[:size], self.pool[:pooled], step, payoff)
+            self.update(
+                self.niche[:size], self.pool[:pooled], inputs[step.row], step, payoff
+            )
             if settings.action_set_subsumption:
                 self.subsume(self.niche[:size])
                 pooled = population.survivors(self.pool[:pooled])
@@ -193,7 +205,14 @@ class XCSAgent(NamedTuple):
             self.layer.settle(self, step)
         return payoff
 
-    def update(self, niche: Indices, pool: Indices, step: Step, payoff: float) -> None:
+    def update(
+        self,
+        niche: Indices,
+        pool: Indices,
+        observation: Bits,
+        step: Step,
+        payoff: float,
+    ) -> None:
         estimates, numerosity = self.estimates, self.population.numerosity
         learning_rate, copies, total = self.settings.learning_rate, 0.0, 0.0
         for rule in pool:
@@ -204,7 +223,7 @@ class XCSAgent(NamedTuple):
             estimates.niche_size[rule] = approach(
                 estimates.niche_size[rule], copies, rate
             )
-        self.layer.predict(estimates, niche, step, payoff, learning_rate)
+        self.layer.predict(estimates, niche, observation, step, payoff, learning_rate)
 
         for position, rule in enumerate(niche):
             accuracy = self.accuracy.of(
