@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
     from rulenet.tasks.boolean import Multiplexer as Multiplexer
     from rulenet.tasks.boolean import Parity as Parity
+    from rulenet.tasks.external import Environment as Environment
     from rulenet.tasks.maze import Maze as Maze
 
 # Each name is imported on first use, so that a program pays only for what it needs.
@@ -42,6 +43,7 @@ _HOMES = {
     "CLCS": "learners.connectionist.clcs",
     "CXCS": "learners.connectionist.cxcs",
     "CompetitiveNetwork": "learners.connectionist.competitive",
+    "Environment": "tasks.external",
     "LCSClassifier": "tables.classifier",
     "Maze": "tasks.maze",
     "Multiplexer": "tasks.boolean",

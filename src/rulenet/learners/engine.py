@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from rulenet.checks import Parameters, Seed, Within
+from rulenet.compiled.pinning import pinned
 from rulenet.learners import loop
 from rulenet.learners.history import SUMS
 from rulenet.learners.population import Population, slots_for
@@ -131,7 +132,7 @@ class Engine(Parameters, ABC):
         population = Population.around(
             rules, arrays["numerosity"], arrays["timestamp"], state.limit
         )
-        agent = self._agent(population, state)
+        agent = pinned(self._agent(population, state))
         loop.start(agent, populate)
         return agent
 

@@ -21,6 +21,6 @@ def power(base: float, exponent: float) -> float:
 def mean_over(population: Population, values: Floats) -> float:
     """Average a statistic over all copies of all rules."""
     total = 0.0
-    for slot in range(population.limit):
+    for slot in range(population.extent()):
         total += values[slot] * population.numerosity[slot]
     return total / max(1, population.counts[COPIES])

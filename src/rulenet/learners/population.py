@@ -5,14 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import LANES, Words, lowest_bit, vectors
+from rulenet.compiled.lanes import LANES, WORDS, Words, lowest_bit, vectors
 from rulenet.learners.roulette import Wheel
 from rulenet.rules.base import NOBODY, Genomes, Rules
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 
 NURSERY = 2  # Slots after the last, where offspring are made.
-COPIES, DISTINCT, CONNECTIONS, MATCHED, MATCHED_ROW, FULL_WORDS = range(6)
+COPIES, DISTINCT, CONNECTIONS, MATCHED, MATCHED_ROW, FULL_WORDS, GROUPS = range(7)
 
 
 def slots_for(limit: int) -> int:
@@ -103,11 +103,15 @@ class Population(NamedTuple):
             vectors(slots // LANES),
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
-            np.array([0, 0, 0, 0, NOBODY, 0]),
+            np.array([0, 0, 0, 0, NOBODY, 0, 0]),
         )
 
     def nursery(self, child: int) -> int:
         return self.limit + child
+
+    def extent(self) -> int:
+        """Give a number of slots past which there is no rule."""
+        return min(self.counts[GROUPS] * LANES, self.limit)
 
     def is_full(self) -> bool:
         return bool(self.counts[COPIES] >= self.limit)
@@ -139,6 +143,7 @@ class Population(NamedTuple):
         self.twins.add(slot)
         self.rules.enter(slot, twin)
         self.occupied[slot >> 6] |= np.uint64(1) << (slot & 63)
+        self.counts[GROUPS] = max(self.counts[GROUPS], slot // LANES + 1)
         self.counts[DISTINCT] += twin == NOBODY
         self.counts[MATCHED_ROW] = NOBODY
         self.tally(slot, self.numerosity[slot])
@@ -177,7 +182,7 @@ class Population(NamedTuple):
         """Form the match set, in order of slots, and return its size."""
         if self.counts[MATCHED_ROW] == row:  # A step looks ahead to the next.
             return self.counts[MATCHED]
-        rules, found = self.rules, self.found
+        rules, found = self.rules, self.found[: self.counts[GROUPS] * WORDS]
         if rules.turn_to(inputs, row):
             self.index_again()
         for word in range(len(found)):
@@ -198,14 +203,13 @@ class Population(NamedTuple):
         return size
 
     def index_again(self) -> None:
-        """Go down each bucket, where a rule's first twin comes before it."""
-        twins = self.twins
-        for bucket in range(len(twins.buckets)):
-            slot = twins.buckets[bucket]
-            while slot != NOBODY:
-                twin = twins.find(self.rules.genomes, slot)
-                self.rules.enter(slot, NOBODY if twin == slot else twin)
-                slot = twins.links[slot]
+        """Index the first of each set of twins, and then the others from it."""
+        for is_copy in range(2):
+            for slot in range(self.extent()):
+                if self.numerosity[slot]:
+                    twin = self.twins.find(self.rules.genomes, slot)
+                    if (twin != slot) == is_copy:
+                        self.rules.enter(slot, twin if is_copy else NOBODY)
 
     def select(self, action: int, action_set: Indices) -> int:
         """Copy the match set's advocates of an action, and return their number."""
@@ -224,7 +228,7 @@ class Population(NamedTuple):
     def everyone(self, slots: Indices) -> int:
         """List all rules, and return their number."""
         size = 0
-        for slot in range(self.limit):
+        for slot in range(self.extent()):
             slots[size] = slot
             size += self.numerosity[slot] > 0
         return size

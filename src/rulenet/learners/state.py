@@ -117,9 +117,8 @@ class State:
         examples = saved["examples"].astype(float if self.schema.is_numeric else bool)
         self.examples = examples.astype(self.schema.dtype)
         arrays, numerosity = self.arrays, self.arrays["numerosity"]
-        counts = [
-            arrays[name] for name in ("numerosity", "timestamp", "clock", "trials")
-        ]
+        names = "numerosity", "timestamp", "clock", "trials", "replayed"
+        counts = [arrays[name] for name in names if name in arrays]
         sound = {
             "numbers": all(np.isfinite(array).all() for array in arrays.values()),
             "counts": all(((c >= 0) & (c < MAX_COUNT)).all() for c in counts),

@@ -10,9 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import LANES, WORDS, Words, count_bits, load, store, vectors
+from rulenet.compiled.lanes import (
+    LANES,
+    WORDS,
+    Words,
+    count_bits,
+    load,
+    lowest_bit,
+    store,
+    vectors,
+)
 from rulenet.compiled.rng import Rng
 from rulenet.rules.base import Genomes, Representation
+from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import ANY, Pattern, Schema
 
@@ -84,6 +94,17 @@ class TernaryRules(NamedTuple):
         for word in range(1, 2 * -(-self.width // 64), 2):
             tested += count_bits(np.uint64(self.genomes[slot, word]))
         return tested
+
+    def tested(self, slot: int, positions: Indices) -> int:
+        """List the input bits that a rule tests, and return their number."""
+        count = 0
+        for word in range(-(-self.width // 64)):
+            bits = np.uint64(self.genomes[slot, 1 + 2 * word])
+            while bits:
+                positions[count] = 64 * word + lowest_bit(bits)
+                bits &= bits - np.uint64(1)
+                count += 1
+        return count
 
     def forget(self) -> None:
         """The index holds for all inputs."""

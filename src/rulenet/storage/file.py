@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-VERSION = 1
+from rulenet.storage.migrations import migrate
+
+VERSION = 2
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 
@@ -81,7 +83,11 @@ def read(path: PathLike) -> Contents:
     header = metadata.get("header", "")
     if metadata.get("sha256") != _digest(header, arrays):
         raise ValueError(f"{path} is damaged: its checksum does not match")
-    return Contents(json.loads(header), arrays)
+    try:
+        migrate(fields := json.loads(header), version)
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise ValueError(f"{path} is damaged: its header cannot be read") from None
+    return Contents(fields, arrays)
 
 
 def _digest(header: str, arrays: Arrays) -> str:

@@ -12,6 +12,7 @@ from rulenet.learners.population import COPIES, MATCHED, NURSERY, Population
 from rulenet.learners.roulette import spin
 from rulenet.learners.xcs.deletion import Deletion
 from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
+from rulenet.learners.xcs.induction import Reviewer
 from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
@@ -132,6 +133,7 @@ class XCSAgent(NamedTuple):
     settings: XCSSettings
     accuracy: Accuracy
     deletion: Deletion
+    reviewer: Reviewer
     ballot: Ballot
     rng: Rng
     clock: Indices  # One number: explore steps so far.
@@ -164,14 +166,19 @@ class XCSAgent(NamedTuple):
             return ballot.draw(True, self.rng)
         return ballot.best()
 
+    def newcomer(self, prediction: float, fitness: float, experience: float) -> int:
+        """Clear a nursery slot for a rule without parents."""
+        child, estimates = self.population.nursery(0), self.estimates
+        self.population.blank(child)
+        estimates.prediction[child], estimates.error[child] = prediction, 0.0
+        estimates.fitness[child], estimates.niche_size[child] = fitness, 1.0
+        estimates.experience[child] = experience
+        return child
+
     def cover(self, observation: Bits, action: int) -> None:
-        population, estimates = self.population, self.estimates
-        child = population.nursery(0)
-        population.blank(child)
+        population, settings = self.population, self.settings
+        child = self.newcomer(settings.initial_prediction, settings.initial_fitness, 0)
         population.rules.cover(child, observation, action, self.rng)
-        estimates.prediction[child] = self.settings.initial_prediction
-        estimates.fitness[child] = self.settings.initial_fitness
-        estimates.error[child], estimates.niche_size[child] = 0.0, 1.0
         self.layer.cover(population, child, self.rng)
         self.insert(child, NOBODY)
 
@@ -203,6 +210,8 @@ class XCSAgent(NamedTuple):
                 self.evolve(pool, inputs[step.row])
         if learns:
             self.layer.settle(self, step)
+        if step.explores:
+            self.reviewer.review(self, inputs[step.row], step)
         return payoff
 
     def update(
@@ -239,12 +248,14 @@ class XCSAgent(NamedTuple):
             self.deletion.recount(old, estimates.fitness[rule])
             self.deletion.post(self.population, estimates, rule)
 
-    def may_subsume(self, rule: int) -> bool:
-        estimates = self.estimates
-        threshold = self.accuracy.threshold(estimates.prediction[rule])
-        is_tried = estimates.experience[rule] > self.settings.subsumption_threshold
+    def is_accurate(self, rule: int) -> bool:
+        threshold = self.accuracy.threshold(self.estimates.prediction[rule])
         is_alive = self.population.numerosity[rule] > 0
-        return is_alive and is_tried and estimates.error[rule] < threshold
+        return is_alive and self.estimates.error[rule] < threshold
+
+    def may_subsume(self, rule: int) -> bool:
+        is_tried = self.estimates.experience[rule] > self.settings.subsumption_threshold
+        return is_tried and self.is_accurate(rule)
 
     def subsume(self, niche: Indices) -> None:
         """The most general rule that may subsume takes over all that it contains."""
@@ -286,6 +297,7 @@ class XCSAgent(NamedTuple):
             fitness = estimates.fitness[first] / population.numerosity[first]
             fitness += estimates.fitness[second] / population.numerosity[second]
             estimates.fitness[child] = OFFSPRING_FITNESS * fitness / 2
+            estimates.experience[child] = 0
             self.layer.inherit(population, child, first, second)
         for number in range(NURSERY):
             child, heir = population.nursery(number), NOBODY
@@ -293,7 +305,10 @@ class XCSAgent(NamedTuple):
                 may_subsume = settings.ga_subsumption and self.may_subsume(parent)
                 if may_subsume and population.rules.contains(parent, child):
                     heir = parent
-            self.insert(child, heir)
+            if heir != NOBODY or self.reviewer.admits(
+                child, parents[number], observation
+            ):
+                self.insert(child, heir)
 
     def insert(self, child: int, heir: int) -> None:
         """Give a copy to `heir` or to an equal rule; failing that, add the child."""
@@ -306,7 +321,6 @@ class XCSAgent(NamedTuple):
             self.remove(self.deletion.draw(population, estimates, self.rng), 1)
         if slot == NOBODY:
             slot = population.add(child, self.clock[0])
-            estimates.experience[child] = 0
             for values in estimates:
                 values[slot] = values[child]
             self.layer.move(child, slot)

@@ -61,7 +61,7 @@ class Deletion(NamedTuple):
             # With the ceiling at the mean itself, no draw can miss.
             if misses == MAX_MISSES or not mean <= self.ceiling[0] <= 2 * mean:
                 self.ceiling[0] = mean if misses else 1.25 * mean
-                for slot in range(population.limit):
+                for slot in range(population.extent()):
                     self.post(population, estimates, slot)
             rule = population.deletion.spin(rng)
             copies = population.numerosity[rule]

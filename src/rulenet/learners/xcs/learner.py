@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
@@ -17,11 +17,16 @@ from rulenet.learners.state import State, Statistic
 from rulenet.learners.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
 from rulenet.learners.xcs.deletion import Deletion
 from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
+from rulenet.learners.xcs.induction import Induction, NoReview, Reviewer
+from rulenet.learners.xcs.replay import Replay
 from rulenet.rules.base import Representation
 from rulenet.rules.network.representation import NetworkParameters, Networks
-from rulenet.rules.ternary import Ternary
+from rulenet.rules.ternary import Ternary, TernaryRules
 from rulenet.storage.file import Arrays
 from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
+
+REPLAY = 16_384
+MAX_REPLAY_BITS = 2**30
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -142,6 +147,9 @@ class XCSFamily(Learner):
     def _layer(self, state: State) -> Layer:
         return Advocates()
 
+    def _reviewer(self, population: Population, state: State) -> Reviewer:
+        return NoReview()
+
     def _agent(self, population: Population, state: State) -> XCSAgent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
         setting = partial(self._setting, schema=schema)
@@ -183,6 +191,7 @@ class XCSFamily(Learner):
             settings,
             accuracy,
             deletion,
+            self._reviewer(population, state),
             Ballot.empty(len(schema.actions)),
             Rng(arrays["rng"]),
             arrays["clock"],
@@ -198,11 +207,50 @@ class XCS(NetworkParameters, XCSFamily):
 
     Attributes:
         representation: "ternary" rules, or "network" rules with `NetworkParameters`.
+        replay_size: How many past trials of each action are kept, to induce ternary
+            rules from on a single-step task. With 0 it is Butz and Wilson's XCS.
     """
 
     representation: Literal["ternary", "network"] = "ternary"
+    replay_size: Annotated[int, Within(0, 2**20)] | None = None
 
-    _fixed = ("representation",)
+    _fixed = ("representation", "replay_size")
+
+    def _replay_size(self, schema: Schema) -> int:
+        is_quiz = not (schema.is_multi_step or schema.parts or schema.is_numeric)
+        if not is_quiz or self.representation == "network":
+            return 0
+        most = MAX_REPLAY_BITS // (len(schema.actions) * schema.width)
+        if (self.replay_size or 0) > most:
+            raise ValueError(f"replay_size is limited to {most:,} on this task")
+        return min(REPLAY, most) if self.replay_size is None else self.replay_size
+
+    def _induces(self, schema: Schema) -> bool:
+        return self.ga != "off" and self._replay_size(schema) > 0
+
+    def _derived(self, schema: Schema) -> dict[str, Any]:
+        derived = super()._derived(schema)
+        if not self._induces(schema):
+            return derived
+        # Induction finds the rules. They come with experience, and so can be judged
+        # slowly, which shows up those that are wrong only now and then.
+        slow = {"learning_rate": 0.02, "ga_threshold": 200.0}
+        return derived | slow | {"wildcard_probability": 1.0}
+
+    def _default_size(self, schema: Schema) -> int:
+        return 10_000 if self._induces(schema) else super()._default_size(schema)
+
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
+        arrays = super()._own_arrays(schema, slots)
+        if size := self._replay_size(schema):
+            arrays |= Replay.blank(len(schema.actions), schema.width, size)
+        return arrays
+
+    def _reviewer(self, population: Population, state: State) -> Reviewer:
+        if not self._induces(state.schema):
+            return NoReview()
+        replay = Replay.around(state.arrays, self._replay_size(state.schema))
+        return Induction(replay, cast(TernaryRules, population.rules))
 
     def _representation(self, schema: Schema) -> Representation:
         if self.representation == "network":
@@ -214,5 +262,7 @@ class XCS(NetworkParameters, XCSFamily):
         if self.representation == "network":
             idle = "wildcard_probability", "mutation", "action_set_subsumption"
             self._refuse_changed(idle, "representation")
+            if self.replay_size:
+                self._refuse_changed(["replay_size"], "representation")
         else:
             self._refuse_changed(NetworkParameters._kinds(), "representation")
