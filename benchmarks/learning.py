@@ -4,13 +4,17 @@ python benchmarks/learning.py [multiplexers | mazes | output_rules | random_maze
 """
 
 import sys
+from collections import namedtuple
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import rulenet as rn
-from rulenet.experiments.runs import Job, run_seeds
-from rulenet.experiments.tabular import q_table
+from rulenet.experiments.design import Arm, Study
+from rulenet.experiments.study import check_whole, conduct
+from rulenet.experiments.systems import q_table
 
+Job = namedtuple("Job", "learner task trials")
 MARKOV = [name for name in rn.Maze.names() if rn.Maze(name).is_markov]
 PAPER_RULES = "accumulation", "bucket_brigade"
 
@@ -69,18 +73,17 @@ def random_mazes():
         )
 
 
-def figures(model, task):
-    summary = model.summary()
-    return (
-        model.evaluate(task),
-        summary["rules"],
-        1 - summary.get("specificity", np.nan),
-    )
-
-
 def measure(jobs):
-    runs = run_seeds(dict(enumerate(jobs)), figures)
-    return np.mean(list(runs.values()), axis=1)
+    """Give each job's mean result, distinct rules and share of wildcards."""
+    arms = [
+        Arm(f"{number}: {task!r}", task, repr(learner), learner, trials)
+        for number, (learner, task, trials) in enumerate(jobs)
+    ]
+    with TemporaryDirectory() as out, conduct(Study(arms, 10), out) as (results, _):
+        check_whole(results)
+    runs = results.runs.assign(wildcards=1 - results.runs.get("specificity", np.nan))
+    means = runs.groupby("task", sort=False)[["score", "rules", "wildcards"]].mean()
+    return means.to_numpy()
 
 
 def report(jobs):

@@ -1,8 +1,13 @@
 """Compiled kernels on disk. Each test's processes have a cache folder of their own."""
 
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+
+import rulenet
 
 # Matching is the least that can be compiled. This prints an answer, then whether it
 # had to compile.
@@ -20,8 +25,13 @@ COLD, WARM = "[1, -1] True\n", "[1, -1] False\n"
 
 @pytest.fixture(scope="module")
 def filled(run_python, tmp_path_factory):
+    """Fill a cache from two processes at once."""
     folder = tmp_path_factory.mktemp("cache")
-    assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == COLD
+    with ThreadPoolExecutor() as threads:
+        calls = [
+            threads.submit(run_python, MATCH, NUMBA_CACHE_DIR=folder) for _ in "ab"
+        ]
+    assert {call.result() for call in calls} in ({COLD}, {COLD, WARM})
     return folder
 
 
@@ -54,16 +64,36 @@ def test_other_sizes_need_no_other_kernels(run_python):
     assert run_python(f"{sizes}\n{EVERYTHING}") == "0\n"
 
 
-def test_an_unwritable_cache_folder_only_costs_time(run_python, tmp_path):
-    # Not even root can make a folder below a file.
-    (tmp_path / "file").touch()
-    assert run_python(MATCH, NUMBA_CACHE_DIR=tmp_path / "file" / "cache") == COLD
+def test_a_read_only_install_and_cache_only_cost_time(run_python, tmp_path):
+    site = tmp_path / "site"
+    shutil.copytree(Path(rulenet.__file__).parent, site / "rulenet")
+    before = sorted(site.rglob("*"))
+    (tmp_path / "file").touch()  # Not even root can make a folder below a file.
+    output = run_python(
+        f"{MATCH}print(rn.__path__[0])",
+        PYTHONPATH=site,
+        PYTHONDONTWRITEBYTECODE=1,
+        NUMBA_CACHE_DIR=tmp_path / "file" / "cache",
+    )
+    assert output == f"{COLD}{site / 'rulenet'}\n"
+    assert sorted(site.rglob("*")) == before  # So it needs no right to write there.
 
 
-def test_a_damaged_cache_is_rebuilt(run_python, filled, tmp_path):
+def test_a_damaged_cache_is_rebuilt_and_an_old_one_deleted(
+    run_python, filled, tmp_path
+):
     folder = shutil.copytree(filled, tmp_path / "cache")
     for pattern in "*start*.nbi", "*.nbc":
         for path in folder.rglob(pattern):
             path.write_bytes(b"")  # As a power cut can leave it.
+    stale, recent, foreign, misnamed = "a" * 16, "b" * 16, "c" * 16, "numba_project"
+    for name in stale, recent, foreign, misnamed:
+        (folder / name).mkdir()
+        (folder / name / "loop.run-9.py311.nbi").touch()
+    (folder / foreign / "notes.txt").touch()
+    before = set(folder.iterdir())
+    for path in before - {folder / recent}:
+        os.utime(path, (0, 0))
     assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == COLD
     assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == WARM
+    assert set(folder.iterdir()) == before - {folder / stale}

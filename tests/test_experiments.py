@@ -5,45 +5,10 @@ import pandas as pd
 import pytest
 
 from rulenet.experiments import bull
-from rulenet.experiments.claims import Claim, about, judge, write_markdown
-from rulenet.experiments.runs import Job, run_seeds
+from rulenet.experiments.claims import Claim, about, judge, write_claims
+from rulenet.experiments.folder import Folder
 from rulenet.learners.ycs import RBNLCS
-from rulenet.tasks.boolean import Multiplexer, Parity
-
-JOBS = {
-    "short": Job(RBNLCS(population_size=50), Parity(3), 60),
-    "long": Job(RBNLCS(population_size=80, random_state=9), Multiplexer(6), 200),
-}
-
-
-@pytest.mark.parametrize("workers", [1, 2])
-def test_the_runner_gives_what_a_plain_loop_does(workers):
-    expected = {
-        name: [
-            RBNLCS(population_size=learner.population_size, random_state=seed)
-            .learn(task, trials)
-            .summary()
-            for seed in range(3)
-        ]
-        for name, (learner, task, trials) in JOBS.items()
-    }
-    calls = []
-    results = run_seeds(
-        JOBS,
-        lambda model, task: model.summary(),
-        seeds=3,
-        workers=workers,
-        progress=lambda *call: calls.append(call),
-    )
-    assert list(results.items()) == list(expected.items())
-    assert calls == [(done, 6) for done in range(7)]
-    assert JOBS["long"].learner.trials_ == 0
-
-
-def test_tiny_runs_come_first_and_then_the_longest():
-    trials = []
-    run_seeds(JOBS, lambda model, _: trials.append(model.trials_), seeds=2, workers=1)
-    assert trials == [1, 1, 200, 200, 60, 60]
+from rulenet.tasks.boolean import Multiplexer
 
 
 @pytest.mark.parametrize(
@@ -61,8 +26,9 @@ def test_a_verdict_follows_from_the_tolerance(ours, shown, verdict):
 
 
 def test_a_bar_does_not_split_a_markdown_cell(tmp_path):
-    write_markdown([Claim("|A|", "b", "c", "d")], path := tmp_path / "claims.md")
-    assert path.read_text().splitlines()[2] == r"| \|A\| | b | c | d |"
+    write_claims([Claim("|A|", "b", "c", "d")], Folder(tmp_path))
+    row = (tmp_path / "claims.md").read_text().splitlines()[2]
+    assert row.split() == [r"|", r"\|A\|", r"|", r"b", r"|", r"c", r"|", r"d", r"|"]
 
 
 @pytest.mark.parametrize("k", range(1, 7))
@@ -81,7 +47,7 @@ def test_the_reproduction_leaves_no_parameter_to_its_default():
 def test_a_short_reproduction_writes_what_it_measured(tmp_path):
     out = tmp_path / "new" / "folder"
     claims = bull.reproduce(out, seeds=2, workers=1, scale=0.005)
-    assert {path.name for path in out.iterdir()} == set(bull.FILES)
+    assert {path.name for path in out.iterdir()} >= set(bull.FILES)
     with (out / "claims.csv").open(encoding="utf-8", newline="") as file:
         assert [Claim(**row) for row in csv.DictReader(file)] == claims
 
@@ -102,13 +68,20 @@ def test_a_short_reproduction_writes_what_it_measured(tmp_path):
     curve = pd.read_csv(out / "figure2.csv").query("bits == 11").drop(columns="bits")
     assert curve.to_numpy() == pytest.approx((first + second).to_numpy() / 2)
 
+    next(out.glob("runs/0-*")).unlink()
+    calls = []
+    again = bull.reproduce(
+        out, seeds=2, workers=1, scale=0.005, progress=lambda *call: calls.append(call)
+    )
+    assert (again, calls) == (claims, [(11, 12), (12, 12)])
+
 
 @pytest.mark.parametrize(
     ("out", "options", "cause"),
     [
         ("file", {}, "it is not a folder"),
         ("file/below", {}, "cannot make the folder"),
-        (".", {}, "claims.md: it is a folder"),
+        (".", {}, "holds files that are no study's"),
         ("new", {"seeds": 0}, "seeds must be"),
         ("new", {"workers": 0}, "workers must be"),
         ("new", {"scale": 0}, "scale must be"),

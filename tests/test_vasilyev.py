@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.experiments import vasilyev
-from rulenet.experiments.tabular import q_table
+from rulenet.experiments import systems, vasilyev
+from rulenet.experiments.design import with_settings
+from rulenet.experiments.systems import SYSTEMS, q_table
+from rulenet.rules.network.representation import NetworkParameters
 
 
 def test_the_q_table_learns_the_exact_values():
@@ -16,6 +18,16 @@ def test_the_q_table_learns_the_exact_values():
     assert (model.summary()["rules"], model.summary()["specificity"]) == (26 * 8, 1)
 
 
+def test_the_reproduction_leaves_no_parameter_to_its_default():
+    unused = {"random_state", "memory", "representation", *NetworkParameters._kinds()}
+    for learner, settings, given in (
+        (rn.XCS, systems.XCS_SETTINGS, set()),
+        (rn.CXCS, systems.OUTPUT_RULE_SETTINGS, {"output_rule", "success_signal"}),
+        (rn.ACS, systems.ACS_SETTINGS, set()),
+    ):
+        assert learner().get_params().keys() - settings.keys() - unused == given
+
+
 @pytest.fixture(scope="module")
 def reproduced(tmp_path_factory):
     out = tmp_path_factory.mktemp("vasilyev")
@@ -24,9 +36,12 @@ def reproduced(tmp_path_factory):
 
 def test_the_figures_hold_the_mean_curves(reproduced):
     out, _ = reproduced
-    assert {path.name for path in out.iterdir()} == set(vasilyev.FILES)
+    assert {path.name for path in out.iterdir()} >= set(vasilyev.FILES)
     for name, maze, column in (4, "maze5", "performance"), (7, "maze10", "rules"):
-        runs = [rn.XCS(random_state=s).learn(rn.Maze(maze), 220) for s in (0, 1)]
+        models = (
+            with_settings(SYSTEMS["XCS, defaults"], random_state=s) for s in (0, 1)
+        )
+        runs = [model.learn(rn.Maze(maze), 220) for model in models]
         lines = pd.read_csv(out / f"figure{name}.csv", index_col="trial")
         assert list(lines) == list(vasilyev.SYSTEMS)
         expected = np.mean([run.history_[column] for run in runs], axis=0)
@@ -45,11 +60,13 @@ def test_claims_are_judged_on_the_measurements(reproduced):
 
 
 def test_each_system_is_summed_up(reproduced):
-    systems = pd.read_csv(reproduced[0] / "systems.csv", index_col=["maze", "system"])
-    table = systems.loc["maze5", "Q-table"]
+    figures = pd.read_csv(reproduced[0] / "systems.csv", index_col=["maze", "system"])
+    table = figures.loc["maze5", "Q-table"]
     assert (table["final_rules"], table["wildcards"]) == (36 * 8, 0)
     maze = rn.Maze("maze5")
-    runs = [rn.CXCS(output_rule="delta", ga="off", random_state=s) for s in (0, 1)]
+    runs = [
+        with_settings(SYSTEMS["CXCS, delta"], ga="off", random_state=s) for s in (0, 1)
+    ]
     steps = np.mean([run.learn(maze, 220).evaluate(maze) for run in runs])
-    measured = systems.loc[("maze5", "CXCS, delta, no GA"), "final_steps"]
+    measured = figures.loc[("maze5", "CXCS, delta, no GA"), "final_steps"]
     assert measured == pytest.approx(steps)

@@ -11,6 +11,7 @@ import typer
 
 from rulenet.cli.output import note
 from rulenet.cli.papers import reproduce
+from rulenet.cli.studies import compare
 from rulenet.cli.training import fit, learn
 from rulenet.cli.using import evaluate, predict, show
 
@@ -74,6 +75,14 @@ def _rulenet(
     """Learning classifier systems: small sets of rules that a person can read."""
 
 
-COMMANDS: list[Callable[..., None]] = [learn, fit, predict, evaluate, show, reproduce]
+COMMANDS: list[Callable[..., None]] = [
+    learn,
+    fit,
+    predict,
+    evaluate,
+    show,
+    compare,
+    reproduce,
+]
 for _command in COMMANDS:
     app.command()(_notices()(_command))

@@ -1,7 +1,6 @@
 """The command that runs the papers' experiments."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -9,12 +8,13 @@ from typer import Argument
 from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_json, print_text, progress_bar
+from rulenet.cli.studies import Out, Scheduler, Workers, resumable
 
 PAPERS = "bull", "vasilyev"  # Modules of `experiments`, each with a `reproduce`.
 
 
 def reproduce(
-    out: Annotated[Path, option("--out", "DIR", "The folder for plots and tables.")],
+    out: Out,
     paper: Annotated[
         str | None,
         Argument(help=f"One of: {', '.join(PAPERS)}. By default all, a folder each."),
@@ -23,9 +23,8 @@ def reproduce(
         int | None,
         option("--seeds", "N", "Runs to average, if not the paper's.", min=1),
     ] = None,
-    workers: Annotated[
-        int | None, option("--workers", "N", "Processes; by default all cores.", min=1)
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run a paper's experiments, and judge its claims."""
@@ -34,9 +33,10 @@ def reproduce(
     if paper and paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     folders = {paper: out} if paper else {name: out / name for name in PAPERS}
-    given, claims = options.without_none(seeds=seeds, workers=workers), []
+    given = options.without_none(seeds=seeds, workers=workers, scheduler=scheduler)
+    claims = []
     for name, folder in folders.items():
-        with progress_bar(f"Reproducing {name}") as progress:
+        with resumable(folder), progress_bar(f"Reproducing {name}") as progress:
             experiment = import_module(f"rulenet.experiments.{name}")
             claims += experiment.reproduce(folder, progress=progress, **given)
     if as_json:

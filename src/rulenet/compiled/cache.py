@@ -1,12 +1,15 @@
 """Keeping compiled kernels on disk, and telling listeners when one is missing."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from inspect import getmodule
 from pathlib import Path
 from pickle import UnpicklingError
+from shutil import rmtree
+from time import time
 from typing import Any
 from uuid import uuid4
 
@@ -15,18 +18,45 @@ from numba.core import caching, config, types
 from numba.misc.appdirs import user_cache_dir
 
 _PACKAGE = Path(__file__).parents[1]
+_KEPT_FOR = 30 * 24 * 3600  # Seconds.
 
 # Each is called just before a kernel is compiled, which takes seconds.
 compile_listeners: list[Callable[[], None]] = []
 
 
 @cache
-def _directory() -> Path:
-    """Name the directory after all our source; Numba alone watches just one file."""
-    digest = hashlib.sha256(f"{config.BOUNDSCHECK} {np.__version__}".encode())
+def source_digest() -> str:
+    """Tell this rulenet from any whose source differs."""
+    digest = hashlib.sha256()
     for source in sorted(_PACKAGE.rglob("*.py")):
         digest.update(source.read_bytes())
-    return Path(config.CACHE_DIR or user_cache_dir("rulenet"), digest.hexdigest()[:16])
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _directory() -> Path:
+    """Name the directory after all our source; Numba alone watches just one file."""
+    build = f"{config.BOUNDSCHECK} {np.__version__} {source_digest()}"
+    name = hashlib.sha256(build.encode()).hexdigest()[:16]
+    directory = Path(config.CACHE_DIR or user_cache_dir("rulenet"), name)
+    with suppress(OSError):
+        os.utime(directory)  # In use, so not to be pruned.
+    return directory
+
+
+@cache
+def _prune() -> None:
+    """Delete the directories of other sources that have long gone unused.
+
+    The parent may be shared, so only a directory that holds nothing but kernels goes.
+    """
+    for directory in _directory().parent.glob("[0-9a-f]" * 16):
+        with suppress(OSError):
+            is_old = time() - directory.stat().st_mtime > _KEPT_FOR
+            if is_old and not directory.is_symlink():
+                files = list(directory.iterdir())
+                if files and all({".nbi", ".nbc"} & {*f.suffixes} for f in files):
+                    rmtree(directory)
 
 
 def is_hashed(definition: Any) -> bool:
@@ -80,3 +110,4 @@ class KernelCache(caching.FunctionCache):
         if all(map(_is_own, signature)):
             with suppress(OSError):
                 super().save_overload(signature, result)
+                _prune()

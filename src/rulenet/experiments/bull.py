@@ -8,23 +8,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rulenet.checks import Rate, checked
-from rulenet.experiments.claims import (
-    Claim,
-    Target,
-    about,
-    figure,
-    judge,
-    write_csv,
-    write_markdown,
-)
-from rulenet.experiments.folder import prepare_folder
-from rulenet.experiments.runs import Job, Progress, Seeds, Workers, run_seeds
+from rulenet.experiments.claims import Claim, Target, about, figure, judge, write_claims
+from rulenet.experiments.design import Arm, Study, with_settings
+from rulenet.experiments.report import png
+from rulenet.experiments.study import Progress, check_whole, conduct
 from rulenet.learners.base import Learner
 from rulenet.learners.ycs import RBNLCS
 from rulenet.plots.curves import Panel, history_panels, plot_panels
 from rulenet.rules.network.kauffman import BooleanNetwork
 from rulenet.storage.file import PathLike
-from rulenet.tasks.base import Task
 from rulenet.tasks.boolean import Multiplexer
 
 FILES = (
@@ -74,20 +66,17 @@ class Problem(NamedTuple):
     def learner(self) -> RBNLCS:
         return RBNLCS(population_size=self.population_size, **PARAMETERS)
 
-    def job(self, scale: float, **reading: Any) -> Job:
-        learner = self.learner().set_params(**reading)
-        return Job(learner, Multiplexer(self.bits), max(1, round(scale * self.trials)))
+    def arm(self, scale: float, **reading: Any) -> Arm:
+        task, trials = Multiplexer(self.bits), max(1, round(scale * self.trials))
+        learner = with_settings(self.learner(), **reading)
+        return Arm(f"mux{self.bits}", task, "rbn-lcs", learner, trials, reading)
 
 
 SMALL, LARGE = Problem(11, 2000, 60_000, 1500), Problem(20, 5000, 300_000, 4000)
+PROBLEMS = SMALL, LARGE
 ERROR, MEAN_K = 100, 1.75  # The paper's, on both problems.
 OPTIMAL = Target("optimal", 0.99, 1)
 ACCURATE = 10  # The paper sets no threshold: this is 1% of the reward, as in XCS.
-
-
-class Outcome(NamedTuple):
-    history: pd.DataFrame
-    accurate: dict[str, float]  # Figures of the accurate rules.
 
 
 def reproduce(
@@ -95,6 +84,7 @@ def reproduce(
     *,
     seeds: int = 10,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     scale: float = 1.0,
 ) -> list[Claim]:
@@ -104,33 +94,26 @@ def reproduce(
     `progress(done, total)` counts runs. `scale` shortens each to that share of its
     trials, for a quick look whose verdicts say nothing about the paper.
     """
-    checked("seeds", seeds, Seeds)
-    checked("workers", workers, Workers | None)
     scale = checked("scale", scale, Rate)
-    folder = prepare_folder(out, FILES)
+    arms = [problem.arm(scale) for problem in PROBLEMS]
+    arms += [SMALL.arm(scale, **{name: way}) for name, way in READINGS.items()]
+    study = Study(arms, seeds, measure=_accurate_rules)
+    with conduct(study, out, FILES, workers, scheduler, progress) as (results, folder):
+        check_whole(results)
+        activity, curves = _activity(), {}
+        claims = list(_network_claims(activity))
+        for arm, problem in enumerate(PROBLEMS):
+            curves[problem.bits] = curve = results.mean_curve(arm)
+            figures = pd.DataFrame(run.figures for run in results.records(arm)).mean()
+            claims += _learning_claims(problem, curve, figures)
+        for arm, name in enumerate(READINGS, len(PROBLEMS)):
+            claims.append(_reading_claim(name, results.mean_curve(arm)))
 
-    jobs: dict[Problem | str, Job] = {p: p.job(scale) for p in (SMALL, LARGE)}
-    jobs |= {name: SMALL.job(scale, **{name: way}) for name, way in READINGS.items()}
-    runs = run_seeds(jobs, _measure, seeds=seeds, workers=workers, progress=progress)
-    curves = {
-        name: pd.concat(run.history for run in outcomes).groupby("trial").mean()
-        for name, outcomes in runs.items()
-    }
-    activity = _activity()
-
-    claims = list(_network_claims(activity))
-    for problem in SMALL, LARGE:
-        accurate = pd.DataFrame(run.accurate for run in runs[problem]).mean()
-        claims += _learning_claims(problem, curves[problem], accurate)
-    claims += (_reading_claim(name, curves[name]) for name in READINGS)
-
-    by_bits = {problem.bits: curves[problem] for problem in (SMALL, LARGE)}
-    activity.to_csv(folder / "figure1.csv")
-    pd.concat(by_bits, names=["bits"]).to_csv(folder / "figure2.csv")
-    write_csv(claims, folder / "claims.csv")
-    write_markdown(claims, folder / "claims.md")
-    _figure_1(activity).savefig(folder / "figure1.png", dpi=130)
-    _figure_2(by_bits, seeds).savefig(folder / "figure2.png", dpi=130)
+        folder.write("figure1.csv", activity.to_csv())
+        folder.write("figure2.csv", pd.concat(curves, names=["bits"]).to_csv())
+        folder.write("figure1.png", png(_figure_1(activity)))
+        folder.write("figure2.png", png(_figure_2(curves, seeds)))
+        write_claims(claims, folder)
     return claims
 
 
@@ -156,18 +139,17 @@ def _activity() -> pd.DataFrame:
     return pd.DataFrame(shares, pd.RangeIndex(1, 101, name="step"))
 
 
-def _measure(model: Learner, task: Task) -> Outcome:
+def _accurate_rules(model: Learner) -> dict[str, float]:
     rules = model.rules(text=False)
     accurate = rules[rules["error"] < ACCURATE]
     copies = accurate.loc[accurate.index.repeat(accurate["numerosity"])]
-    figures = {
-        "copies": len(copies),
-        "distinct": len(accurate),
-        "niche_size": copies["niche_size"].mean(),
-        "in_range": copies["numerosity"].between(2, 20).mean(),
-        "largest": copies["numerosity"].max(),
+    return {
+        "accurate_copies": len(copies),
+        "accurate_rules": len(accurate),
+        "accurate_niche_size": copies["niche_size"].mean(),
+        "accurate_typical": copies["numerosity"].between(2, 20).mean(),
+        "accurate_largest": copies["numerosity"].max(),
     }
-    return Outcome(model.history_, figures)
 
 
 def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
@@ -182,7 +164,7 @@ def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _learning_claims(
-    problem: Problem, curve: pd.DataFrame, accurate: "pd.Series[float]"
+    problem: Problem, curve: pd.DataFrame, figures: "pd.Series[float]"
 ) -> Iterator[Claim]:
     def row(claim: str, target: Target, ours: float, note: str = "") -> Claim:
         return judge(f"{problem.bits}-bit: {claim}", target, ours, note)
@@ -204,17 +186,19 @@ def _learning_claims(
     yield row(
         f"accurate rules (ε < {ACCURATE}), copies counted",
         about(problem.accurate_rules),
-        accurate["copies"],
-        f"{figure(accurate['distinct'])} distinct",
+        figures["accurate_copies"],
+        f"{figure(figures['accurate_rules'])} distinct",
     )
     if problem is SMALL:
-        yield row("action set of an accurate rule", about(70), accurate["niche_size"])
+        yield row(
+            "action set of an accurate rule", about(70), figures["accurate_niche_size"]
+        )
         yield row(
             "share of accurate copies with a numerosity of 2 to 20",
             Target("typical", 0.5, 1),
-            accurate["in_range"],
+            figures["accurate_typical"],
         )
-        yield row("largest numerosity", about(20), accurate["largest"])
+        yield row("largest numerosity", about(20), figures["accurate_largest"])
 
 
 def _reading_claim(name: str, curve: pd.DataFrame) -> Claim:

@@ -1,10 +1,13 @@
 """A paper's claims beside our measurements, each judged by a stated tolerance."""
 
-import csv
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
+
+import pandas as pd
+
+from rulenet.experiments.folder import Folder
+from rulenet.experiments.report import markdown
 
 TOLERANCE = 0.2  # What a paper's "about" is taken to allow, either way.
 
@@ -44,15 +47,8 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 4):.3g}"
 
 
-def write_csv(claims: Sequence[Claim], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([Claim._fields, *claims])
-
-
-def write_markdown(claims: Sequence[Claim], path: Path) -> None:
+def write_claims(claims: Sequence[Claim], folder: Folder) -> None:
+    folder.write("claims.csv", pd.DataFrame(claims).to_csv(index=False))
     heading = [name.capitalize() for name in Claim._fields]
-    lines = [
-        "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |\n"
-        for row in (heading, ["---"] * len(heading), *claims)
-    ]
-    path.write_text("".join(lines), encoding="utf-8")
+    rows = [[cell.replace("|", r"\|") for cell in claim] for claim in claims]
+    folder.write("claims.md", markdown([heading, *rows]) + "\n")

@@ -1,75 +1,97 @@
-"""The one runner: learners on tasks, over seeds, on any number of workers."""
+"""One run, as any worker makes it. It reads and writes nothing, and imports little."""
 
-from collections.abc import Callable, Mapping
+import math
+import warnings
+from collections.abc import Callable
 from copy import deepcopy
-from typing import Annotated, NamedTuple, TypeVar
+from functools import cache
+from importlib.metadata import version
+from pickle import PicklingError
+from time import perf_counter
+from typing import Any, NamedTuple
 
-from joblib import Parallel, cpu_count, delayed
+import cloudpickle
+from numpy.typing import NDArray
 
-from rulenet.checks import Count, Within, checked
-from rulenet.learners.base import Learner
-from rulenet.tasks.base import Task
+from rulenet.compiled import scripts
+from rulenet.compiled.cache import source_digest
+from rulenet.experiments.design import Arm, Measure, with_settings
 
-Seeds = Annotated[int, Within(1, 100_000)]
-Workers = Annotated[int, Within(1, 1024)]
-Progress = Callable[[int, int], object]
-Name = TypeVar("Name")
-Result = TypeVar("Result")
-
-
-class Job(NamedTuple):
-    learner: Learner  # Only its parameters are used, and not its `random_state`.
-    task: Task
-    trials: int
+Check = Callable[[object], None]
 
 
-def run_seeds(
-    jobs: Mapping[Name, Job],
-    measure: Callable[[Learner, Task], Result],
-    *,
-    seeds: int = 10,
-    workers: int | None = None,
-    progress: Progress | None = None,
-) -> dict[Name, list[Result]]:
-    """Run each job with seeds 0, 1, ..., and list `measure(model, task)` by seed.
+class Order(NamedTuple):
+    """All that a worker needs for the runs of one arm."""
 
-    `workers` defaults to the number of cores, and never changes a result.
-    `progress(done, total)` is called at the start and after each run. Each job is
-    first run and measured for one trial, so `measure` must accept such a model.
+    arm: Arm
+    measure: Measure | None
+    versions: dict[str, str]
+
+
+class Record(NamedTuple):
+    figures: dict[str, float]  # The score, and what the study's `measure` gave.
+    curve: dict[str, NDArray[Any]]  # The columns of `history_`.
+
+
+class Outcome(NamedTuple):
+    record: Record | None = None
+    error: str = ""
+    warnings: frozenset[str] = frozenset()
+    seconds: float = 0.0
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Name all the code that a result depends on."""
+    names = "rulenet", "numpy", "numba", "gymnasium"
+    return {name: version(name) for name in names} | {"source": source_digest()}
+
+
+def pack(order: Order) -> bytes:
+    try:
+        return cloudpickle.dumps((order, scripts.definitions()))
+    except Exception as error:
+        raise PicklingError(f"it cannot be sent to a worker: {error}") from error
+
+
+def run(order: Order | bytes, seed: int, check: Check | None = None) -> Outcome:
+    """Make a run, from a packed order if it has travelled. A failure is an outcome.
+
+    `check` is called now and then, and may raise to end the run.
     """
-    seeds = checked("seeds", seeds, Seeds)
-    workers = checked("workers", workers, Workers | None) or cpu_count()
-    if not (progress is None or callable(progress)):
-        raise TypeError(f"progress must be callable, not {progress!r}")
-    report, listed = progress or (lambda done, total: None), list(jobs.values())
-    trials = [checked("trials", job.trials, Count) for job in listed]
-    # Longest first, so that no worker is left with a long run at the end.
-    order = sorted(range(len(listed)), key=lambda job: -trials[job])
-    runs = [(job, seed) for job in order for seed in range(seeds)]
-    report(0, len(runs))
-    for job in listed:  # Compile here once, and meet a mistake before the long runs.
-        _run(job._replace(trials=1), 0, measure)
-
-    def labelled(job: Job, run: tuple[int, int]) -> tuple[tuple[int, int], Result]:
-        return run, _run(job, run[1], measure)
-
-    parallel = Parallel(
-        max(1, min(workers, len(runs))),
-        return_as="generator_unordered",
-        batch_size=1,
-        max_nbytes=None,  # Shared arrays are read-only, and would compile afresh.
-    )
-    results = {}
-    for run, result in parallel(delayed(labelled)(listed[r[0]], r) for r in runs):
-        results[run] = result
-        report(len(results), len(runs))
-    return {
-        name: [results[job, seed] for seed in range(seeds)]
-        for job, name in enumerate(jobs)
-    }
+    began = perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            record = _run(_own_copy(order), seed, check)
+        except (Exception, SystemExit) as error:
+            return failure(error)
+    heard = frozenset(str(warning.message) for warning in caught)
+    return Outcome(record, warnings=heard, seconds=perf_counter() - began)
 
 
-def _run(job: Job, seed: int, measure: Callable[[Learner, Task], Result]) -> Result:
-    model = type(job.learner)(**job.learner.get_params() | {"random_state": seed})
-    task = deepcopy(job.task)  # As a worker would get it: no run sees another's traces.
-    return measure(model.learn(task, job.trials), task)
+def failure(error: BaseException) -> Outcome:
+    return Outcome(error=f"{type(error).__name__}: {error}")
+
+
+def _own_copy(order: Order | bytes) -> Order:
+    """No run may see another's traces on the task."""
+    if isinstance(order, Order):
+        return deepcopy(order)
+    copy, definitions = cloudpickle.loads(order)
+    scripts.adopt(definitions)
+    return copy
+
+
+def _run(order: Order, seed: int, check: Check | None) -> Record:
+    for name, needed in order.versions.items():
+        if (found := versions()[name]) != needed:
+            raise RuntimeError(f"the worker has {name} {found}, and the study {needed}")
+    arm = order.arm
+    model = with_settings(arm.learner, random_state=seed)
+    model.learn(arm.task, arm.trials, callback=check)
+    figures = {"score": float(model.evaluate(arm.task))}
+    if not math.isfinite(figures["score"]):
+        raise ValueError(f"the score is {figures['score']}")
+    if order.measure:
+        figures |= {name: float(value) for name, value in order.measure(model).items()}
+    return Record(figures, model._curve())  # `history_`, without importing pandas.

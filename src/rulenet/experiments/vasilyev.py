@@ -2,74 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from copy import deepcopy
 from itertools import product
-from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from rulenet.checks import Rate, checked
-from rulenet.experiments.claims import (
-    Claim,
-    Target,
-    about,
-    figure,
-    judge,
-    write_csv,
-    write_markdown,
-)
-from rulenet.experiments.folder import prepare_folder
-from rulenet.experiments.runs import Job, Progress, Seeds, Workers, run_seeds
-from rulenet.experiments.tabular import q_table
-from rulenet.learners.anticipatory.acs import ACS
-from rulenet.learners.base import Learner
-from rulenet.learners.connectionist.cxcs import CXCS
-from rulenet.learners.xcs import XCS
+from rulenet.experiments.claims import Claim, Target, about, figure, judge, write_claims
+from rulenet.experiments.design import Arm, Study, with_settings
+from rulenet.experiments.report import png
+from rulenet.experiments.runs import Record
+from rulenet.experiments.study import Progress, check_whole, conduct
+from rulenet.experiments.systems import OURS, PAPERS, SYSTEMS
 from rulenet.plots.curves import WORDS, Panel, plot_panels
 from rulenet.storage.file import PathLike
-from rulenet.tasks.base import Task
 from rulenet.tasks.maze import Maze
 from rulenet.tasks.mazes import MAX_STEPS
 
-PAPERS: dict[str, Learner] = {
-    "XCS, 1995": XCS(  # Wilson's settings for his own maze, Woods2.
-        population_size=800,
-        learning_rate=0.2,
-        discount=0.71,
-        error_threshold=10,
-        accuracy="exponential",
-        accuracy_falloff=0.1,
-        cover_actions=1,
-        wildcard_probability=0.5,
-        initial_estimate=10,
-        ga="match_set",
-        ga_threshold=25,
-        selection="roulette",
-        crossover="one_point",
-        crossover_rate=0.8,
-        mutation="free",
-        mutation_rate=0.01,
-        deletion_threshold=0,
-        ga_subsumption=False,
-        action_set_subsumption=False,
-    ),
-    "CXCS, accumulation": CXCS(output_rule="accumulation"),
-    "CXCS, bucket brigade": CXCS(output_rule="bucket_brigade"),
-    "ACS, literal": ACS(  # Stolzmann's bucket brigade, with Butz's usual rate.
-        learning_rate=0.05,
-        reward_rule="bucket_brigade",
-        selection="roulette",
-        requires_change=False,
-    ),
-}
-OURS: dict[str, Learner] = {
-    "XCS, defaults": XCS(),
-    "CXCS, delta": CXCS(output_rule="delta"),
-    "ACS, defaults": ACS(),
-    "Q-table": q_table(),
-}
-SYSTEMS = PAPERS | OURS
 XCSS, CXCSS, ACSS = (
     [name for name in SYSTEMS if name.startswith(kind)]
     for kind in ("XCS", "CXCS", "ACS")
@@ -82,13 +31,14 @@ COVERINGS: dict[str, dict[str, float]] = {
     "{}, P# 0.33": {"wildcard_probability": 0.33},
 }
 
+MAZES = "maze5", "maze10"
 TRIALS, QUOTED_TRIAL = 1000, 200  # The paper's text gives only the second.
 QUOTED_STEPS = {"XCS, 1995": 32, "CXCS, accumulation": 12, "CXCS, bucket brigade": 12}
 MARGIN = 0.05  # Figures closer than this count as equal.
 FIGURES = {
-    "figure4": ("maze5", "steps"),
+    "figure4": ("maze5", "performance"),
     "figure5": ("maze5", "rules"),
-    "figure6": ("maze10", "steps"),
+    "figure6": ("maze10", "performance"),
     "figure7": ("maze10", "rules"),
 }
 FILES = (
@@ -97,16 +47,12 @@ FILES = (
 )
 
 
-class Outcome(NamedTuple):
-    curve: pd.DataFrame
-    figures: dict[str, float]
-
-
 def reproduce(
     out: PathLike,
     *,
     seeds: int = 10,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     scale: float = 1.0,
 ) -> list[Claim]:
@@ -115,62 +61,56 @@ def reproduce(
     `progress(done, total)` counts runs. `scale` shortens each to that share of its
     trials, for a quick look whose verdicts say nothing about the paper.
     """
-    checked("seeds", seeds, Seeds)
-    checked("workers", workers, Workers | None)
-    trials = max(1, round(checked("scale", scale, Rate) * TRIALS))
-    folder = prepare_folder(out, FILES)
+    arms = _arms(max(1, round(checked("scale", scale, Rate) * TRIALS)))
+    study = Study(arms, seeds)
+    with conduct(study, out, FILES, workers, scheduler, progress) as (results, folder):
+        check_whole(results)
+        numbers = {(arm.task_name, arm.name): n for n, arm in enumerate(arms)}
+        systems = pd.DataFrame(
+            [
+                pd.DataFrame(map(_sum_up, results.records(n))).mean()
+                for n in numbers.values()
+            ],
+            pd.MultiIndex.from_tuples(numbers, names=["maze", "system"]),
+        )
+        markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in MAZES)
+        claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
+        claims += _ga_claims(markov)
 
-    jobs = _jobs(trials)
-    runs = run_seeds(jobs, _measure, seeds=seeds, workers=workers, progress=progress)
-    curves = {
-        key: pd.concat(run.curve for run in outcomes).groupby("trial").mean()
-        for key, outcomes in runs.items()
-    }
-    means = [pd.DataFrame(run.figures for run in runs[key]).mean() for key in runs]
-    index = pd.MultiIndex.from_tuples(runs, names=["maze", "system"])
-    systems = pd.DataFrame(means, index)
-    markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in ("maze5", "maze10"))
-    claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
-    claims += _ga_claims(markov)
-
-    for name, (maze, column) in FIGURES.items():
-        lines = pd.DataFrame({s: curves[maze, s][column] for s in SYSTEMS})
-        lines.to_csv(folder / f"{name}.csv")
-        _figure(lines, maze, column, seeds).savefig(folder / f"{name}.png", dpi=130)
-    systems.to_csv(folder / "systems.csv")
-    write_csv(claims, folder / "claims.csv")
-    write_markdown(claims, folder / "claims.md")
+        for name, (maze, column) in FIGURES.items():
+            curves = {s: results.mean_curve(numbers[maze, s]) for s in SYSTEMS}
+            lines = pd.DataFrame({s: curve[column] for s, curve in curves.items()})
+            folder.write(f"{name}.csv", lines.to_csv())
+            folder.write(f"{name}.png", png(_figure(lines, maze, column, seeds)))
+        folder.write("systems.csv", systems.to_csv())
+        write_claims(claims, folder)
     return claims
 
 
-def _jobs(trials: int) -> dict[tuple[str, str], Job]:
-    jobs = {
-        (maze.name, name): Job(learner, maze, trials)
-        for maze in (Maze("maze5"), Maze("maze10"))
-        for name, learner in SYSTEMS.items()
-    }
+def _arms(trials: int) -> list[Arm]:
+    learners = {(maze, name): SYSTEMS[name] for maze, name in product(MAZES, SYSTEMS)}
     for name, (label, covering) in product((GA_RIVAL, *CXCSS), COVERINGS.items()):
-        job, variant = jobs["maze5", name], label.format(name)
-        with_ga = deepcopy(job.learner).set_params(**covering)
-        without = deepcopy(with_ga).set_params(ga="off")
-        jobs["maze5", variant] = job._replace(learner=with_ga)
-        jobs["maze5", NO_GA.format(variant)] = job._replace(learner=without)
-    return jobs
+        variant, learner = label.format(name), with_settings(SYSTEMS[name], **covering)
+        learners["maze5", variant] = learner
+        learners["maze5", NO_GA.format(variant)] = with_settings(learner, ga="off")
+    return [
+        Arm(maze, Maze(maze), name, learner, trials)
+        for (maze, name), learner in learners.items()
+    ]
 
 
-def _measure(model: Learner, task: Task) -> Outcome:
-    curve = model.history_.set_index("trial").rename(columns={"performance": "steps"})
+def _sum_up(run: Record) -> dict[str, float]:
+    curve = pd.DataFrame(run.curve).set_index("trial")
     # A point is a mean of the ten trials up to it, so these two straddle the trial.
-    early = curve["steps"].loc[: QUOTED_TRIAL + 10].iloc[-2:].mean()
-    figures = {
+    early = curve["performance"].loc[: QUOTED_TRIAL + 10].iloc[-2:].mean()
+    return {
         "early_steps": early,
-        "final_steps": model.evaluate(task),
+        "final_steps": run.figures["score"],
         "fewest_rules": curve["rules"].min(),
         "most_rules": curve["rules"].max(),
         "final_rules": curve["rules"].iloc[-1],
         "wildcards": 1 - curve["specificity"].iloc[-1],
     }
-    return Outcome(curve[["steps", "rules"]], figures)
 
 
 def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
@@ -253,8 +193,10 @@ def _above(paper: str, steps: float) -> Target:
 
 
 def _figure(lines: pd.DataFrame, maze: str, column: str, seeds: int) -> Figure:
-    levels = {"shortest path": [Maze(maze).optimum]} if column == "steps" else {}
-    label, place = WORDS.get(column, column), f"{maze.capitalize()} (runs: {seeds})"
+    label, levels = WORDS["rules"], {}
+    if column == "performance":
+        label, levels = "steps", {"shortest path": [Maze(maze).optimum]}
+    place = f"{maze.capitalize()} (runs: {seeds})"
     panels = [
         Panel(lines[list(systems)], label, f"{place}: {whose}", levels)
         for whose, systems in (("the paper's systems", PAPERS), ("ours", OURS))

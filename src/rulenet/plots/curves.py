@@ -1,16 +1,19 @@
-"""Curves over time: a model's history, and the figures of a paper."""
+"""Curves over time: a model's history, a study's means, and the figures of a paper."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter
 
 WORDS = {"mean_k": "mean K", "rules": "distinct rules"}
+LEGEND_WIDTH = 50  # Characters.
 
 
 class Panel(NamedTuple):
@@ -18,6 +21,7 @@ class Panel(NamedTuple):
     label: str  # Of the y axis.
     title: str = ""
     levels: Mapping[str, Sequence[float]] = MappingProxyType({})  # To compare with.
+    margins: pd.DataFrame | None = None  # Like `lines`: half the width of each band.
 
 
 def plot_history(history: pd.DataFrame) -> Figure:
@@ -49,22 +53,58 @@ def plot_panels(panels: Sequence[Panel], columns: int = 1) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     for position, panel in enumerate(panels):
-        _draw(figure.add_subplot(grid[position % rows, position // rows]), panel)
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-    return figure
+        axes = figure.add_subplot(grid[position % rows, position // rows])
+        if len(drawn := _draw(axes, panel)) > 1:
+            _legend(axes, drawn, ncols=3, loc="best")
+    return _literal(figure)
 
 
-def _draw(axes: Axes, panel: Panel) -> None:
-    x = panel.lines.index
+def plot_rows(rows: Sequence[Sequence[Panel]], note: str) -> Figure:
+    """Draw rows of panels. Those of a row have the same lines, named beside it."""
+    longest = max(len(str(name)) for row in rows for name in row[0].lines)
+    legend = 0.6 + 0.075 * min(max(longest, 14), LEGEND_WIDTH)
+    size = 4.5 * len(rows[0]) + legend, 0.4 + 3 * len(rows)
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
+    for places, panels in zip(grid, rows, strict=True):
+        drawn = [_draw(*pair) for pair in zip(places, panels, strict=True)]
+        _legend(places[-1], drawn[0], loc="upper left", bbox_to_anchor=(1, 1))
+    figure.supxlabel(note, fontsize="small", color="0.3")
+    return _literal(figure)
+
+
+def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
+    """Draw a panel, and give its lines by name."""
+    x, drawn = panel.lines.index, dict[str, Artist]()
     for name, values in panel.lines.items():
         marker = "o" if len(x) == 1 else ""  # A line needs two points.
-        axes.plot(x, values, label=str(name), linewidth=1.2, marker=marker)
+        (line,) = axes.plot(x, values, label=str(name), linewidth=1.2, marker=marker)
+        drawn[str(name)] = line
     for name, levels in panel.levels.items():
-        axes.hlines(levels, 0, x.max(), "0.3", "dashed", label=name, linewidth=0.8)
-    if len(panel.lines.columns) + len(panel.levels) > 1:
-        axes.legend(fontsize="small", ncols=3, loc="best")
+        drawn[name] = axes.hlines(levels, 0, x.max(), "0.3", "dashed", linewidth=0.8)
+    if panel.margins is not None:
+        for line, name in zip(axes.lines, panel.lines, strict=True):
+            mean, margin = panel.lines[name], panel.margins[name]
+            colour = line.get_color()
+            axes.fill_between(
+                x, mean - margin, mean + margin, facecolor=colour, alpha=0.2
+            )
     axes.set(xlabel=x.name, ylabel=panel.label, title=panel.title)
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if x.max() > 999 else "{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="0.92")
+    return drawn
+
+
+def _legend(axes: Axes, drawn: dict[str, Artist], **place: Any) -> None:
+    # Named afterwards, since Matplotlib may hide a name that starts with _.
+    legend = axes.legend(drawn.values(), [""] * len(drawn), fontsize="small", **place)
+    for text, name in zip(legend.get_texts(), drawn, strict=True):
+        text.set_text(fill(name, LEGEND_WIDTH, max_lines=3))
+
+
+def _literal(figure: Figure) -> Figure:
+    """Keep a name with $ in it from being read as mathematics."""
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)
+    return figure

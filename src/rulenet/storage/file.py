@@ -4,14 +4,13 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from shutil import copymode
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from rulenet.storage.atomic import replace
 from rulenet.storage.migrations import migrate
 
 VERSION = 2
@@ -46,18 +45,7 @@ def write(path: PathLike, contents: Contents) -> None:
         "header": header,
         "sha256": _digest(header, contents.arrays),
     }
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                copymode(target, draft)
-            file.write(save(contents.arrays, metadata))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace(path, save(contents.arrays, metadata))
 
 
 def read(path: PathLike) -> Contents:

@@ -1,0 +1,94 @@
+"""The command that runs a study."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit
+
+from rulenet.cli import options
+from rulenet.cli.options import LEARNER_NAMES, option
+from rulenet.cli.output import note, print_json, print_text, progress_bar, records
+
+FAILED_RUNS = 1  # The exit status.
+
+Out = Annotated[Path, option("--out", "DIR", "The folder for plots and tables.")]
+Workers = Annotated[
+    int | None, option("--workers", "N", "Processes; by default all cores.", min=1)
+]
+Scheduler = Annotated[
+    str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")
+]
+
+
+def compare(
+    words: Annotated[
+        list[str], Argument(metavar="TASK...", help="Tasks, as for learn.")
+    ],
+    learners: Annotated[
+        list[str], option("--learner", "NAME...", f"Any of: {LEARNER_NAMES}.")
+    ],
+    out: Out,
+    seeds: Annotated[
+        int, option("--seeds", "N", "Runs of each; by default 10.", min=1)
+    ] = 10,
+    grid: Annotated[
+        list[str] | None,
+        option("--grid", "NAME=A,B", "Try each value of a parameter. Repeatable."),
+    ] = None,
+    settings: options.Settings = None,
+    trials: options.Trials = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare learners and settings on tasks, over seeds."""
+    from rulenet.experiments import study
+    from rulenet.learners.registry import LEARNERS
+
+    # The parser takes the second name of `--learner xcs ycs` for a task.
+    tasks = [word for word in words if word not in LEARNERS]
+    learners = learners + [word for word in words if word in LEARNERS]
+    with resumable(out), progress_bar("Comparing") as progress:
+        results = study.compare(
+            tasks,
+            learners,
+            out=out,
+            seeds=seeds,
+            trials=trials,
+            grid=_grid([*(settings or ()), *(grid or ())]),
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if as_json:
+        tables = "summary", "comparisons", "failures"
+        rows = {name: records(getattr(results, name)) for name in tables}
+        print_json({"out": str(out), **rows})
+    else:
+        print_text(str(results))
+    if not results.failures.empty:
+        raise Exit(FAILED_RUNS)
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        note(f"interrupted: the same command goes on from the runs kept in {out}")
+        raise
+
+
+def _grid(settings: list[str]) -> dict[str, list[Any]]:
+    grid = {}
+    for setting in settings:
+        key, _, text = (part.strip() for part in setting.partition("="))
+        if not all(values := [value.strip() for value in text.split(",")]):
+            raise ValueError(f"a setting is NAME=VALUE or NAME=A,B, not {setting!r}")
+        learner, dot, name = key.rpartition(".")
+        if (key := learner + dot + name.replace("-", "_")) in grid:
+            raise ValueError(f"{key} is set twice; list its values as {key}=A,B")
+        grid[key] = [options.parameters([f"_={value}"], None)["_"] for value in values]
+    return grid
