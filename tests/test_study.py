@@ -54,7 +54,7 @@ def compare(tmp_path, monkeypatch):
 def test_the_files_hold_what_a_plain_loop_gives(done):
     out, results = done
     assert {path.name for path in out.glob("[!.]*")} == {*FILES, "runs", "study.json"}
-    runs = pd.read_csv(out / "results.csv", float_precision="round_trip")
+    runs = pd.read_csv(out / "results.csv")
     pd.testing.assert_frame_equal(runs, results.runs)
     assert len(runs.drop_duplicates(["task", "population_size", "seed"])) == 20
     curves = pd.read_parquet(out / "curves.parquet").groupby(

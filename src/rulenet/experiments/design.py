@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from rulenet.checks import Within, checked, unknown
 from rulenet.learners.base import Learner
 from rulenet.learners.registry import LEARNERS, learner_named
-from rulenet.tasks.base import Task
+from rulenet.tasks.base import Task, as_task
 from rulenet.tasks.names import default_trials, task_named
 
 MAX_RUNS = 100_000
@@ -108,16 +108,14 @@ def _check_size(count: int, limit: int, what: str) -> None:
 def _task_name(task: Any) -> str:
     if isinstance(task, str | os.PathLike):
         return os.fspath(task)
-    has_repr = type(task).__repr__ is not object.__repr__  # That holds an address.
-    return repr(task) if has_repr else type(task).__name__
+    text = repr(task := _task(task))
+    return type(task).__name__ if text == object.__repr__(task) else text  # No address.
 
 
 def _task(given: Any) -> Task:
     if isinstance(given, str | os.PathLike):
         return task_named(os.fspath(given))
-    if not isinstance(given, Task):
-        raise TypeError(f"expected a task or its name, such as 'mux11', not {given!r}")
-    return given
+    return as_task(given)
 
 
 def _learner_name(learner: Any) -> str:

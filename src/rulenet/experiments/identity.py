@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from functools import partial
+from importlib.metadata import distributions
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ import numpy as np
 from rulenet.compiled.cache import is_hashed
 from rulenet.experiments.design import Arm, Study, with_settings
 from rulenet.experiments.runs import versions
-from rulenet.tasks.base import Indices, Task
+from rulenet.tasks.base import External, Indices, Task
 from rulenet.tasks.features import Bits
 from rulenet.tasks.maze import Maze
+from rulenet.tasks.parts import flatten
 
 FORMAT = 1
 PROBES = 8  # Policies that a task is asked to score.
 PROBE_TRIALS = 200
+PROBE_STEPS = 2000
 Manifest = dict[str, Any]
 
 
@@ -30,6 +33,7 @@ def manifest(study: Study) -> Manifest:
         "rulenet_study": FORMAT,
         "command": study.command,
         "seeds": study.seeds,
+        "rulenet": next((d.version for d in distributions(name="rulenet")), None),
         "versions": versions(),
         "platform": f"Python {platform.python_version()} on {platform.platform()}",
         "tasks": {name: _task(name, task) for name, task in tasks.items()},
@@ -73,7 +77,7 @@ def _changes(owner: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[s
 
 
 def _task(name: str, task: Task) -> dict[str, Any]:
-    facts = {"class": type(task).__name__, "measure": task.measure}
+    facts: dict[str, Any] = {"class": type(task).__name__, "measure": task.measure}
     facts["digest"] = _digest(name, lambda: _task_conduct(deepcopy(task)))
     if isinstance(task, Maze):
         rows = task.to_text().splitlines()
@@ -122,15 +126,43 @@ def _digest(name: str, conduct: Callable[[], Iterator[Any]]) -> str | None:
 def _task_conduct(task: Task) -> Iterator[Any]:
     generator = np.random.default_rng(0)
     yield json.dumps(task.schema.to_json(), default=str)
-    yield from task.lesson(generator)
+    actions = len(task.schema.actions)
+    if isinstance(task, External):
+        yield from _Witness(generator, actions).watch(task)
+        return
+    world: Any = task.lesson(generator)
+    yield from world
+    for state in world.order[:PROBE_STEPS]:
+        yield world.step(state, generator.integers(actions))
     asked = hashlib.sha256()
 
     def guess(inputs: Bits) -> Indices:
         asked.update(inputs.tobytes())
-        return generator.integers(len(task.schema.actions), size=len(inputs))
+        return generator.integers(actions, size=len(inputs))
 
     yield from (task.score(guess) for _ in range(PROBES))
     yield asked.hexdigest()
+
+
+class _Witness:
+    """Plays an environment at random, and notes all that it sees."""
+
+    def __init__(self, generator: np.random.Generator, actions: int) -> None:
+        self._draw = partial(generator.integers, actions)
+        self._notes: list[Any] = []
+
+    def watch(self, task: Any) -> list[Any]:
+        self._flat = partial(flatten, task.spaces.parts)
+        while len(self._notes) < PROBE_STEPS:
+            task.play(self, len(self._notes))
+        return self._notes
+
+    def begin(self, observation: Any) -> int:
+        return self.proceed(0, observation, False, False)
+
+    def proceed(self, reward: Any, seen: Any, is_over: bool, is_last: bool) -> int:
+        self._notes.append((float(reward), self._flat(seen), is_over))
+        return int(self._draw())
 
 
 def _learner_conduct(arm: Arm) -> Iterator[Any]:

@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 @cache
 def versions() -> dict[str, str]:
     """Name all the code that a result depends on."""
-    names = "rulenet", "numpy", "numba", "gymnasium"
+    names = "numpy", "numba", "gymnasium"
     return {name: version(name) for name in names} | {"source": source_digest()}
 
 

@@ -10,8 +10,8 @@ from rulenet.learners.base import Learner
 from rulenet.learners.connectionist.cxcs import CXCS
 from rulenet.learners.xcs import XCS
 
-# This and the next three are the defaults of rulenet 0.1.0 in a maze.
-XCS_SETTINGS: dict[str, Any] = {
+# These settings are the defaults of rulenet 0.1.0 in a maze.
+FAMILY_SETTINGS: dict[str, Any] = {
     "population_size": 10_000,
     "learning_rate": 0.5,
     "discount": 0.95,
@@ -39,12 +39,13 @@ XCS_SETTINGS: dict[str, Any] = {
     "action_set_subsumption": False,
     "subsumption_threshold": 20,
 }
-DELTA_SETTINGS = XCS_SETTINGS | {
+XCS_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {"replay_size": 0}
+DELTA_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {
     "population_size": 1600,
     "ga_threshold": 800,
     "mutation_rate": 0.007,
 }
-OUTPUT_RULE_SETTINGS = XCS_SETTINGS | {
+OUTPUT_RULE_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {
     "population_size": 1600,
     "cover_actions": 1,
     "explore_rate": 0,
