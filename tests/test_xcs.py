@@ -31,6 +31,8 @@ def always(answer, bits=3):
 def given(conditions, parameters, task=None, learner=rn.XCS, **columns):
     rules = pd.DataFrame({"condition": conditions, "action": 0} | columns)
     parameters = {"population_size": 10_000, "random_state": 0} | parameters
+    if learner is rn.XCS:
+        parameters["replay_size"] = 0
     return learner(**parameters).set_rules(rules, task or always(0, len(conditions[0])))
 
 
