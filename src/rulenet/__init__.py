@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from rulenet.tasks.boolean import Parity as Parity
     from rulenet.tasks.external import Environment as Environment
     from rulenet.tasks.maze import Maze as Maze
+    from rulenet.tasks.recall import Recall as Recall
 
 # Each name is imported on first use, so that a program pays only for what it needs.
 _HOMES = {
@@ -49,6 +50,7 @@ _HOMES = {
     "Multiplexer": "tasks.boolean",
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",
+    "Recall": "tasks.recall",
     "RuleNetClassifier": "tables.net.estimators",
     "RuleNetRegressor": "tables.net.estimators",
     "Table": "tables.task",

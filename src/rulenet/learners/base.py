@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from rulenet.checks import Count, Within, checked
 from rulenet.learners import loop
 from rulenet.learners.engine import PopulationSize, batches
+from rulenet.learners.remembering import Remembering
 from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State
-from rulenet.learners.stepped import Stepped
 from rulenet.rules.base import NOBODY
 from rulenet.storage import file
 from rulenet.tasks.base import External, Indices, Task, as_task
@@ -28,7 +28,7 @@ SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Learner(Stepped):
+class Learner(Remembering):
     """A learning classifier system."""
 
     def learn(
@@ -71,12 +71,19 @@ class Learner(Stepped):
         if self._state is None:
             model = type(self)(**self.get_params())
             model._begin(task.schema, populate=False)
+        if self._has_memory:
+            return model._score_in_steps(task)
         if isinstance(task, External):
             return model._mean_return(task)  # type: ignore[arg-type]
         return task.score(lambda inputs: model._decide(inputs)[0])
 
     def act(self, observation: Any) -> Any:
-        """Give the greedy action for an observation, or for each row of a 2-D array."""
+        """Give the greedy action for an observation, or for each row of a 2-D array.
+
+        With memory each call is one step of an episode, until `reset`.
+        """
+        if self._has_memory:
+            return self.schema_.actions[self._step(observation)]
         inputs, is_batch = self.schema_.read(observation)
         actions = self._decide(inputs)[0]
         if is_batch:
@@ -85,14 +92,15 @@ class Learner(Stepped):
 
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         """Give the reward expected of each action, in the order of the task's."""
-        inputs, is_batch = self.schema_.read(observation)
-        values = self._decide(inputs, len(self.schema_.actions))[1] * self.schema_.unit
+        schema = self.schema_
+        with self._shown(observation) as (inputs, is_batch):
+            values = self._decide(inputs, len(schema.actions))[1] * schema.unit
         return values if is_batch else values[0]
 
     def match(self, observation: Any) -> Indices:
         """Give, for each of `rules()`, the number of the action it advocates, or -1."""
-        inputs, is_batch = self.schema_.read(observation)
-        actions = self._poll(inputs)
+        with self._shown(observation) as (inputs, is_batch):
+            actions = self._poll(inputs)
         return actions if is_batch else actions[0]
 
     def reset(self) -> None:
@@ -170,7 +178,8 @@ class Learner(Stepped):
             f"rules, {book.numerosity.sum():,} with copies"
         )
         rows = np.arange(len(book.genomes))
-        if state.schema.is_multi_step and len(seen := state.examples[:SEEN]):
+        seen = state.examples[:SEEN]
+        if state.schema.is_multi_step and len(seen) and not self._has_memory:
             actions = self._poll(seen)
             followed = (actions == self._decide(seen)[0][:, None]).sum(axis=0)
             is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)

@@ -33,6 +33,7 @@ class Engine(Parameters, ABC):
     _state: State | None = field(default=None, init=False)
     # Derived from the state and the parameters, and dropped when they change.
     _running: loop.Agent | None = field(default=None, init=False)
+    _memory: loop.Memory | None = field(default=None, init=False)  # Of that agent.
     _task: Task | None = field(default=None, init=False)
     _lesson: tuple[int, World] | None = field(default=None, init=False)
     _burst: int = field(default=1, init=False)
@@ -56,6 +57,15 @@ class Engine(Parameters, ABC):
     @abstractmethod
     def _agent(self, population: Population, state: State) -> loop.Agent:
         """Put the compiled side together."""
+
+    @property
+    def _has_memory(self) -> bool:
+        """Whether an action can depend on earlier steps. If so, see `_new_memory`."""
+        return False
+
+    def _new_memory(self, agent: loop.Agent, state: State) -> loop.Memory:
+        """Make what takes an agent from step to step."""
+        raise NotImplementedError
 
     def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
         """Make the blank arrays for whatever else is learned."""
@@ -134,6 +144,12 @@ class Engine(Parameters, ABC):
         )
         agent = pinned(self._agent(population, state))
         loop.start(agent, populate)
+        if self._has_memory:
+            last, self._memory = self._memory, pinned(self._new_memory(agent, state))
+            for old, new in zip(
+                last.episode() if last else (), self._memory.episode(), strict=False
+            ):
+                new[:] = old  # An episode outlasts a change of parameters.
         return agent
 
     def _live(self) -> loop.Agent:
@@ -153,7 +169,7 @@ class Engine(Parameters, ABC):
                 self._lesson = last = number, world
             trials = min(until - state.trials, LESSON - done, self._burst)
             began = perf_counter()
-            loop.run(agent, last[1], state.history, trials)
+            loop.run(agent, self._memory, last[1], state.history, trials)
             pace = trials / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
 

@@ -1,6 +1,6 @@
 """The one trial loop, and the other ways in to a learner's compiled code."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,37 @@ class Agent(Protocol):
         """Write the learner's own columns of the history."""
 
 
+class Memory(Protocol):
+    """What a model keeps from step to step. A model without one has None."""
+
+    def perceive(self, observation: Bits, action: int) -> None:
+        """Take the step that `action` led to. With NOBODY, an episode begins."""
+
+    def show(self, inputs: Bits, row: int) -> tuple[Bits, int]:
+        """Give what rules are shown for the row that was last perceived."""
+
+    def episode(self) -> list[NDArray[Any]]:
+        """In Python, list the arrays that `perceive` changes."""
+
+
+@inlined
+def show(memory: Memory | None, inputs: Bits, row: int) -> tuple[Bits, int]:
+    if memory is None:  # Settled when compiling.
+        return inputs, row
+    return memory.show(inputs, row)
+
+
+@inlined
+def perceive(
+    agent: Agent, memory: Memory | None, inputs: Bits, row: int, action: int
+) -> tuple[Bits, int]:
+    """Take a row as the next step, and give what rules are shown of it."""
+    if memory is not None:
+        memory.perceive(inputs[row], action)
+        agent.population.forget()
+    return show(memory, inputs, row)
+
+
 @kernel
 def start(agent: Agent, is_new: bool) -> None:
     """Build what is derived from an agent's saved arrays."""
@@ -90,31 +121,36 @@ def take_census(agent: Agent, history: History, point: int, width: int) -> None:
 
 @inlined
 def play(
-    agent: Agent, world: World, state: int, explores: bool
+    agent: Agent, memory: Memory | None, world: World, state: int, explores: bool
 ) -> tuple[float, float, float]:
     """Play one trial. Give its performance, mean error and share of empty matches."""
     steps, reward, error, uncovered, is_last = 0, 0.0, 0.0, 0, False
     begin(agent)
+    inputs, row = perceive(agent, memory, world.inputs, state, NOBODY)
     while not is_last:
-        action = agent.choose(world.inputs, state, explores)
+        action = agent.choose(inputs, row, explores)
         expected = agent.ballot.value(action)
         uncovered += agent.population.counts[MATCHED] == 0
-        after, reward, is_over = world.step(state, action)
+        state, reward, is_over = world.step(state, action)
+        inputs, after = perceive(agent, memory, world.inputs, state, action)
         is_last = is_over or steps + 1 == world.max_steps
-        step = Step(state, action, reward, after, steps, is_over, is_last, explores)
-        error += abs(agent.reinforce(world.inputs, step) - expected)
-        state, steps = after, steps + 1
+        step = Step(row, action, reward, after, steps, is_over, is_last, explores)
+        error += abs(agent.reinforce(inputs, step) - expected)
+        row, steps = after, steps + 1
     return world.performance(steps, reward), error / steps, uncovered / steps
 
 
 @kernel
-def run(agent: Agent, world: World, history: History, trials: int) -> None:
+def run(
+    agent: Agent, memory: Memory | None, world: World, history: History, trials: int
+) -> None:
     """Run trials, not past the end of the lesson: explore, then exploit to measure."""
     first = 2 * (history.trials[0] % LESSON)
     last = first + 2 * trials - 1
     for turn in range(first, last + 1):
         explores = turn % 2 == 0
-        performance, error, uncovered = play(agent, world, world.order[turn], explores)
+        state = world.order[turn]
+        performance, error, uncovered = play(agent, memory, world, state, explores)
         if explores:
             continue
         point = history.record(performance, error, uncovered)

@@ -28,7 +28,8 @@ KEPT = 8  # Observations of each trial, as examples.
 @kernel
 def turn(
     agent: loop.Agent,
-    inputs: Bits,
+    memory: loop.Memory | None,
+    given: Bits,
     tally: loop.Floats,
     mode: int,
     is_new: bool,
@@ -43,12 +44,16 @@ def turn(
 ) -> int:
     """Learn from `action`, unless it is NOBODY. Then, if asked, choose at `after`."""
     population, explores = agent.population, mode == EXPLORE
-    if number == 0 and action == NOBODY:
-        loop.begin(agent)
+    inputs, row = loop.show(memory, given, row)
     if action != NOBODY and mode != GREEDY:
         population.match(inputs, row)  # The model may have been consulted meanwhile.
     if is_new:
         population.rules.forget()
+    if number == 0 and action == NOBODY:
+        loop.begin(agent)
+    if number == 0 or action != NOBODY:  # Else it came with the last reward.
+        loop.perceive(agent, memory, given, after, action)
+    inputs, after = loop.show(memory, given, after)
     if action != NOBODY and mode != GREEDY:
         step = loop.Step(row, action, reward, after, number, is_over, is_last, explores)
         tally[ERROR] += abs(agent.reinforce(inputs, step) - tally[EXPECTED])
@@ -155,6 +160,7 @@ class Player:
             self._bind()
         self.action = self._kernel(
             self.agent,
+            self.model._memory,
             self.inputs,
             self.tally,
             self.mode,
@@ -176,7 +182,8 @@ class Player:
         agent.population.forget()
         self.model._lesson = None  # Its inputs are no longer those that rules know.
         step = 0, False, 0, 0, 0.0, 0, 0, *flags
-        self._kernel = bound(turn, agent, self.inputs, self.tally, *step)
+        memory = self.model._memory
+        self._kernel = bound(turn, agent, memory, self.inputs, self.tally, *step)
         self._record = bound(record, agent, self.state.history, 0, 0.0, 0.0, 0.0)
         self.agent = agent
 

@@ -17,7 +17,9 @@ from rulenet.learners.loop import Floats, Step
 from rulenet.learners.population import NURSERY, Population
 from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
-from rulenet.rules.network.representation import NetworkParameters, Networks
+from rulenet.rules.network.memory import NetworkMemory
+from rulenet.rules.network.remembering import MemoryParameters, RememberingNetworks
+from rulenet.rules.network.representation import Networks
 from rulenet.rules.ternary import Ternary
 from rulenet.tasks.base import Indices
 from rulenet.tasks.features import Bits
@@ -301,8 +303,10 @@ class YCS(YCSFamily):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RBNLCS(NetworkParameters, YCSFamily):
-    """YCS with network rules: see `YCSFamily` and `NetworkParameters`."""
+class RBNLCS(MemoryParameters, YCSFamily):
+    """YCS with network rules: see `YCSFamily` and `MemoryParameters`."""
+
+    _fixed = (*YCSFamily._fixed, "memory_nodes")
 
     crossover_rate: Probability = 0.0
 
@@ -317,4 +321,11 @@ class RBNLCS(NetworkParameters, YCSFamily):
         return derived
 
     def _representation(self, schema: Schema) -> Networks:
-        return Networks(schema, self)
+        return (RememberingNetworks if self.memory_nodes else Networks)(schema, self)
+
+    @property
+    def _has_memory(self) -> bool:
+        return self.memory_nodes > 0
+
+    def _new_memory(self, agent: Any, state: State) -> NetworkMemory:
+        return NetworkMemory(state.arrays["genomes"], agent.population.rules.answers)

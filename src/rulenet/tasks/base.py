@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,14 @@ class Task(ABC):
     @abstractmethod
     def score(self, policy: Policy) -> float:
         """Measure a policy that gives an action for each row of bits."""
+
+    def exam(self) -> World:
+        """Give a world whose `order` has every start, to score a model with memory.
+
+        Unless a task knows better, those are the states that `examples` lists.
+        """
+        world: Any = self.lesson(np.random.default_rng(0))
+        return cast(World, world._replace(order=np.arange(len(self.examples()))))
 
     def examples(self) -> Bits:
         """Return typical inputs, or none if all patterns of bits are equally so."""

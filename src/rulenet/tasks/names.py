@@ -7,8 +7,9 @@ from typing import Any
 from rulenet.tasks.base import External, Task
 from rulenet.tasks.boolean import Multiplexer, Parity
 from rulenet.tasks.maze import Maze
+from rulenet.tasks.recall import Recall
 
-FAMILIES = {"mux": Multiplexer, "parity": Parity}
+FAMILIES = {"mux": Multiplexer, "parity": Parity, "recall": Recall}
 TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".gz"
 
 
@@ -30,8 +31,8 @@ def task_named(name: str) -> Task:
     if _is_id(name) or any(name in (s.id, s.name) for s in gymnasium.registry.values()):
         return Environment(name)
     raise ValueError(
-        f"unknown task {name!r}; try one like mux11 or parity5, a Gymnasium id such as "
-        f"CartPole-v1, a maze's file, or one of {', '.join(Maze.names())}"
+        f"unknown task {name!r}; try one like mux11, parity5 or recall2, a Gymnasium "
+        f"id such as CartPole-v1, a maze's file, or one of {', '.join(Maze.names())}"
     )
 
 

@@ -77,21 +77,17 @@ class Answers(NamedTuple):
         if window[KEPT] == ROWS:
             window[KEPT] = window[START] = window[STOP] = 0
 
-    def restart(self) -> None:
-        """No answer depends on the past."""
-
-    def perceive(self, genomes: Genomes, observation: Bits) -> None:
-        """Nor is the present worth noting."""
-
     def turn_to(self, inputs: Bits, row: int) -> bool:
         window, rows, nodes = self.window, len(inputs), self.course.nodes
         kept = window[KEPT]
         if kept == PATTERNS or (kept == ROWS and window[START] <= row < window[STOP]):
             return False
         start, stop, window[KEPT] = 0, rows, ROWS
+        # A batch is gone through from its first row, unlike an environment's store.
+        is_single = rows <= (LANES if row else HANDFUL)
         if nodes <= FEW_BITS and not HANDFUL < rows <= (1 << nodes) - LANES:
             stop, window[KEPT] = 1 << nodes, PATTERNS
-        elif self.panels.members and max(rows, window[ASKED] + 1) <= HANDFUL:
+        elif self.panels.members and is_single and window[ASKED] < HANDFUL:
             window[ASKED] += 1  # Rows that keep coming are worth a block after all.
             window[KEPT] = PANELS
             return bool(kept != PANELS)

@@ -3,7 +3,7 @@
 A set of inputs is a row of packed bits here, one bit an input.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -19,10 +19,12 @@ from rulenet.tasks.schema import ANY, Pattern, Schema
 MAX_REGIONS = 4
 MIN_HITS = 30
 MAX_SAMPLE = 2**16
+Runner = Callable[[Genomes, Words, Words], None]
 
 
 @kernel
-def _run_all(dynamics: Dynamics, genome: Genomes, inputs: Words, sets: Words) -> None:
+def run_all(dynamics: Dynamics, genome: Genomes, inputs: Words, sets: Words) -> None:
+    """Write the inputs on which a rule's nodes agree on 0, then those on 1."""
     blocks = len(sets) // (HEAD * WORDS)
     for block in range(blocks):
         off, on = dynamics.run(genome, inputs, block)
@@ -34,22 +36,25 @@ class Reader:
     """Runs rules on a table's rows, on all inputs if there are few, or on a sample."""
 
     def __init__(
-        self, schema: Schema, dynamics: Dynamics, examples: Bits, exact_bits: int
+        self,
+        schema: Schema,
+        run: Runner,
+        examples: Bits,
+        exact_bits: int,
+        noun: str = "",
     ) -> None:
         width, self.is_typical = schema.width, len(examples) > 0
         self.is_whole = not self.is_typical and width <= exact_bits
         if self.is_typical:
-            inputs, self.population = (
-                examples,
-                "seen inputs" if schema.is_plain else "rows",
-            )
+            inputs = examples
+            self.population = noun or ("seen inputs" if schema.is_plain else "rows")
         elif self.is_whole:
-            inputs, self.population = all_inputs(width), "inputs"
+            inputs, self.population = all_inputs(width), noun or "inputs"
         else:
             rows = max(LANES, min(2**exact_bits, MAX_SAMPLE, 2**27 // width**2))
             inputs = random_inputs(rows, width, np.random.default_rng(0))
-            self.population = f"{rows:,} sampled inputs"
-        self.schema, self.dynamics, self.count = schema, dynamics, len(inputs)
+            self.population = f"{rows:,} sampled {noun or 'inputs'}"
+        self.schema, self.run, self.count = schema, run, len(inputs)
         self.everywhere = _packed(np.ones((1, len(inputs)), np.uint8))[0]
         ones = _packed(inputs.T)
         self.where = np.stack([~ones & self.everywhere, ones], axis=1)  # [bit, value]
@@ -87,7 +92,7 @@ class Reader:
     def _sets(self, genome: Genomes) -> Words:
         """Find the inputs on which the rule advocates each of its two actions."""
         sets = vectors(HEAD, len(self.everywhere) // WORDS)
-        _run_all(self.dynamics, genome, self.inputs, sets)
+        self.run(genome, self.inputs, sets)
         return sets.reshape(HEAD, -1) & self.everywhere
 
     def _dependencies(self, genome: Genomes, sets: Words) -> Iterator[int]:

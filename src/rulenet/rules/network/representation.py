@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -21,8 +22,8 @@ from rulenet.rules.network.genome import (
     table_at,
     unpack,
 )
-from rulenet.rules.network.reading import Reader
-from rulenet.rules.network.rules import NetworkRules
+from rulenet.rules.network.reading import Reader, run_all
+from rulenet.rules.network.rules import Index, NetworkRules
 from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
@@ -51,9 +52,9 @@ class NetworkParameters(Parameters):
     max_connectivity: Connectivity = 5
     connectivity_per: Literal["rule", "node"] = "rule"
     mutate_connectivity: bool = False
-    cycles: Cycles = 100
-    agreement: Rate = 0.75
-    agreement_cycles: Cycles = 2
+    cycles: Cycles | None = 100
+    agreement: Rate | None = 0.75
+    agreement_cycles: Cycles | None = 2
     agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
     agreement_rounding: Literal["up", "down"] = "up"
 
@@ -61,8 +62,24 @@ class NetworkParameters(Parameters):
         super()._check_together()
         if self.min_connectivity > self.max_connectivity:
             raise ValueError("min_connectivity must not exceed max_connectivity")
-        if self.agreement_cycles > self.cycles:
+        if (course := self._course(1)).held_cycles > course.cycles:
             raise ValueError("agreement_cycles must not exceed cycles")
+
+    def _usual_course(self) -> tuple[int, float, int]:
+        """Give the T, φ and ψ that None stands for."""
+        return 100, 0.75, 2
+
+    def _course(self, nodes: int) -> Course:
+        cycles, agreement, held_cycles = self._usual_course()
+        rounded = math.ceil if self.agreement_rounding == "up" else math.floor
+        share = (self.agreement or agreement) * nodes
+        return Course(
+            nodes,
+            self.cycles or cycles,
+            self.agreement_cycles or held_cycles,
+            max(1, rounded(round(share, 9))),  # 0.28 * 25 is 7, not just above.
+            self.agreement_of == "same_nodes",
+        )
 
 
 @dataclass(frozen=True)
@@ -75,34 +92,40 @@ class Networks(Representation):
     parameters: NetworkParameters
 
     @property
-    def words(self) -> int:
-        return table_at(self.schema.width)
+    def nodes(self) -> int:
+        return self.schema.width
 
+    @property
+    def words(self) -> int:
+        return table_at(self.nodes)
+
+    @property
     def course(self) -> Course:
-        width, parameters = self.schema.width, self.parameters
-        rounded = math.ceil if parameters.agreement_rounding == "up" else math.floor
-        share = round(
-            parameters.agreement * width, 9
-        )  # 0.28 * 25 is 7, not just above.
-        return Course(
-            width,
-            parameters.cycles,
-            parameters.agreement_cycles,
-            max(1, rounded(share)),
-            parameters.agreement_of == "same_nodes",
-        )
+        return self.parameters._course(self.nodes)
+
+    def index(self, slots: int) -> Index:
+        return Answers.empty(self.course, slots)
+
+    def reader(self, examples: Bits, exact_bits: int) -> Reader:
+        run = partial(run_all, Dynamics.of(self.course))
+        return Reader(self.schema, run, examples, exact_bits)
+
+    def node_names(self) -> list[str]:
+        """Name what each node reads besides other nodes."""
+        return self.schema.bit_names()
 
     def compile(self, genomes: Genomes) -> NetworkRules:
-        parameters, course = self.parameters, self.course()
+        parameters = self.parameters
         return NetworkRules(
             genomes,
-            Answers.empty(course, len(genomes)),
+            self.index(len(genomes)),
+            self.schema.width,
             len(self.schema.actions),
             parameters.min_connectivity,
             parameters.max_connectivity,
             parameters.connectivity_per == "node",
             parameters.mutate_connectivity,
-            np.zeros(course.nodes, np.uint8),
+            np.zeros(self.nodes, np.uint8),
         )
 
     def are_valid(self, genomes: Genomes) -> bool:
@@ -119,7 +142,7 @@ class Networks(Representation):
         }
 
     def parse(self, condition: str, action: Any) -> Genomes:
-        width, texts = self.schema.width, condition.split()
+        width, texts = self.nodes, condition.split()
         if len(texts) != width:
             raise ValueError(f"a network has {width} nodes, not {len(texts)}")
         nodes = [parse_node(text, width) for text in texts]
@@ -138,19 +161,11 @@ class Networks(Representation):
         raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
 
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        reader = Reader(
-            self.schema, Dynamics.of(self.course()), examples, exact_bits=12
-        )
-        return [reader.summary(row) for row in genomes]
+        return list(map(self.reader(examples, exact_bits=12).summary, genomes))
 
     def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
-        reader = Reader(
-            self.schema, Dynamics.of(self.course()), examples, exact_bits=20
-        )
-        return [reader.account(row) for row in genomes]
+        return list(map(self.reader(examples, exact_bits=20).account, genomes))
 
     def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
-        title = Reader(
-            self.schema, Dynamics.of(self.course()), examples, exact_bits=20
-        ).summary(genome)
-        return Wiring(self.schema.bit_names(), unpack(genome), title)
+        title = self.reader(examples, exact_bits=20).summary(genome)
+        return Wiring(self.node_names(), unpack(genome), title)

@@ -21,6 +21,9 @@ from rulenet.rules.network.genome import (
 )
 from rulenet.tasks.features import Bits
 
+EVEN_ENTRIES = 0x5555555555555555  # Of a table: where the node's own bit is 0.
+WIRED = 4  # Nodes of a covered network with memory that stay random, at most.
+
 
 class Index(Protocol):
     """What networks say to inputs. Methods that `Rules` has too are described there."""
@@ -32,10 +35,6 @@ class Index(Protocol):
         """Set table entries, so that the nodes hold the `goal` at this observation."""
 
     def forget(self) -> None: ...
-
-    def restart(self) -> None: ...
-
-    def perceive(self, genomes: Genomes, observation: Bits) -> None: ...
 
     def turn_to(self, inputs: Bits, row: int) -> bool: ...
 
@@ -51,6 +50,7 @@ class Index(Protocol):
 class NetworkRules(NamedTuple):
     genomes: Genomes
     answers: Index
+    width: int  # Input bits. Any more nodes are for memory.
     actions: int
     min_connectivity: int
     max_connectivity: int
@@ -98,7 +98,24 @@ class NetworkRules(NamedTuple):
         shift, dissent = rng.below(width), rng.below(min(width - needed + 1, needed))
         for node in range(width):
             self.goal[node] = value ^ ((node + shift) % width < dissent)
+        if width > self.width:
+            self.simplify(genome, observation, rng)
         self.answers.steer(genome, observation, self.goal)
+
+    def simplify(self, genome: Genomes, observation: Bits, rng: Rng) -> None:
+        """Have all but a few nodes ignore the others, and only test their own bit.
+
+        A random network that remembers hangs on so much of the past that it would
+        hardly match again. A memory node has no bit to test, and becomes constant.
+        """
+        share = rng.uniform() * WIRED / len(self.goal)
+        for node in range(len(self.goal)):
+            if rng.uniform() >= share:
+                table = -np.int64(self.goal[node])
+                if node < self.width:
+                    table ^= EVEN_ENTRIES << 1 - np.int64(observation[node])
+                k = connectivity(genome[links_at(node)])
+                genome[table_at(node)] = table & table_mask(k)
 
     def mutate(self, slot: int, observation: Bits, rate: float, rng: Rng) -> None:
         """With chance `rate`, flip each table entry and rewire each node."""
@@ -143,18 +160,12 @@ class NetworkRules(NamedTuple):
 
     def size(self, slot: int) -> int:
         total = 0
-        for node in range(len(self.goal)):
+        for node in range(self.width):
             total += connectivity(self.genomes[slot, links_at(node)])
         return total
 
     def forget(self) -> None:
         self.answers.forget()
-
-    def restart(self) -> None:
-        self.answers.restart()
-
-    def perceive(self, observation: Bits) -> None:
-        self.answers.perceive(self.genomes, observation)
 
     def turn_to(self, inputs: Bits, row: int) -> bool:
         return self.answers.turn_to(inputs, row)
