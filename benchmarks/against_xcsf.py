@@ -1,0 +1,121 @@
+"""CPU time to a solved task, rulenet beside xcsf, on one thread each.
+
+    python benchmarks/against_xcsf.py [TASK ...] [--seeds 5]
+
+Solved is 99.5% of 2,000 fresh inputs, or within 5% of a maze's optimum. Both sides are
+checked equally often, and checks are not timed. Each run has a process of its own.
+"""
+
+import argparse
+import os
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import process_time
+
+import numpy as np
+
+CHECK_EVERY = {"mux11": 100, "mux20": 500, "mux37": 5000, "mux70": 5000, "mux135": 5000}
+LIMIT = {"mux70": 600, "mux135": 1800}  # CPU seconds, where not 300.
+TABLE = {"ga": "off", "learning_rate": 1.0, "population_size": 3000}
+# Each of xcsf's modes, beside rulenet's nearest learner. With two actions a reward
+# tells the answer, so XCS needs no supervised mode.
+BOOLEAN = [("rl", "XCS", {}), ("supervised", "XCS", {})]
+MAZE = [("general", "CXCS", {}), ("general", "XCS", {}), ("table", "CXCS", TABLE)]
+CONTESTS = {
+    **dict.fromkeys(["mux11", "mux20", "mux37"], BOOLEAN),
+    **dict.fromkeys(["mux70", "mux135"], ((None, "XCS", {}),)),
+    **dict.fromkeys(["maze5", "maze6"], MAZE),
+}
+
+
+def ours(name, learner, settings, seed):
+    import rulenet as rn
+
+    def make():
+        return rn.Maze(name) if "maze" in name else rn.Multiplexer(int(name[3:]))
+
+    def is_solved():
+        if "maze" in name:
+            return model.evaluate(task) <= 1.05 * task.optimum
+        inputs = fresh.integers(2, size=(2000, task.bits), dtype=np.uint8)
+        return np.mean(model.act(inputs) == task.answers(inputs)) >= 0.995
+
+    began = process_time()
+    getattr(rn, learner)(**settings).learn(make(), 1)
+    starting = process_time() - began
+    task, fresh, seconds = make(), np.random.default_rng(seed), 0.0
+    model, solved = getattr(rn, learner)(**settings, random_state=seed), False
+    while not solved and seconds < LIMIT.get(name, 300):
+        began = process_time()
+        model.learn(task, CHECK_EVERY.get(name, 5))
+        seconds += process_time() - began
+        solved = is_solved()
+    run = {"seconds": seconds, "trials": model.trials_, "solved": solved}
+    return run | {"rules": model.summary()["rules"], "starting": starting}
+
+
+def theirs(name, mode, seed):
+    import xcsf_runs
+
+    if "mux" in name:
+        return xcsf_runs.mux(int(name[3:]), seed, 300, mode)
+    file = Path(__file__).parents[1] / f"src/rulenet/tasks/mazes/{name}.txt"
+    run = xcsf_runs.maze(file, seed, 300, mode)
+    return run | {"trials": run["episodes"]}
+
+
+def measured(side, *arguments):
+    run = side(*arguments)
+    return run | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def medians(side, *arguments, seeds):
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        runs = [pool.submit(measured, side, *arguments, s).result() for s in seeds]
+    middle = {name: median(run[name] for run in runs) for name in runs[0]}
+    return middle | {"solved": f"{sum(run['solved'] for run in runs)} of {len(runs)}"}
+
+
+def row(name, system, run, ratio=""):
+    seconds, trials = run["seconds"], run["trials"]
+    cells = name, system, f"{1000 * seconds:,.1f}", ratio, run["solved"]
+    figures = trials, trials / seconds, run["rules"], run["memory"]
+    print("|", " | ".join([*cells, *(f"{f:,.0f}" for f in figures)]), "|", flush=True)
+
+
+def main(names, seeds):
+    print(
+        "| Task | System | ms | Times faster | Solved | Trials | Trials a second |",
+        end="",
+    )
+    print(" Rules | Peak MB |\n" + "|---" * 9 + "|")
+    compiling = {}
+    for name in names:
+        rivals = {None: None}
+        for mode, learner, settings in CONTESTS[name]:
+            if mode not in rivals:
+                rivals[mode] = medians(theirs, name, mode, seeds=seeds)
+                row(name, f"xcsf, {mode}", rivals[mode])
+            if (job := f"{learner} on {name.rstrip('0123456789')}") not in compiling:
+                first = medians(ours, name, learner, settings, seeds=[0])
+                compiling[job] = first["starting"]
+            run = medians(ours, name, learner, settings, seeds=seeds)
+            ratio = f"{rivals[mode]['seconds'] / run['seconds']:,.0f}" if mode else ""
+            row(name, f"`{learner}`" + " as a table" * bool(settings), run, ratio)
+    print(
+        "\nCompiling, once:", ", ".join(f"{j} {s:.1f} s" for j, s in compiling.items())
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", help=f"out of {', '.join(CONTESTS)}")
+    parser.add_argument("--seeds", type=int, default=5)
+    given = parser.parse_args()
+    with TemporaryDirectory() as cache:
+        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+        os.environ.update(threads, NUMBA_CACHE_DIR=cache)
+        main(given.tasks or list(CONTESTS), range(given.seeds))
