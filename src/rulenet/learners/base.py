@@ -1,6 +1,7 @@
 """The public face of every learner."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 
 from rulenet.checks import Count, Within, checked
 from rulenet.learners import loop
+from rulenet.learners.cut import Cut
 from rulenet.learners.engine import PopulationSize, batches
 from rulenet.learners.remembering import Remembering
 from rulenet.learners.rulebook import Rulebook
+from rulenet.learners.situations import situations
 from rulenet.learners.state import State
 from rulenet.rules.base import NOBODY
 from rulenet.storage import file
@@ -157,8 +160,9 @@ class Learner(Remembering):
             schema = self._state.schema
         else:
             schema = blank.schema_of(table)
-        book = Rulebook.parse(table, self._representation(schema), self._statistics())
         state = self._state or self._blank(schema)
+        representation = self._representation(schema.remembering(self.memory))
+        book = Rulebook.parse(table, representation, self._statistics())
         self._write(book, state)
         self._leave_episode()
         state.schema = replace(state.schema, knows_reward=True)  # Or units would move.
@@ -166,6 +170,24 @@ class Learner(Remembering):
         if task is not None:
             self._adopt(task)
         return self
+
+    def cut(self, task: "Task | Env[Any, Any] | None" = None) -> Self:
+        """Give a copy with only the few rules that keep the model's greedy actions.
+
+        Where `task` has real observations, more go as long as its score is no lower.
+        """
+        if len(self.schema_.actions) == 1 or self._has_memory > self.memory:
+            raise ValueError("cut needs a choice of actions, and no memory_nodes")
+        task, model = None if task is None else self._view(task), deepcopy(self)
+        if not len(model._learned().slots):
+            return model
+        cut = Cut(model, situations(model, task))
+        cut.keep_actions()
+        if isinstance(task, External) and self.schema_.has_reals:
+            cut.keep_score(task)
+        cut.apply()
+        model.reset()
+        return model
 
     def describe(self, top: int = 10) -> str:
         """Say in words what the first `top` of `rules()` do.
@@ -229,7 +251,9 @@ class Learner(Remembering):
 
     def _view(self, task: Any) -> Task:
         task = as_task(task)
-        schema = self._state.schema if self._state else self._suited(task.schema)
+        schema = (
+            self._state.schema.present if self._state else self._suited(task.schema)
+        )
         return task.seen_through(schema)
 
     def _poll(self, inputs: Bits) -> Indices:

@@ -13,6 +13,7 @@ from rulenet.learners import loop
 from rulenet.learners.history import SUMS
 from rulenet.learners.population import Population, slots_for
 from rulenet.learners.state import MAX_RULES, State, Statistic
+from rulenet.learners.window import Window
 from rulenet.rules.base import Representation
 from rulenet.storage import file
 from rulenet.tasks.base import LESSON, External, Indices, Task, World
@@ -20,6 +21,7 @@ from rulenet.tasks.features import Bits
 from rulenet.tasks.schema import Schema
 
 PopulationSize = Annotated[int, Within(2, MAX_RULES)]
+MAX_MEMORY = 64
 BURST = 0.1  # Seconds in compiled code, where Ctrl-C is not heard.
 
 
@@ -28,6 +30,7 @@ class Engine(Parameters, ABC):
     """Parameters are set, and `_state` is learned. A system fills in the hooks."""
 
     population_size: PopulationSize | None = None
+    memory: Annotated[int, Within(0, MAX_MEMORY)] = 0
     random_state: Seed | None = None
 
     _state: State | None = field(default=None, init=False)
@@ -39,7 +42,7 @@ class Engine(Parameters, ABC):
     _burst: int = field(default=1, init=False)
 
     _census: ClassVar[tuple[str, ...]] = ()  # The agent's own columns of the history.
-    _fixed: ClassVar[tuple[str, ...]] = ()  # Parameters that shape what is learned.
+    _fixed: ClassVar[tuple[str, ...]] = ("memory",)  # These shape what is learned.
     _shares_slots: ClassVar[bool] = True  # Whether copies make one macroclassifier.
 
     @abstractmethod
@@ -61,11 +64,11 @@ class Engine(Parameters, ABC):
     @property
     def _has_memory(self) -> bool:
         """Whether an action can depend on earlier steps. If so, see `_new_memory`."""
-        return False
+        return self.memory > 0
 
     def _new_memory(self, agent: loop.Agent, state: State) -> loop.Memory:
         """Make what takes an agent from step to step."""
-        raise NotImplementedError
+        return Window.empty(state.schema)
 
     def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
         """Make the blank arrays for whatever else is learned."""
@@ -107,12 +110,10 @@ class Engine(Parameters, ABC):
         if task is self._task or isinstance(task, External):
             return
         state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
-        if state.schema != task.schema:
-            state.schema, self._running = task.schema, None
-        if (
-            task.schema.is_multi_step
-            or self._representation(task.schema).reads_examples
-        ):
+        if state.schema != (schema := task.schema.remembering(self.memory)):
+            state.schema, self._running = schema, None
+        needs_examples = self._representation(schema).reads_examples
+        if (schema.is_multi_step or needs_examples) and not self.memory:
             state.examples = task.examples()
 
     def _learned(self) -> State:
@@ -121,6 +122,7 @@ class Engine(Parameters, ABC):
         return self._state
 
     def _blank(self, schema: Schema, limit: int | None = None) -> State:
+        schema = schema.remembering(self.memory)
         limit = limit or self.population_size or self._default_size(schema)
         figures = SUMS + len(self._census_names(schema))
         state = State.blank(

@@ -155,7 +155,8 @@ def run(
             continue
         point = history.record(performance, error, uncovered)
         if turn == last or history.trials[0] % history.span() == 0:
-            take_census(agent, history, point, world.inputs.shape[1])
+            width = show(memory, world.inputs, state)[0].shape[1]
+            take_census(agent, history, point, width)
 
 
 @kernel

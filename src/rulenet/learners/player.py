@@ -90,7 +90,7 @@ class Player:
 
     def __init__(self, model: "Engine") -> None:
         self.model, self.state, self.mode = model, model._learned(), GREEDY
-        self.schema = schema = self.state.schema
+        self.schema = schema = self.state.schema.present
         self.inputs = np.zeros((LANES, schema.width), schema.dtype)
         self.buffer, self.size = self.inputs.data.cast("B"), self.inputs[0].nbytes
         self.rows: dict[bytes, int] = {}
@@ -120,7 +120,7 @@ class Player:
         after = self.row if is_over and seen is None else self._see(seen)
         if reward and not self.schema.knows_reward and self.mode != GREEDY:
             self._take_as_unit(reward)
-        self.seen.append(self.codes[self.row])
+        self.seen.append(self._shown())
         chooses = chooses and not is_last
         action = self._turn(reward / self.schema.unit, after, is_over, is_last, chooses)
         self.steps += 1
@@ -131,7 +131,7 @@ class Player:
         """Count the episode as a trial, and keep a few of its observations."""
         state, seen, trials = self.state, self.seen, self.state.trials
         _, error, uncovered = (self.tally / self.steps).tolist()
-        arguments = state.history, self.schema.width, self.total, error, uncovered
+        arguments = state.history, state.schema.width, self.total, error, uncovered
         self._record(self.agent, *arguments)
         shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
         kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
@@ -140,6 +140,13 @@ class Player:
             state.examples = np.vstack([state.examples, rows])[:FEW_INPUTS]
         else:
             state.examples[trials * KEPT % FEW_INPUTS :][:KEPT] = rows
+
+    def _shown(self) -> bytes:
+        """Give the row that rules were last shown."""
+        if not self.model.memory:
+            return self.codes[self.row]
+        inputs, row = loop.show(self.model._memory, self.inputs, self.row)
+        return inputs[row].tobytes()
 
     def _see(self, observation: Any) -> int:
         """Give the row of `inputs` that holds an observation."""
@@ -190,8 +197,8 @@ class Player:
     def _take_as_unit(self, reward: float) -> None:
         """Nothing that was learned from rewards of 0 depends on their unit."""
         unit = max(abs(reward), 1 / MAX_REWARD)
-        schema = replace(self.schema, reward=unit, knows_reward=True)
-        self.schema = self.state.schema = schema
+        self.state.schema = replace(self.state.schema, reward=unit, knows_reward=True)
+        self.schema = self.state.schema.present
         self.model._running = None
 
 

@@ -60,7 +60,7 @@ class Remembering(Stepped):
     def _step(self, observation: Any) -> int:
         """Take an observation as the next step, and give the greedy action."""
         state = self._learned()
-        inputs, is_batch = state.schema.read(observation)
+        inputs, is_batch = state.schema.present.read(observation)
         if is_batch:
             raise ValueError(
                 "a model with memory takes the steps of an episode one at a time, "
@@ -89,7 +89,7 @@ class Remembering(Stepped):
     @contextmanager
     def _shown(self, observation: Any) -> Iterator[tuple[Bits, bool]]:
         """Give what `act` would show rules, and whether it is a batch. Take no step."""
-        inputs, is_batch = self._learned().schema.read(observation)
+        inputs, is_batch = self._learned().schema.present.read(observation)
         if not self._has_memory:
             yield inputs, is_batch
             return

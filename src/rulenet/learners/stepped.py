@@ -32,7 +32,7 @@ class Stepped(Engine):
 
         spaces = Spaces.of(observations, actions)
         if self._state:
-            spaces.check(self._state.schema, "this declaration")
+            spaces.check(self._state.schema.present, "this declaration")
         else:
             schema = spaces.schema(np.empty((0, len(spaces.slots))), MAX_STEPS)
             self._begin(self._suited(schema), populate=True)

@@ -13,7 +13,7 @@ from rulenet.learners import genetic
 from rulenet.learners.ballot import TINY, Ballot
 from rulenet.learners.base import Learner
 from rulenet.learners.estimating import approach, mean_over, power
-from rulenet.learners.loop import Floats, Step
+from rulenet.learners.loop import Floats, Memory, Step
 from rulenet.learners.population import NURSERY, Population
 from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
@@ -323,9 +323,16 @@ class RBNLCS(MemoryParameters, YCSFamily):
     def _representation(self, schema: Schema) -> Networks:
         return (RememberingNetworks if self.memory_nodes else Networks)(schema, self)
 
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.memory and self.memory_nodes:
+            raise ValueError("give either memory or memory_nodes, not both")
+
     @property
     def _has_memory(self) -> bool:
-        return self.memory_nodes > 0
+        return self.memory_nodes > 0 or super()._has_memory
 
-    def _new_memory(self, agent: Any, state: State) -> NetworkMemory:
+    def _new_memory(self, agent: Any, state: State) -> Memory:
+        if self.memory:
+            return super()._new_memory(agent, state)
         return NetworkMemory(state.arrays["genomes"], agent.population.rules.answers)

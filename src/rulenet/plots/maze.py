@@ -1,5 +1,6 @@
 """A maze from above, with the move and the value that a model gives each cell."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ ARROWS = {"on a shortest path": "black", "not on a shortest path": "#c62828"}
 
 
 def plot_maze(maze: Maze, model: Learner | None = None) -> Figure:
-    """Draw a maze and, given a model, its greedy move and that move's value."""
+    """Draw a maze and, given a model, its greedy move and that move's value.
+
+    For a model with memory, that is the first move of an episode.
+    """
     if not isinstance(maze, Maze):
         raise TypeError(f"expected a Maze, not a {type(maze).__name__}")
     if not (model is None or isinstance(model, Learner)):
@@ -36,13 +40,23 @@ def plot_maze(maze: Maze, model: Learner | None = None) -> Figure:
     title = f"{maze.name}: optimum {maze.optimum:.2f} steps"
     if model is not None:
         title += f", {type(model).__name__} {model.evaluate(maze):.2f}"
-        actions = model.act(maze.observations)
-        values = model.action_values(maze.observations)
-        _draw_values(axes, maze, values[np.arange(len(actions)), actions], scale == 1)
+        actions, values = _first_moves(maze, deepcopy(model))
+        _draw_values(axes, maze, values, scale == 1)
         _draw_moves(axes, maze, actions)
         figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     figure.suptitle(title, size=11, parse_math=False)
     return figure
+
+
+def _first_moves(maze: Maze, model: Learner) -> tuple[Any, Any]:
+    """Give the action that begins an episode in each cell, and its value."""
+    actions, values = [], []
+    for observation in maze.observations:
+        model.reset()
+        expected = model.action_values(observation)
+        actions.append(model.act(observation))
+        values.append(expected[actions[-1]])
+    return np.array(actions), np.array(values)
 
 
 def _draw_values(axes: Axes, maze: Maze, values: Any, is_labelled: bool) -> None:

@@ -24,6 +24,13 @@ from rulenet.tasks.schema import MAX_BITS, Schema
 EXAM = 2**15  # The most inputs that a score is taken on.
 
 
+def exam_inputs(bits: int) -> Bits:
+    """Give every input or, if they are too many, always the same random ones."""
+    if 2**bits <= EXAM:
+        return all_inputs(bits)
+    return random_inputs(EXAM, bits, np.random.default_rng(0))
+
+
 class Function(Task):
     """A function of bits, all patterns of which are equally likely."""
 
@@ -50,11 +57,7 @@ class Function(Task):
 
     @cached_property
     def _exam(self) -> tuple[Bits, Indices]:
-        """Every input or, if they are too many, always the same random ones."""
-        if 2**self.bits <= EXAM:
-            inputs = all_inputs(self.bits)
-        else:
-            inputs = random_inputs(EXAM, self.bits, np.random.default_rng(0))
+        inputs = exam_inputs(self.bits)
         return inputs, self.answers(inputs)
 
 

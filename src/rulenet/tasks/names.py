@@ -69,7 +69,9 @@ def score_facts(task: Task, score: float) -> dict[str, Any]:
     if isinstance(task, Maze):
         facts["optimum"] = task.optimum
         if not task.is_markov:
-            facts["note"] = "some cells look alike, and no learner has a memory"
+            facts["note"] = (
+                "some cells look alike, which only a learner with memory tells apart"
+            )
     if isinstance(task, External):
         facts["random_return"] = task.random_return()
     return facts

@@ -1,7 +1,7 @@
 """The one description of inputs and actions that tasks, models and files share."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from struct import Struct
 from typing import Annotated, Any, Self
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rulenet.checks import Within, checked
 from rulenet.tasks.features import Bit, Bits, Column, Feature, Value
 from rulenet.tasks.parts import Part, as_rows, flatten
+from rulenet.tasks.past import past
 from rulenet.tasks.quantities import MAX_VALUE, Quantity, Real, check_numbers
 
 MAX_BITS = 4096
@@ -37,6 +38,7 @@ class Schema:
     parts: tuple[Part, ...] = ()  # How an environment nests its observations.
     is_numeric: bool = False  # Whether rules read numbers as they are, not as bits.
     knows_reward: bool = True  # If not, the first that is not 0 becomes `reward`.
+    memory: int = 0  # The steps of the past that `features` include.
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_BITS:
@@ -72,8 +74,27 @@ class Schema:
         )
 
     def to_json(self) -> dict[str, Any]:
-        features = [(type(f).__name__, asdict(f)) for f in self.features]
-        return asdict(self) | {"features": features}
+        features = [(type(f).__name__, asdict(f)) for f in self.present.features]
+        return asdict(self.present) | {"features": features}
+
+    def remembering(self, steps: int) -> Self:
+        """Add the last `steps` actions and perceptions to what rules see."""
+        if steps == self.memory:
+            return self
+        present = self.present.features
+        actions = tuple(map(self.say_action, range(len(self.actions))))
+        features = present + past(present, actions, steps)
+        return replace(self, features=features, memory=steps)
+
+    @cached_property
+    def present(self) -> Self:
+        """The schema of an observation, which has no past."""
+        count = (len(self.features) - self.memory) // (self.memory + 1)
+        return (
+            replace(self, features=self.features[:count], memory=0)
+            if self.memory
+            else self
+        )
 
     @cached_property
     def names(self) -> list[str]:

@@ -88,7 +88,9 @@ class ACSFamily(Learner):
                 f"{type(self).__name__} learns how an action changes the next "
                 f"observation, and {task!r} ends after one step; use XCS or YCS for it"
             )
-        if self._state and not np.array_equal(task.schema.owners, self.schema_.owners):
+        if self._state and not np.array_equal(
+            task.schema.owners, self.schema_.present.owners
+        ):
             raise ValueError(f"the model learned other attributes than {task!r} has")
         return task
 

@@ -39,7 +39,7 @@ class CXCS(Connectionist, XCSFamily):
     output_rate: Probability = 0.5
     failure_signal: Penalty = -0.9
 
-    _fixed = ("output_rule",)
+    _fixed = (*XCSFamily._fixed, "output_rule")
 
     def network(self) -> Network:
         book, schema = self._rulebook(), self.schema_

@@ -214,7 +214,7 @@ class XCS(NetworkParameters, XCSFamily):
     representation: Literal["ternary", "network"] = "ternary"
     replay_size: Annotated[int, Within(0, 2**20)] | None = None
 
-    _fixed = ("representation", "replay_size")
+    _fixed = (*XCSFamily._fixed, "representation", "replay_size")
 
     def _replay_size(self, schema: Schema) -> int:
         is_quiz = not (schema.is_multi_step or schema.parts or schema.is_numeric)
