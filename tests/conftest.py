@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -21,5 +22,19 @@ def run_python():
         if done.returncode:
             pytest.fail(done.stderr[-2000:], pytrace=False)
         return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command, check its exit status, and give its output and its notes."""
+    from rulenet.cli import main
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        out, err = capsys.readouterr()
+        notes = [note for note in err.splitlines() if "compiling" not in note]
+        return json.loads(out) if "--json" in line and out else out, notes
 
     return run

@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import re
 import subprocess
@@ -31,17 +30,6 @@ def fruit(tmp_path, monkeypatch):
     table["ripe"] = np.where(table["colour"] == "red", "yes", "no")
     table.to_csv("fruit.csv", index=False)
     return table
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line, status=0):
-        assert main(line.split()) == status
-        out, err = capsys.readouterr()
-        notes = [note for note in err.splitlines() if "compiling" not in note]
-        return json.loads(out) if "--json" in line and out else out, notes
-
-    return run
 
 
 @pytest.fixture
@@ -123,7 +111,7 @@ def test_fit_holds_out_a_fifth_of_a_large_table(run, fruit):
 def test_fit_never_tests_on_training_rows(run, fruit):
     fruit["ripe"] = np.random.default_rng(0).permutation(60) % 2
     fruit[["id", "ripe"]].to_csv("noise.csv", index=False)
-    facts, _ = run(f"fit noise.csv {QUICK} --json")
+    facts, _ = run(f"fit noise.csv --use id {QUICK} --json")
     assert facts["accuracy"] < 0.7
 
 
@@ -286,7 +274,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("fit absent.csv", "absent.csv"),
         ("fit fruit.csv --save ./fruit.csv", "overwrite"),
         ("fit fruit.csv --target rip", "'rip'"),
-        ("fit fruit.csv --target size", "'size' is continuous"),
+        ("fit fruit.csv --target size --learner xcs", "'size' is continuous"),
         ("fit fruit.csv --target id", "'id' differs in every row"),
         ("predict model fruit.csv --keep name", "'name'"),
         ("predict fruit.csv model", "not a rulenet model"),

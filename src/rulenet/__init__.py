@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rulenet.tables.net.estimators import RuleNetClassifier as RuleNetClassifier
     from rulenet.tables.net.estimators import RuleNetRegressor as RuleNetRegressor
     from rulenet.tables.reading import read_table as read_table
+    from rulenet.tables.series.forecaster import RuleNetForecaster as RuleNetForecaster
     from rulenet.tables.task import Table as Table
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
     from rulenet.tasks.boolean import Multiplexer as Multiplexer
@@ -52,6 +53,7 @@ _HOMES = {
     "RBNLCS": "learners.ycs",
     "Recall": "tasks.recall",
     "RuleNetClassifier": "tables.net.estimators",
+    "RuleNetForecaster": "tables.series.forecaster",
     "RuleNetRegressor": "tables.net.estimators",
     "Table": "tables.task",
     "XCS": "learners.xcs",

@@ -18,6 +18,10 @@ def load(path: file.PathLike) -> Any:
             from rulenet.tables.net import estimators
 
             return getattr(estimators, contents.header["model"]).from_contents(contents)
+        if contents.header["model"] == "RuleNetForecaster":
+            from rulenet.tables.series.forecaster import RuleNetForecaster
+
+            return RuleNetForecaster.from_contents(contents)
         return restore(contents)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

@@ -53,12 +53,17 @@ SkipLines = Annotated[
 Encoding = Annotated[
     str | None, option("--encoding", "NAME", "Such as cp1252, if it is not UTF-8.")
 ]
+Missing = Annotated[
+    list[str] | None, option("--missing", "WORD", "Stands for no value. Repeatable.")
+]
+Sheet = Annotated[str | None, option("--sheet", "NAME", "Of a workbook.")]
 
 
 def reading_options(context: Context) -> dict[str, Any]:
     """Gather the options for `read_table` that the user has given."""
-    names = "header", "separator", "decimal", "skip_lines", "encoding"
+    names = "header", "separator", "decimal", "skip_lines", "encoding", "sheet"
     given = {name: context.params[name] for name in names}
+    given["missing"] = list(context.params["missing"] or ()) or None
     if given["separator"] == r"\t":
         given["separator"] = "\t"
     return without_none(**given)
@@ -95,6 +100,12 @@ def check_output(path: Path | None, *others: Path | None) -> None:
             exist = path.exists() and other.exists()
             if path.samefile(other) if exist else path.resolve() == other.resolve():
                 raise ValueError(f"cannot write {path}: that would overwrite {other}")
+
+
+def check_report(path: Path | None, *others: Path | None) -> None:
+    if path and path.suffix.lower() not in ("", ".html", ".htm"):
+        raise ValueError(f"cannot write {path}: a report's name should end in .html")
+    check_output(path, *others)
 
 
 def check_plot(path: Path | None, *others: Path | None) -> None:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from rulenet.storage.sheets import defused
+from rulenet.tables.facts import in_words, plain
+
 if TYPE_CHECKING:
     import pandas as pd
 
+CSV_ROWS = 50_000
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# What a spreadsheet would run: a sign first, unless it is alone or begins a number.
-FORMULA = re.compile(r"(?![-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)\s*[-+=@].", re.DOTALL)
 
 
 def note(message: str) -> None:
@@ -31,21 +33,21 @@ def print_json(result: Mapping[str, Any]) -> None:
 def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     """Print a name and a value to a line, leaving out those that are None."""
     if as_json:
-        return print_json(facts)
-    width = max(map(len, facts))
+        return print_json(plain(facts))
+    facts_in_words = in_words(facts)
+    width = max(len(name) for name, _, _ in facts_in_words)
     lines = (
-        f"{name.replace('_', ' '):{width}}  {_worded(value)}"
-        for name, value in facts.items()
-        if value is not None
+        f"{name:{width}}  {value}" + f"  ({remark})" * bool(remark)
+        for name, value, remark in facts_in_words
     )
-    return print_text("\n".join(lines))
+    return print_text("\n".join(line.replace("\n", r"\n") for line in lines))
 
 
 def print_csv(table: "pd.DataFrame") -> None:
-    safe = table.rename(columns=_defused)
-    for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map(_defused)
-    safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+    for start in range(0, len(table) or 1, CSV_ROWS):
+        part = defused(table[start : start + CSV_ROWS])
+        text = part.to_csv(index=False, header=not start, lineterminator="\n")
+        sys.stdout.write(_inert(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
 
 
@@ -68,16 +70,6 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _worded(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
-
-
 def _inert(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-
-
-def _defused(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

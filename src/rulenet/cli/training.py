@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Context
 
 from rulenet.cli import options
 from rulenet.cli.options import option
-from rulenet.cli.output import note, print_facts, progress_bar
-from rulenet.cli.using import learner_of
+from rulenet.cli.output import note, print_facts, print_text, progress_bar, records
+from rulenet.cli.using import learner_of, rules_of
+
+RULENET = "rulenet"
 
 
 def learn(
     name: Annotated[
         str,
         Argument(
-            metavar="TASK", help="Such as mux11, parity5, maze5 or a maze's file."
+            metavar="TASK",
+            help="Such as mux11, parity5, maze5, a maze's file or CartPole-v1.",
         ),
     ],
     learner: options.LearnerName = None,
@@ -51,7 +55,9 @@ def learn(
     options.check_plot(plot, source, save, start)
     options.check_plot(policy, source, save, start, plot)
     model = learner_of(load(start)) if start else kind()
-    held = {cls: name for name, cls in LEARNERS.items()}[type(model)]
+    held = {cls: name for name, cls in LEARNERS.items()}.get(type(model))
+    if held is None:
+        raise ValueError(f"{start} holds a table's rules, which cannot learn a task")
     if learner not in (None, held):
         raise ValueError(f"{start} holds a model of {held}, not of {learner}")
     model.set_params(**options.parameters(settings, seed))
@@ -86,10 +92,33 @@ def fit(
     ignore: Annotated[
         list[str] | None, option("--ignore", "COLUMN", "Leave out. Repeatable.")
     ] = None,
-    learner: options.LearnerName = None,
-    trials: options.Trials = None,
+    use: Annotated[
+        list[str] | None,
+        option("--use", "COLUMN", "Keep what looks like an identifier. Repeatable."),
+    ] = None,
+    task: Annotated[
+        Literal["classify", "regress"] | None,
+        option("--task", "TASK", "classify or regress; by default as the target is."),
+    ] = None,
+    lags: Annotated[
+        int | None, option("--lags", "N", "Predict the target from its last N values.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        option("--time", "COLUMN", "Orders a series; by default the first with dates."),
+    ] = None,
+    report: Annotated[
+        Path | None, option("--report", "FILE", "Write an HTML page about the model.")
+    ] = None,
+    learner: Annotated[
+        str | None,
+        option("--learner", "NAME", "rulenet, or a classifier system such as xcs."),
+    ] = None,
+    trials: Annotated[
+        int | None, option("--trials", "N", "Of a classifier system: by default xcs.")
+    ] = None,
     bins: Annotated[
-        int | None, option("--bins", "N", "The most ranges to cut numbers into.")
+        int | None, option("--bins", "N", "The most ranges it cuts numbers into.")
     ] = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -99,25 +128,68 @@ def fit(
     decimal: options.Decimal = None,
     skip_lines: options.SkipLines = None,
     encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Fit a table, and measure accuracy on unseen rows."""
-    from rulenet.learners.registry import learner_named
-
+    """Learn rules from a table, and test them on unseen rows."""
     options.check_output(save, file)
-    learner = learner or "xcs"
-    system = learner_named(learner)().set_params(**options.parameters(settings, seed))
+    options.check_report(report, file, save)
+    system = options.without_none(trials=trials, bins=bins)
+    learner = learner or ("xcs" if system else RULENET)
+    _check_choices(learner, bool(system), task, lags, time, bool(use))
+    parameters = options.parameters(settings, seed)
 
-    from rulenet.tables.classifier import LCSClassifier
-    from rulenet.tables.files import fit_file
+    from rulenet.tables.examples import TrainingFile
 
-    model = LCSClassifier(system, **options.without_none(trials=trials, bins=bins))
     reading = options.reading_options(context)
+    table = TrainingFile.read(file, target, ignore or (), **reading)
+    if lags is None:
+        from rulenet.tables.fitting import fit_and_test, new_estimator
+
+        examples = table.examples(task, use or (), only_classes=learner != RULENET)
+        model = new_estimator(learner, examples.task, parameters, **system)
+        run = partial(fit_and_test, model, examples, parameters.get("random_state"))
+    else:
+        from rulenet.tables.series import validation
+        from rulenet.tables.series.forecaster import RuleNetForecaster
+
+        model = RuleNetForecaster(lags=lags).set_params(**parameters)
+        run = partial(validation.fit_and_test, model, table, time)
     with _saving(model, save), progress_bar("Fitting") as progress:
-        facts = fit_file(
-            model, file, target, ignore or (), system.random_state, progress, **reading
+        findings = run(progress, staged=bool(report))
+    findings = findings._replace(facts={"learner": learner} | findings.facts)
+    if report:
+        from rulenet.tables.report import write_report
+
+        write_report(report, file.name, model, findings)
+    if as_json:
+        print_facts(findings.facts | {"rule_table": records(rules_of(model))}, as_json)
+    else:
+        print_facts(findings.facts, as_json)
+        print_text(f"\n{model}")
+
+
+def _check_choices(
+    learner: str,
+    has_system_options: bool,
+    task: str | None,
+    lags: int | None,
+    time: str | None,
+    has_use: bool,
+) -> None:
+    """Refuse options of `fit` that contradict each other."""
+    if learner == RULENET and has_system_options:
+        raise ValueError("--trials and --bins are for a classifier system, such as xcs")
+    if learner != RULENET and (task == "regress" or lags is not None):
+        raise ValueError(f"{learner} only classifies: rulenet predicts numbers too")
+    if lags is None and time is not None:
+        raise ValueError("--time orders a series, so it needs --lags N")
+    if lags is not None and (task == "classify" or has_use):
+        raise ValueError(
+            "--lags predicts a number from its own past: "
+            "it goes with neither --task classify nor --use"
         )
-    print_facts({"learner": learner} | facts, as_json)
 
 
 @contextmanager
@@ -130,6 +202,9 @@ def _saving(model: Any, path: Path | None) -> Iterator[None]:
         if path and trials:  # An empty model is not worth an older file.
             model.save(path)
             note(f"interrupted: saved {path} after {trials:,} trials")
+        elif path and hasattr(model, "rule_set_"):
+            model.save(path)
+            note(f"interrupted: saved {path} with {len(model.rules()) - 1} rule(s)")
         else:
             note("interrupted: nothing saved")
         raise

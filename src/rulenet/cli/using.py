@@ -1,7 +1,8 @@
 """The commands that use a saved model."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context
 
@@ -9,10 +10,35 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_csv, print_facts, print_json, print_text, records
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def learner_of(model: Any) -> Any:
     """Give the learner inside a fitted estimator, or else the model itself."""
     return getattr(model, "learner_", model)
+
+
+def rules_of(model: Any) -> "pd.DataFrame":
+    """Give the rules as a flat table. A forecaster's linear part comes last."""
+    import pandas as pd
+
+    table = model.rules()
+    if "weights" in table and hasattr(model, "rule_set_"):
+        weights = pd.DataFrame(list(table.pop("weights")), table.index, model.classes_)
+        table = table.join(weights.fillna(0.0).add_prefix("weight_"))
+    if hasattr(model, "linear_part"):
+        linear = model.linear_part()
+        terms = {"condition": "always", "weight": linear.array, "times": linear.index}
+        table = pd.concat([table, pd.DataFrame(terms)])
+    return table
+
+
+def _on_files(model: Any) -> Any:
+    from rulenet.tables.files import FileModel
+    from rulenet.tables.series.files import FileForecaster
+
+    return FileForecaster(model) if hasattr(model, "lags") else FileModel.of(model)
 
 
 def predict(
@@ -25,19 +51,32 @@ def predict(
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "Copy to the output. Repeatable.")
     ] = None,
+    ahead: Annotated[
+        int | None, option("--ahead", "N", "Forecast the N steps after a series.")
+    ] = None,
     header: options.Header = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     skip_lines: options.SkipLines = None,
     encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     from rulenet.loading import load
-    from rulenet.tables.files import predict_file
 
-    reading = options.reading_options(context)
-    table = predict_file(load(model), file, proba, keep or (), **reading)
+    user, reading = _on_files(load(model)), options.reading_options(context)
+    if ahead is None:
+        table = user.predict(file, proba, keep or (), **reading)
+    elif not hasattr(user, "forecast"):
+        raise ValueError("--ahead needs a model that was fitted with --lags")
+    elif proba or keep:
+        raise ValueError(
+            "--ahead makes new rows, with nothing to --keep and no --proba"
+        )
+    else:
+        table = user.forecast(file, ahead, **reading)
     if as_json:
         print_json({"predictions": records(table)})
     else:
@@ -58,22 +97,24 @@ def evaluate(
     decimal: options.Decimal = None,
     skip_lines: options.SkipLines = None,
     encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Measure a model on a table or a task."""
     from rulenet.loading import load
-    from rulenet.tasks.names import is_file_name, score_facts, task_named
 
-    learner = learner_of(loaded := load(model))
-    if is_file_name(subject) and not learner.schema_.is_multi_step:
-        from rulenet.tables.files import evaluate_file
+    loaded, reading = load(model), options.reading_options(context)
+    if not hasattr(loaded, "rule_set_"):
+        from rulenet.tasks.names import is_file_name, score_facts, task_named
 
-        reading = options.reading_options(context)
-        facts = evaluate_file(loaded, Path(subject), target, **reading)
-    else:
-        task = task_named(subject)
-        facts = {"task": subject, **score_facts(task, learner.evaluate(task))}
-    print_facts(facts, as_json)
+        learner = learner_of(loaded)
+        if learner.schema_.is_multi_step or not is_file_name(subject):
+            task = task_named(subject)
+            facts = {"task": subject, **score_facts(task, learner.evaluate(task))}
+            return print_facts(facts, as_json)
+    facts = _on_files(loaded).evaluate(Path(subject), target, **reading)
+    return print_facts(facts, as_json)
 
 
 def show(
@@ -81,7 +122,7 @@ def show(
     as_csv: Annotated[bool, option("--csv", None, "Print the rules as CSV.")] = False,
     top: Annotated[
         int | None,
-        option("--top", "N", "How many rules: 10 in words, else all.", min=0),
+        option("--top", "N", "How many rules; a classifier system words 10.", min=0),
     ] = None,
     plot: Annotated[
         Path | None, option("--plot", "FILE", "Draw a network rule, or a CLCS or CXCS.")
@@ -102,18 +143,28 @@ def show(
     loaded = load(model)
     if plot:
         _picture(learner_of(loaded), rule, top).savefig(plot)
+    has_bias = hasattr(loaded, "rule_set_")  # Which is a row, but no rule.
+    rows = slice(None if top is None else top + has_bias)
     if as_json:
-        print_json({"rules": records(loaded.rules()[:top])})
+        print_json({"rules": records(rules_of(loaded)[rows])})
     elif as_csv:
-        print_csv(loaded.rules()[:top])
+        print_csv(rules_of(loaded)[rows])
+    elif top is None:
+        print_text(str(loaded))
+    elif has_bias:
+        shown, *rest = re.split(rf"\n *{top + 1}  ", str(loaded), maxsplit=1)
+        more = len(loaded.rules()) - 1 - top
+        print_text(shown + f"\nand {more} more, which count too" * bool(rest))
     else:
-        print_text(loaded.describe(**options.without_none(top=top)))
+        print_text(loaded.describe(top))
 
 
 def _picture(learner: Any, rule: int | None, top: int | None) -> Any:
     from rulenet.plots.network import plot_network
     from rulenet.plots.wiring import plot_wiring
 
+    if hasattr(learner, "rule_set_"):
+        raise ValueError("--plot draws networks: for a table, see fit --report")
     if hasattr(learner, "network") and not rule:
         limit = options.without_none(top=top or None)
         return plot_network(learner.network(), learner.schema_, **limit)

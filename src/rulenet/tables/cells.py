@@ -157,7 +157,7 @@ def _any_numbers(
         return _numbers(cells, decimal)
     if kind == "number":
         raise ValueError(f"column {name!r} must hold numbers, but {cause}")
-    if is_rare:
+    if is_rare and not _has_codes(cells):
         warnings.warn(f"column {name!r} is read as text: {cause}", stacklevel=2)
     return None
 

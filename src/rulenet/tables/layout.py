@@ -132,8 +132,8 @@ def _gather(rows: Iterator[Row | Block], first: Row) -> pd.DataFrame:
 
 def _data(rows: Iterator[Row | Block], first: Row) -> Iterator[list[str] | pa.Table]:
     width = len(first.cells)
-    skipped = []
-    for row in rows:
+    skipped: list[int] = []
+    for row in _minding_gaps(rows) if width == 1 else rows:
         count = len(row.cells) if isinstance(row, Row) else row.cells.num_columns
         # In a table of one column, an empty cell is the only way to be missing.
         if isinstance(row, Row) and row.is_empty() and not width == count == 1:
@@ -148,6 +148,23 @@ def _data(rows: Iterator[Row | Block], first: Row) -> Iterator[list[str] | pa.Ta
     if skipped:
         warnings.warn(
             f"skipped {len(skipped)} empty row(s), the first at line {skipped[0]}",
+            stacklevel=2,
+        )
+
+
+def _minding_gaps(rows: Iterator[Row | Block]) -> Iterator[Row | Block]:
+    """Warn of blank lines in a single column, where they may be its empty cells."""
+    gaps, due = [], 0
+    for row in rows:
+        if due and row.line > due:
+            gaps.append(due)
+        is_row = isinstance(row, Row)
+        due = row.line + (1 + row.cells[0].count("\n") if is_row else len(row.cells))
+        yield row
+    if gaps:
+        warnings.warn(
+            f"skipped blank lines in {len(gaps)} place(s), the first at line "
+            f"{gaps[0]}: write ? for a missing value",
             stacklevel=2,
         )
 

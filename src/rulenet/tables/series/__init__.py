@@ -1,0 +1,1 @@
+"""Forecasting a column from its own past."""

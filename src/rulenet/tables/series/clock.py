@@ -1,0 +1,194 @@
+"""When each value of a series was taken: dates as people write them, and their step."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulenet.checks import Within, checked
+
+Unit = Literal["number", "date", "month"]
+Step = Annotated[float, Within(0, 1e300, above=True)]
+
+DATE = (
+    r"\d{4}-?Q\d|\d{4}[-/]\d\d?|\d\d?/\d{4}|.*\d[-/.]\d\d?[-/.]\d.*"
+    r"|.*\d.*[A-Za-z]{3}.*\d.*|[A-Za-z]{3}.*\d{4}.*"
+)
+TIME_NAME = re.compile("(?i)year|date|time(stamp)?|month|week|day|period|step|t")
+MOST_GAPS = (
+    0.1  # A series that lacks more of its steps, as weekends, has no fixed step.
+)
+MOST_EMPTY_STEPS = 100_000
+HOUR = 3600 * 10**6  # Dates count in microseconds.
+
+
+def time_column(frame: pd.DataFrame) -> str | None:
+    """Find the first column of dates, or else one of numbers that is named as time."""
+    for name in frame.columns[frame.dtypes == "str"]:
+        sample = frame[name].dropna()[:20]
+        if _dates(sample, day_first=False).count() > len(sample) / 2:
+            return str(name)
+    names = map(str, frame.select_dtypes("number"))
+    return next(
+        (n for n in names if TIME_NAME.fullmatch(n) and frame[n].is_unique), None
+    )
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How times become steps. Without a `step`, each row is one."""
+
+    unit: Unit
+    step: float | None = None
+    day_first: bool = False  # What 01/02/2024 meant in training.
+
+    def __post_init__(self) -> None:
+        checked("a clock's unit", self.unit, Unit)
+        checked("a clock's step", self.step, Step | None)
+        checked("day_first", self.day_first, bool)
+
+    @classmethod
+    def of(cls, times: Any) -> Self:
+        """Find the usual distance between times."""
+        column = pd.Series(times).reset_index(drop=True)
+        if column.dtype.kind in "iuf":
+            clock = cls("number")
+        else:
+            clock = cls("date", day_first=_is_day_first(column))
+            dates = clock._dated(column).dt
+            if dates.day.nunique() == 1 or dates.is_month_end.all():
+                is_monthly = dates.to_period("M").is_unique
+                clock = cls("month" if is_monthly else "date", None, clock.day_first)
+        ticks = np.sort(clock.ticks(column))
+        sizes, counts = np.unique(np.diff(ticks), return_counts=True)
+        steps = (ticks - ticks[0]) / (step := float(sizes[counts.argmax()]))
+        is_regular = _is_whole(steps) and len(steps) >= (1 - MOST_GAPS) * steps[-1]
+        return cls(clock.unit, step if is_regular else None, clock.day_first)
+
+    def ticks(self, times: Any) -> NDArray[np.float64]:
+        """Give times as numbers in the clock's unit. Each must be there, and once."""
+        column = pd.Series(times).reset_index(drop=True)
+        if self.unit == "number":
+            ticks = pd.to_numeric(column, errors="coerce").to_numpy(float)
+            _refuse(column, ~np.isfinite(ticks), "is not a number")
+        else:
+            dates = self._dated(column).to_numpy()
+            ticks = dates.astype(self._dtype).astype(np.int64).astype(float)
+        repeats = pd.Series(ticks).duplicated().to_numpy()
+        _refuse(column, repeats, "comes twice, but a series has one value at a time")
+        return ticks
+
+    def places(self, ticks: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Count each time's steps from the earliest."""
+        if not self.step:
+            return np.argsort(np.argsort(ticks))
+        steps = (ticks - ticks.min()) / self.step
+        if not _is_whole(steps):
+            raise ValueError(f"the times do not keep to training's step of {self}")
+        if (empty := steps.max() + 1 - len(steps)) > max(MOST_EMPTY_STEPS, len(steps)):
+            raise ValueError(
+                f"the times skip {empty:,.0f} steps of {self}, and the limit is "
+                f"{MOST_EMPTY_STEPS:,}: check the earliest and the latest"
+            )
+        return steps.round().astype(np.intp)
+
+    def calendar(self, ticks: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+        """Give the parts of each date that a season may hang on."""
+        if self.unit == "number":
+            return {}
+        dates = pd.DatetimeIndex(self.times(ticks))
+        parts = {"month": dates.month}
+        if self.unit == "date":
+            parts |= {"weekday": dates.day_of_week + 1, "hour": dates.hour}
+        return {name: part.to_numpy() for name, part in parts.items()}
+
+    def times(self, ticks: NDArray[np.float64]) -> NDArray[Any]:
+        """Undo `ticks`. A month is given by its first day."""
+        if self.unit == "number":
+            return ticks if (ticks % 1).any() else ticks.astype(np.int64)
+        return ticks.astype(self._dtype).astype("datetime64[us]")  # NaN is NaT.
+
+    def __str__(self) -> str:
+        if not self.step:
+            return "one row"
+        if self.unit == "number":
+            return f"{self.step:g}"
+        sizes = {"day": 24 * HOUR, "hour": HOUR, "minute": HOUR // 60, "second": 10**6}
+        sizes = {"month": 1} if self.unit == "month" else sizes
+        unit = next((u for u in sizes if self.step % sizes[u] == 0), "second")
+        count = self.step / sizes[unit]
+        return f"{count:g} {unit}{'s' * (count != 1)}"
+
+    @property
+    def _dtype(self) -> str:
+        return "datetime64[M]" if self.unit == "month" else "datetime64[us]"
+
+    def _dated(self, column: pd.Series) -> pd.Series:
+        day_first = _shown_order(column)
+        dates = _dates(column, self.day_first if day_first is None else day_first)
+        _refuse(column, dates.isna().to_numpy(), "is not a date")
+        return dates
+
+
+ROWS = Clock("number")  # Of a series without times.
+
+
+def _dates(column: pd.Series, day_first: bool) -> pd.Series:
+    """Read dates, as UTC if they name a zone. What is no date becomes NaT."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if column.dtype.kind == "M":
+        return column.dt.tz_convert(None) if column.dt.tz else column
+    text = column.astype("str")
+    text = text.where(text.str.fullmatch(DATE))
+    is_iso = text.dropna().str.match(r"\d{4}[-/.]\d").all()
+    read: Any = partial(pd.to_datetime, errors="coerce", utc=True)
+    with warnings.catch_warnings(action="ignore"):  # That the first has no set format.
+        dates = (
+            read(text, format="ISO8601") if is_iso else read(text, dayfirst=day_first)
+        )
+    if (is_odd := dates.isna() & text.notna()).any():  # One by one, which is slow.
+        dates[is_odd] = read(
+            text[is_odd], format="mixed", dayfirst=day_first and not is_iso
+        )
+    return dates.dt.tz_convert(None)
+
+
+def _shown_order(column: pd.Series) -> bool | None:
+    """Say whether the day comes before the month, if a number above 12 shows it."""
+    if column.dtype.kind != "O" or not re.match(r"\d\d?[-/.]", str(column.iloc[0])):
+        return None
+    parts = column.astype("str").str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
+    first, second = parts.gt(12).any()
+    if first and second:
+        raise ValueError("the dates mix day first with month first")
+    return bool(first) if first or second else None
+
+
+def _is_day_first(column: pd.Series) -> bool:
+    """Take the order that the dates show, or else the one that spaces them evenly."""
+
+    def unevenness(day_first: bool) -> float:
+        gaps = _dates(column[:1000], day_first).sort_values().diff().dt.total_seconds()
+        return gaps.max() / max(gaps.median(), 1)
+
+    shown = _shown_order(column)
+    return bool(unevenness(True) < unevenness(False)) if shown is None else shown
+
+
+def _is_whole(steps: NDArray[np.float64]) -> bool:
+    return bool(np.abs(steps - steps.round()).max() < 0.01)
+
+
+def _refuse(column: pd.Series, is_wrong: NDArray[np.bool_], cause: str) -> None:
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        where = f"in row {row + 1:,}" + (f" of {column.name!r}" if column.name else "")
+        if pd.isna(value := column.iloc[row]):
+            raise ValueError(f"the time is missing {where}")
+        raise ValueError(f"the time {str(value)!r} {where} {cause}")
