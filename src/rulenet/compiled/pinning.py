@@ -43,6 +43,8 @@ class _Pinned:
 
 
 class _PinnedType(types.NamedTuple):
+    name: str
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.name = f"Pinned{self.name}"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulenet.checks import Count, Within, checked
 from rulenet.learners import loop
-from rulenet.learners.cut import Cut
+from rulenet.learners.cut import cut_down
 from rulenet.learners.engine import PopulationSize, batches
 from rulenet.learners.remembering import Remembering
 from rulenet.learners.rulebook import Rulebook
@@ -181,11 +181,7 @@ class Learner(Remembering):
         task, model = None if task is None else self._view(task), deepcopy(self)
         if not len(model._learned().slots):
             return model
-        cut = Cut(model, situations(model, task))
-        cut.keep_actions()
-        if isinstance(task, External) and self.schema_.has_reals:
-            cut.keep_score(task)
-        cut.apply()
+        cut_down(model, situations(model, task), task)
         model.reset()
         return model
 
@@ -239,7 +235,7 @@ class Learner(Remembering):
                 "population_size", header["population_size"], PopulationSize
             )
             state = model._blank(schema, limit)
-            state.fill(arrays, model._representation(schema))
+            state.fill(arrays, model._representation(state.schema))
             model._state = state
         return model
 

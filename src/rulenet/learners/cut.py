@@ -7,13 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.rules.base import NOBODY
-from rulenet.tasks.base import Indices, Task
+from rulenet.tasks.base import External, Indices, Task
 from rulenet.tasks.features import Bits
 
 if TYPE_CHECKING:
     from rulenet.learners.base import Learner
 
 POLL = 2**22  # Pairs of an input and a rule that are held at once.
+
+
+def cut_down(model: "Learner", inputs: Bits, task: Task | None) -> None:
+    """Take out of a model the rules that its actions at `inputs` can do without."""
+    cut, schema = Cut(model, inputs), model.schema_
+    cut.keep_actions()
+    if isinstance(task, External) and schema.has_reals:
+        cut.keep_score(task)
+    elif task and schema.is_multi_step and cut.kept.any():
+        cut.widen()  # Rules that were learned over many steps are narrow.
+        cut = Cut(cut.apply(), inputs)
+        cut.keep_actions()
+    cut.apply()
 
 
 class Cut:
@@ -48,11 +61,25 @@ class Cut:
                 self.kept[rule] = True
             holders[rows] -= not self.kept[rule]
 
+    def widen(self) -> None:
+        """Rid the kept rules of tests that no input needs, if the actions stay."""
+        state = self.apply()._learned()
+        representation = self.model._representation(state.schema)
+        before = (genomes := state.arrays["genomes"]).copy()
+        for slot in state.slots:
+            if self.is_loyal[rule := self.rule_in_slot[slot]]:
+                is_other = self.wanted != self.wanted[self.reach[rule][0]]
+                genomes[slot] = representation.widen(
+                    genomes[slot], self.inputs[is_other]
+                )
+        if self._differs(slice(None)).any():
+            genomes[:] = before
+
     def keep_score(self, task: Task) -> None:
         """Drop more, those that decide least first, while the score is no lower."""
         bar, needed = self.apply().evaluate(task), np.zeros_like(self.kept)
-        while len(spare := np.flatnonzero(self.kept & ~needed)):
-            spare = sorted(spare, key=self._influence)
+        while spare := np.flatnonzero(self.kept & ~needed).tolist():
+            spare.sort(key=self._influence)
             for count in len(spare) >> np.arange(1, len(spare).bit_length() + 1):
                 self.kept[dropped := spare[: max(1, count)]] = False
                 if self.kept.any() and self.apply().evaluate(task) >= bar:

@@ -102,6 +102,10 @@ class Representation(ABC):
         """Say in full what each rule does."""
         return self.summarize(genomes, examples)
 
+    def widen(self, genome: Genomes, others: Bits) -> Genomes:
+        """Drop tests from a rule that matches none of `others`, so that it stays so."""
+        return genome
+
     def wiring(self, genome: Genomes, examples: Bits) -> Any:
         """Give a rule as plain data, for drawing."""
         raise ValueError("only network rules have a wiring")

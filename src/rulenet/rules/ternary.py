@@ -188,6 +188,14 @@ class Ternary(Representation):
         actions = genomes[:, 0] % len(self.schema.actions)
         return np.array_equal(genomes, self.pack(self.patterns(genomes), actions))
 
+    def widen(self, genome: Genomes, others: Bits) -> Genomes:
+        pattern = self.patterns(genome[None])[0]
+        wide, rejects = np.full_like(pattern, ANY), others == 1 - pattern.astype(int)
+        while rejects.any():
+            test = rejects.sum(axis=0).argmax()
+            wide[test], rejects = pattern[test], rejects[~rejects[:, test]]
+        return self.pack(wide[None], genome[0])[0]
+
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         symbols = np.frombuffer(SYMBOLS.encode(), np.uint8)[self.patterns(genomes)]
         return {

@@ -69,7 +69,8 @@ class CXCS(Connectionist, XCSFamily):
         if not schema.is_multi_step:
             return derived
         if self.output_rule == "delta":  # Each step visits all of a match set.
-            return derived | {"ga_threshold": 800.0, "mutation_rate": 0.007}
+            threshold = max(800.0, derived["ga_threshold"])
+            return derived | {"ga_threshold": threshold, "mutation_rate": 0.007}
         # The output rule tries other actions. It would only upset a rule for each.
         return derived | {
             "cover_actions": 1,

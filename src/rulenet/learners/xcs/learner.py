@@ -27,6 +27,8 @@ from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
 
 REPLAY = 16_384
 MAX_REPLAY_BITS = 2**30
+# Some windows still look alike, so their payoffs are noisy and must be averaged.
+REMEMBERING = {"learning_rate": 0.03, "ga_threshold": 2000.0, "explore_rate": 0.7}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -99,7 +101,7 @@ class XCSFamily(Learner):
         if schema.is_multi_step:
             # One wrong rule spoils the payoffs of every state before it. So rules start
             # specific, and the GA generalises them as far as they stay accurate.
-            return derived | {
+            derived |= {
                 "learning_rate": 0.5,
                 "discount": 0.95,
                 "error_threshold": 0.0,
@@ -109,6 +111,7 @@ class XCSFamily(Learner):
                 "crossover_rate": 0.0,  # It would pool the wildcards of both parents.
                 "mutation_rate": 0.01,
             }
+            return derived | (REMEMBERING if schema.memory else {})
         return derived | {
             "learning_rate": 0.2,
             "discount": 0.0,
@@ -177,6 +180,8 @@ class XCSFamily(Learner):
             self.accuracy_falloff,
             self.fitness_exponent,
             self.accuracy == "exponential",
+            schema.width
+            * (schema.memory > 0 and isinstance(population.rules, TernaryRules)),
         )
         deletion = Deletion(
             self.deletion_threshold,

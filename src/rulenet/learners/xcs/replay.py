@@ -46,8 +46,9 @@ class Replay(NamedTuple):
     def around(cls, arrays: Arrays, size: int) -> Self:
         columns, recorded = arrays["replay"], arrays["replayed"]
         _, width, words = columns.shape
-        scratch = np.zeros(width, np.int64), *np.zeros((3, words), np.uint64)
-        return cls(columns, recorded, size, *scratch)
+        matched, nearly, contrary = np.zeros((3, words), np.uint64)
+        tests = np.zeros(width, np.int64)
+        return cls(columns, recorded, size, tests, matched, nearly, contrary)
 
     def record(self, observation: Bits, action: int, is_success: bool) -> None:
         trial, columns = self.recorded[action] % self.size, self.columns[action]
