@@ -203,6 +203,14 @@ def test_learn_and_evaluate_take_a_maze_by_name_or_file(run):
     assert "overwrite" in run("learn hall.txt --save hall.txt", 2)[1][0]
 
 
+def test_learn_and_evaluate_take_a_gymnasium_id(run):
+    facts, _ = run("learn FrozenLake-v1 --trials 50 --seed 0 --save model --json")
+    assert (facts["learner"], facts["trials"]) == ("xcs", 50)
+    again, _ = run("evaluate model FrozenLake-v1 --json")
+    assert again == {name: facts[name] for name in ("task", "return", "random_return")}
+    assert "Pendulum" in run("evaluate model Pendulum-v9", 2)[1][0]
+
+
 def test_show_draws_a_connectionist_system(run):
     run("learn woods1 --learner cxcs --trials 50 --seed 0 --save model")
     run("show model --top 7 --plot network.svg")

@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.tables import fitting
+from rulenet.storage.sheets import defused
+from rulenet.tables import fitting, writing
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -194,6 +195,30 @@ def test_show_gives_each_class_a_column_and_can_stop_early(run):
     assert table["weight_007"].tolist() == [w.get("007", 0) for w in rules["weights"]]
     text = run("show model --top 1")[0]
     assert rules["condition"][1] in text and f"{len(rules) - 2} more" in text
+
+
+def test_many_classes_do_not_bury_the_scores(run, monkeypatch):
+    monkeypatch.setattr("rulenet.cli.training.MOST_LINES", 3)
+    monkeypatch.setattr("rulenet.tables.report.MOST_IN_MATRIX", 2)
+    out, _ = run("fit shop.csv --target code --save model --report page.html")
+    assert len(out.split("\n\n")[1].splitlines()) == len(rn.load("model").rules())
+    assert "2 largest of 3" in "".join(Page("page.html").texts)
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(1)])
+def test_csv_is_written_as_pandas_writes_it(monkeypatch, columns):
+    monkeypatch.setattr(writing, "BLOCK_CELLS", 7)
+    table = pd.DataFrame(
+        {
+            "=a,b": ['say "hi"', None, "x,y", "two\nlines", " =1", "é"],
+            "float": [0.1 + 0.2, np.nan, -2.0, 1e-12, 1e22, np.inf],
+            "whole": pd.array([1, None, -3, 2**60, 0, 5]),
+            "flag": [True, False] * 3,
+            "mixed": [1, "a", None, -2.5, True, "-b"],
+        }
+    ).iloc[:, columns]
+    expected = defused(table).to_csv(index=False, lineterminator="\n")
+    assert "".join(writing.csv_blocks(table)) == expected
 
 
 def test_the_report_stands_alone_and_agrees_with_the_scores(run, shop):

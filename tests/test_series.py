@@ -138,6 +138,12 @@ def test_a_file_may_go_on_from_training_and_run_backwards(run, model, sales):
     assert ahead["day"].tolist() == ["2021-02-04", "2021-02-05"]
 
 
+def test_the_dates_may_come_last(run, sales):
+    sales.reset_index().iloc[:, ::-1].to_csv("turned.csv", index=False)
+    facts, _ = run("fit turned.csv --lags 1 --json")
+    assert (facts["target"], facts["time"]) == ("sales", "day")
+
+
 def test_a_lone_column_is_a_series(run, sales):
     sales.to_csv("lone.csv", index=False)
     assert run("fit lone.csv --lags 2 --save model --json")[0]["time"] is None

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from rulenet.storage.sheets import defused
 from rulenet.tables.facts import in_words, plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
-CSV_ROWS = 50_000
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -44,9 +42,9 @@ def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
 
 
 def print_csv(table: "pd.DataFrame") -> None:
-    for start in range(0, len(table) or 1, CSV_ROWS):
-        part = defused(table[start : start + CSV_ROWS])
-        text = part.to_csv(index=False, header=not start, lineterminator="\n")
+    from rulenet.tables.writing import csv_blocks
+
+    for text in csv_blocks(table):
         sys.stdout.write(_inert(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
 

@@ -14,6 +14,7 @@ from rulenet.cli.output import note, print_facts, print_text, progress_bar, reco
 from rulenet.cli.using import learner_of, rules_of
 
 RULENET = "rulenet"
+MOST_LINES = 200
 
 
 def learn(
@@ -64,7 +65,12 @@ def learn(
     count = names.default_trials(task, held) if trials is None else trials
     before = model.trials_
     with _saving(model, save), progress_bar("Learning") as progress:
-        model.learn(task, count, callback=lambda m: progress(m.trials_ - before, count))
+        model.learn(
+            task,
+            count,
+            callback=lambda model: progress(model.trials_ - before, count),
+            every=min(max(count // 100, 10), 1000),  # An episode may be long.
+        )
     if plot:
         from rulenet.plots.curves import plot_history
 
@@ -143,7 +149,7 @@ def fit(
     from rulenet.tables.examples import TrainingFile
 
     reading = options.reading_options(context)
-    table = TrainingFile.read(file, target, ignore or (), **reading)
+    table = TrainingFile.read(file, target, ignore or (), lags is not None, **reading)
     if lags is None:
         from rulenet.tables.fitting import fit_and_test, new_estimator
 
@@ -167,7 +173,19 @@ def fit(
         print_facts(findings.facts | {"rule_table": records(rules_of(model))}, as_json)
     else:
         print_facts(findings.facts, as_json)
-        print_text(f"\n{model}")
+        print_text(f"\n{_overview(model)}")
+
+
+def _overview(model: Any) -> str:
+    """Give the rules, without their weights if those would bury the scores."""
+    if (text := str(model)).count("\n") <= MOST_LINES or not hasattr(model, "classes_"):
+        return text
+    rules = model.rules()[1:]
+    pairs = enumerate(
+        zip(rules["condition"], rules["outcome"].tolist(), strict=True), 1
+    )
+    lines = [f"{number:4}  {test} -> {label!r}" for number, (test, label) in pairs]
+    return "\n".join([*lines, "`rulenet show` gives each rule's weights."])
 
 
 def _check_choices(

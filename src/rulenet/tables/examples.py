@@ -32,14 +32,20 @@ class TrainingFile:
 
     @classmethod
     def read(
-        cls, path: PathLike, target: str | None, ignore: Sequence[str], **options: Any
+        cls,
+        path: PathLike,
+        target: str | None,
+        ignore: Sequence[str],
+        is_series: bool,
+        **options: Any,
     ) -> Self:
         ignored = list(map(tidy_name, ignore))
         whole, habits = Reader(**options).read(path, {}, None, ignored, {})
         require(ignored, whole)
         if (frame := whole.drop(columns=ignored)).empty:
             raise ValueError("every column is ignored")
-        fact = roles.default_target(frame) if target is None else tidy_name(target)
+        default = roles.default_series if is_series else roles.default_target
+        fact = default(frame) if target is None else tidy_name(target)
         require([name := fact if isinstance(fact, str) else fact.value], whole)
         if name in ignored:
             raise ValueError(f"column {name!r} is both the target and ignored")

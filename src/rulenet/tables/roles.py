@@ -32,6 +32,14 @@ def default_target(frame: pd.DataFrame) -> Remarked:
     return Remarked(last, "the last column; --target chooses another")
 
 
+def default_series(frame: pd.DataFrame) -> Remarked:
+    """Choose the last column, or the only one with numbers."""
+    numbers = frame.select_dtypes("number").columns
+    if len(numbers) == 1 and not _is_mostly_numbers(frame.iloc[:, -1]):
+        return Remarked(numbers[0], "the only column of numbers")
+    return default_target(frame)
+
+
 def choose_task(y: pd.Series, is_declared: bool) -> Remarked:
     """Choose a `Task`, and say why. `is_declared` if the file lists its categories."""
     values = y.nunique()
@@ -54,8 +62,7 @@ def refuse_stray_words(column: pd.Series, remedy: str) -> None:
     """Refuse a measurement that a few words would turn into countless categories."""
     if column.dtype != "str" or _last_word(column) in ID_WORDS | COUNTER_WORDS:
         return
-    cells = column.dropna()
-    if cells[:SAMPLE].str.fullmatch(ANY_NUMBER).sum() > 2 * FEW_VALUES:
+    if _is_mostly_numbers(cells := column.dropna()):
         words = cells[~cells.str.fullmatch(ANY_NUMBER)]
         if 0 < len(words) <= len(cells) / 20 + 1 and cells.nunique() > 2 * FEW_VALUES:
             raise ValueError(
@@ -87,6 +94,11 @@ def identifier_sign(column: pd.Series, is_first: bool) -> str | None:
     if column.name == "column_1" and column.min() >= 10_000:
         return "long whole numbers that hardly ever repeat, in the first column"
     return None
+
+
+def _is_mostly_numbers(column: pd.Series) -> bool:
+    sample = column.dropna()[:SAMPLE].astype("str")
+    return bool(2 * sample.str.fullmatch(ANY_NUMBER).sum() > len(sample))
 
 
 def _last_word(column: pd.Series) -> str:

@@ -68,7 +68,7 @@ def fit_and_test(
         else None,
         "rules": len(model.rule_set_.conditions) - 1,
         "test": Remarked(
-            "in time order", f"{len(tests)} stretch(es), each predicted from all before"
+            "in time order", "each stretch is predicted from all that came before it"
         ),
         **tested.facts(RIVALS),
         "next_value": float(model.forecast().iloc[0]),
