@@ -66,12 +66,12 @@ class Cut:
         state = self.apply()._learned()
         representation = self.model._representation(state.schema)
         before = (genomes := state.arrays["genomes"]).copy()
+        is_contested = self._holders(np.flatnonzero(self.kept & ~self.is_loyal)) > 0
         for slot in state.slots:
             if self.is_loyal[rule := self.rule_in_slot[slot]]:
                 is_other = self.wanted != self.wanted[self.reach[rule][0]]
-                genomes[slot] = representation.widen(
-                    genomes[slot], self.inputs[is_other]
-                )
+                others = self.inputs[is_other | is_contested]
+                genomes[slot] = representation.widen(genomes[slot], others)
         if self._differs(slice(None)).any():
             genomes[:] = before
 

@@ -103,7 +103,7 @@ class Representation(ABC):
         return self.summarize(genomes, examples)
 
     def widen(self, genome: Genomes, others: Bits) -> Genomes:
-        """Drop tests from a rule that matches none of `others`, so that it stays so."""
+        """Drop tests from a rule, so that it matches no more of `others`."""
         return genome
 
     def wiring(self, genome: Genomes, examples: Bits) -> Any:

@@ -1,11 +1,12 @@
 """The inputs that a model with `memory` has beside the present ones."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.tasks.features import Feature
+from rulenet.tasks.features import Bits, Category, Feature
 from rulenet.tasks.quantities import Whole
 
 
@@ -15,11 +16,16 @@ class Deed(Whole):
 
     words: tuple[str, ...]
 
+    @cached_property
+    def codes(self) -> Bits:
+        return self._labels.codes[np.arange(-1, len(self.words))]
+
     def say(self, allowed: NDArray[np.bool_]) -> str:
-        words = np.array(("none", *self.words))[allowed]
-        if len(words) == 1:
-            return f"{self.name} = {words[0]}"
-        return f"{self.name} in {{{', '.join(words)}}}"
+        return self._labels.say(np.roll(allowed, -1))
+
+    @cached_property
+    def _labels(self) -> Category:
+        return Category(self.name, self.words, ("none",))
 
 
 def past(
