@@ -80,7 +80,7 @@ class CXCS(Connectionist, XCSFamily):
 
     def _default_size(self, schema: Schema) -> int:
         if schema.is_multi_step:
-            return 1600
+            return super()._default_size(schema) // 5 if schema.memory else 1600
         if self.output_rule == "delta":  # One rule does for all actions.
             return min(max(5 * schema.width**2, 2000), 10_000)
         return super()._default_size(schema)

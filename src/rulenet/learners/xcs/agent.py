@@ -238,9 +238,6 @@ class XCSAgent(NamedTuple):
             accuracy = self.accuracy.of(
                 estimates.error[rule], estimates.prediction[rule]
             )
-            trusted = self.accuracy.trusted_size
-            if trusted and self.population.rules.size(rule) == trusted:
-                accuracy = 1.0
             self.scratch[position] = accuracy * numerosity[rule]
             total += self.scratch[position]
         for position, rule in enumerate(niche):

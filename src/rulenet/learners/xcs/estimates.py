@@ -19,7 +19,6 @@ class Accuracy(NamedTuple):
     falloff: float  # α
     exponent: float  # ν
     is_exponential: bool
-    trusted_size: int  # If not 0, a rule of so many tests is as accurate as can be.
 
     def threshold(self, prediction: float) -> float:
         threshold = self.error_threshold + self.error_share * abs(prediction)

@@ -13,7 +13,7 @@ from rulenet.learners.ballot import Ballot
 from rulenet.learners.base import Learner
 from rulenet.learners.genetic import Crossover, Variation
 from rulenet.learners.population import Population
-from rulenet.learners.state import State, Statistic
+from rulenet.learners.state import MAX_PRODUCT, State, Statistic
 from rulenet.learners.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
 from rulenet.learners.xcs.deletion import Deletion
 from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
@@ -27,8 +27,13 @@ from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
 
 REPLAY = 16_384
 MAX_REPLAY_BITS = 2**30
-# Some windows still look alike, so their payoffs are noisy and must be averaged.
-REMEMBERING = {"learning_rate": 0.03, "ga_threshold": 2000.0, "explore_rate": 0.7}
+# Some windows still look alike, so their payoffs are noisy and must be averaged. No rule
+# is accurate there, and those that a GA made too general would win. `cut` generalises.
+REMEMBERING = {"learning_rate": 0.05, "explore_rate": 0.85, "ga_threshold": math.inf}
+
+
+def _lists_windows(schema: Schema) -> bool:
+    return schema.memory > 0 and not schema.has_reals
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -111,7 +116,7 @@ class XCSFamily(Learner):
                 "crossover_rate": 0.0,  # It would pool the wildcards of both parents.
                 "mutation_rate": 0.01,
             }
-            return derived | (REMEMBERING if schema.memory else {})
+            return derived | (REMEMBERING if _lists_windows(schema) else {})
         return derived | {
             "learning_rate": 0.2,
             "discount": 0.0,
@@ -124,6 +129,8 @@ class XCSFamily(Learner):
         }
 
     def _default_size(self, schema: Schema) -> int:
+        if _lists_windows(schema):
+            return min(50_000, MAX_PRODUCT // max(schema.width, len(schema.actions)))
         if schema.is_multi_step:
             return 10_000
         size = 5 * schema.width**2 * len(schema.actions) // 2
@@ -180,8 +187,6 @@ class XCSFamily(Learner):
             self.accuracy_falloff,
             self.fitness_exponent,
             self.accuracy == "exponential",
-            schema.width
-            * (schema.memory > 0 and isinstance(population.rules, TernaryRules)),
         )
         deletion = Deletion(
             self.deletion_threshold,

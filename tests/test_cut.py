@@ -1,0 +1,49 @@
+"""`cut` gives a few rules that behave as the whole population did."""
+
+import numpy as np
+import pytest
+
+import rulenet as rn
+from rulenet.learners.registry import LEARNERS
+
+MAZE = rn.Maze("maze4")
+
+
+@pytest.mark.parametrize(("bits", "most"), [(11, 16), (20, 32)])
+@pytest.mark.parametrize("gives_task", [True, False])
+def test_a_multiplexer_is_cut_to_its_fewest_rules(bits, most, gives_task):
+    task = rn.Multiplexer(bits)
+    model = rn.XCS(random_state=1).learn(task, 10_000)
+    small = model.cut(task if gives_task else None)
+    fresh = np.random.default_rng(1).integers(2, size=(5000, bits))
+    assert len(small.rules()) == most < len(model.rules())
+    assert (small.act(fresh) == task.answers(fresh)).all()
+
+
+@pytest.mark.parametrize("learner", LEARNERS.values())
+@pytest.mark.parametrize("trials", [2, 100])
+def test_any_learner_keeps_its_actions_and_no_idle_rule(learner, trials, tmp_path):
+    model = learner(random_state=0).learn(MAZE, trials)
+    before, seen = model.rules(text=False), MAZE.observations
+    model.cut(MAZE).save(tmp_path / "small")
+    small = rn.load(tmp_path / "small")
+    assert (small.act(seen) == model.act(seen)).all()
+    assert (small.match(seen) >= 0).any(axis=0).all()
+    assert len(small.rules(text=False)) <= len(before)
+    assert model.rules(text=False).equals(before)
+
+
+def test_a_policy_with_memory_is_cut_to_few_short_rules():
+    maze = rn.Maze("maze10")
+    model = rn.XCS(memory=2, random_state=0).learn(maze, 10_000)
+    small = model.cut(maze)
+    assert small.evaluate(maze) == model.evaluate(maze)
+    assert len(small.rules()) < 30
+    assert small.rules()["condition"].str.count("[01]").max() < 8
+    with pytest.raises(ValueError, match="give cut the task"):
+        model.cut()
+
+
+def test_a_model_without_rules_that_match_is_cut_to_none():
+    model = rn.XCS().set_rules({"condition": ["01" * 8], "action": [0]}, MAZE)
+    assert model.cut(MAZE).rules().empty
