@@ -171,9 +171,8 @@ class TrainedLayer(NamedTuple):
                 self.inherit(population, child, rule, rule)
                 for values in agent.estimates:
                     values[child] = values[rule]
+                agent.estimates.experience[child] = 0  # It learns its payoff afresh.
                 agent.remove(rule, copies)
-                for _ in range(
-                    copies
-                ):  # As a new rule, which learns its payoff afresh.
+                for _ in range(copies):
                     agent.insert(child, NOBODY)
         self.actors[0] = 0
