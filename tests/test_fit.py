@@ -277,6 +277,14 @@ def test_ctrl_c_saves_a_model_that_predicts(run, monkeypatch, options):
     assert len(frame(run("predict model shop.csv")[0])) == 200
 
 
+def test_a_folder_that_takes_no_file_is_refused_before_reading(run, monkeypatch):
+    def refuse(**_):
+        raise OSError
+
+    monkeypatch.setattr("rulenet.cli.options.TemporaryFile", refuse)
+    assert "cannot write model" in run("fit absent.csv --save model", 2)[1][0]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -105,6 +105,17 @@ def test_a_forecast_builds_on_its_own_steps(model, sales):
     )
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_a_forecast_skips_the_days_that_training_lacks(zone):
+    days = pd.bdate_range("2024-01-01", periods=207, tz=zone)
+    y = pd.Series(np.random.default_rng(0).normal(size=207), days)
+    y += 9 * (days.day_of_week == 4)
+    rn.RuleNetForecaster(lags=1, random_state=0).fit(y[:202]).save("model")
+    forecast = rn.load("model").forecast(5)
+    assert forecast.index.equals(days[202:].tz_localize(None))
+    assert forecast.gt(4).tolist() == [False, False, True, False, False]
+
+
 def test_a_missing_row_is_a_missing_value(model, sales):
     holed = model.predict(sales.mask(sales.index == DAYS[50]))
     assert np.allclose(

@@ -3,6 +3,7 @@
 import ast
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
@@ -96,6 +97,12 @@ def check_output(path: Path | None, *others: Path | None) -> None:
 
     if path:
         check_writable(path)
+        try:  # Permissions do not tell all, least of all to root.
+            TemporaryFile(dir=path.resolve().parent).close()
+        except OSError as error:
+            raise ValueError(
+                f"cannot write {path}: its folder takes no file"
+            ) from error
         for other in filter(None, others):
             exist = path.exists() and other.exists()
             if path.samefile(other) if exist else path.resolve() == other.resolve():

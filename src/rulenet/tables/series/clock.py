@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -25,6 +25,7 @@ MOST_GAPS = (
 )
 MOST_EMPTY_STEPS = 100_000
 HOUR = 3600 * 10**6  # Dates count in microseconds.
+WEEK = 7 * 24 * HOUR
 
 
 def time_column(frame: pd.DataFrame) -> str | None:
@@ -46,11 +47,16 @@ class Clock:
     unit: Unit
     step: float | None = None
     day_first: bool = False  # What 01/02/2024 meant in training.
+    pace: float = 1.0  # The mean distance between times.
+    week: tuple[float, ...] = ()  # Without a step: the times that most weeks have.
 
     def __post_init__(self) -> None:
         checked("a clock's unit", self.unit, Unit)
         checked("a clock's step", self.step, Step | None)
         checked("day_first", self.day_first, bool)
+        checked("a clock's pace", self.pace, Step)
+        for tick in self.week:
+            checked("a time of the week", tick, Annotated[float, Within(0, WEEK)])
 
     @classmethod
     def of(cls, times: Any) -> Self:
@@ -68,7 +74,23 @@ class Clock:
         sizes, counts = np.unique(np.diff(ticks), return_counts=True)
         steps = (ticks - ticks[0]) / (step := float(sizes[counts.argmax()]))
         is_regular = _is_whole(steps) and len(steps) >= (1 - MOST_GAPS) * steps[-1]
-        return cls(clock.unit, step if is_regular else None, clock.day_first)
+        if is_regular:
+            return replace(clock, step=step, pace=step)
+        span = float(ticks[-1] - ticks[0])
+        clock = replace(clock, pace=span / (len(ticks) - 1))
+        if clock.unit != "date":
+            return clock
+        slots, counts = np.unique(ticks % WEEK, return_counts=True)
+        return replace(clock, week=tuple(slots[counts > 1 + span / WEEK / 2].tolist()))
+
+    def following(self, tick: float, count: int) -> NDArray[np.float64]:
+        """Give the times after `tick`. Without a step or a week they are a guess."""
+        ahead = np.arange(count)
+        if not self.week:
+            return tick + (ahead + 1) * self.pace
+        start = np.searchsorted(self.week, tick % WEEK, side="right")
+        weeks, slots = np.divmod(start + ahead, len(self.week))
+        return (tick // WEEK + weeks) * WEEK + np.array(self.week)[slots]
 
     def ticks(self, times: Any) -> NDArray[np.float64]:
         """Give times as numbers in the clock's unit. Each must be there, and once."""
@@ -111,7 +133,7 @@ class Clock:
         """Undo `ticks`. A month is given by its first day."""
         if self.unit == "number":
             return ticks if (ticks % 1).any() else ticks.astype(np.int64)
-        return ticks.astype(self._dtype).astype("datetime64[us]")  # NaN is NaT.
+        return ticks.astype(self._dtype).astype("datetime64[us]")
 
     def __str__(self) -> str:
         if not self.step:
@@ -139,11 +161,13 @@ ROWS = Clock("number")  # Of a series without times.
 
 
 def _dates(column: pd.Series, day_first: bool) -> pd.Series:
-    """Read dates, as UTC if they name a zone. What is no date becomes NaT."""
+    """Read dates, as UTC if they name a zone and an hour. Other text becomes NaT."""
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
     if column.dtype.kind == "M":
-        return column.dt.tz_convert(None) if column.dt.tz else column
+        local = column.dt.tz_localize(None)
+        is_daily = not column.dt.tz or local.equals(local.dt.normalize())
+        return local if is_daily else column.dt.tz_convert(None)
     text = column.astype("str")
     text = text.where(text.str.fullmatch(DATE))
     is_iso = text.dropna().str.match(r"\d{4}[-/.]\d").all()

@@ -95,17 +95,17 @@ class RuleNetForecaster(Parameters):
     def forecast(self, steps: int = 1, y: Any = None, times: Any = None) -> pd.Series:
         """Predict the steps after the last value of `y`, or else of training.
 
-        The index holds their times or, where no step is fixed, counts from 1.
+        The index holds their times or, where those follow no pattern, counts from 1.
         """
         steps = checked("steps", steps, Annotated[int, Within(1, MAX_AHEAD)])
-        learned, ahead = self.learned_, np.arange(1, steps + 1)
+        learned = self.learned_
         line = learned.tail if y is None else self.timeline(y, times)
         clock, end = learned.clock or ROWS, line.known[-1] + 1
-        if clock.step:
-            ticks = line.ticks[end - 1] + ahead * clock.step
+        ticks = clock.following(line.ticks[end - 1], steps)
+        if clock.step or clock.week:
             index = pd.Index(clock.times(ticks), name=self.time_)
         else:
-            ticks, index = np.full(steps, np.nan), pd.Index(ahead, name="step")
+            index = pd.RangeIndex(1, steps + 1, name="step")
         values = learned.onwards(line.filled[:end], ticks)
         return pd.Series(values, index, name=learned.rules.target)
 
