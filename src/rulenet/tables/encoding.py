@@ -40,8 +40,8 @@ def as_labels(y: Any, rows: int, noun: str = "class") -> NDArray[Any]:
         )
     if (missing := pd.isna(labels)).any():
         raise ValueError(
-            f"the {noun} is missing in {missing.sum():,} of {rows:,} rows, first in row "
-            f"{missing.argmax() + 1:,}"
+            f"the {noun} is missing in {missing.sum():,} of {rows:,} rows, first in "
+            f"row {missing.argmax() + 1:,}"
         )
     return pd.Series(labels.ravel()).infer_objects().to_numpy()
 

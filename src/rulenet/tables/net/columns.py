@@ -26,7 +26,7 @@ class Column:
     def read(self, cells: "pd.Series[Any]") -> Cells:
         if self.categories is None:
             return as_numbers(self.name, cells.to_numpy())
-        places, distinct = pd.factorize(cells)  # A missing cell gets -1.
+        places, distinct = cells.array.factorize()  # A missing cell gets -1.
         known = {value: place for place, value in enumerate(self.categories)}
         found = [known.get(value, UNKNOWN) for value in distinct.tolist()]
         return np.array([*found, np.nan])[places]
@@ -40,13 +40,18 @@ def infer_columns(rows: pd.DataFrame) -> tuple[Column, ...]:
 def _infer(name: str, cells: "pd.Series[Any]") -> Column:
     if cells.dtype.kind in "iuf":
         return Column(name)
-    present = present_cells(name, cells)
-    if present.dtype.kind in "iuf":
-        return Column(name)
-    counts = present.value_counts(sort=False)
-    counts = counts[counts > 0]  # A categorical dtype lists unused values too.
-    if len(counts) > MAX_CATEGORIES:  # The rare ones count as unknown.
-        counts = counts[counts > counts.nlargest(MAX_CATEGORIES + 1).iloc[-1]]
-    values = sorted_values(counts.index.tolist(), name)
+    if not isinstance(cells.dtype, pd.StringDtype):
+        cells = present_cells(name, cells)
+        if cells.dtype.kind in "iuf":
+            return Column(name)
+    try:
+        places, distinct = cells.array.factorize()
+    except TypeError:
+        sorted_values(cells.tolist(), name)  # Names what cannot be hashed.
+        raise
+    if len(distinct) > MAX_CATEGORIES:  # The rare ones count as unknown.
+        counts = np.bincount(places[places >= 0])
+        distinct = distinct[counts > np.sort(counts)[-MAX_CATEGORIES - 1]]
+    values = sorted_values(distinct.tolist(), name)
     as_numbers(name, np.array([v for v in values if isinstance(v, float)]))
     return Column(name, tuple(values))

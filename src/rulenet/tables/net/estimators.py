@@ -1,6 +1,6 @@
 """RuleNet as scikit-learn estimators."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
@@ -19,26 +19,28 @@ from rulenet.storage import file
 from rulenet.tables.encoding import as_labels, class_labels, target_name
 from rulenet.tables.inputs import Progress, as_column, as_rows
 from rulenet.tables.net import saving
-from rulenet.tables.net.columns import Column
+from rulenet.tables.net.columns import infer_columns
 from rulenet.tables.net.model import RuleSet
-from rulenet.tables.net.training import Problem, train
+from rulenet.tables.net.predictor import ClassPredictor, Predictor
+from rulenet.tables.net.training import Problem, Training
 from rulenet.tables.source import Source
 from rulenet.tasks.features import as_numbers
 
-MAX_ROWS, MAX_COLUMNS, MAX_CLASSES = 100_000_000, 100_000, 2000
+MAX_ROWS, MAX_COLUMNS, MAX_CLASSES = 100_000_000, 100_000, 1000
 MAX_TARGET = 1e150
 KINDS: dict[str, Any] = {
     "max_rules": Annotated[int, Within(1, 500)],
     "max_tests": Annotated[int, Within(1, 16)],
     "soft": bool,
+    "warm_start": bool,
     "random_state": Seed | None,
 }
 
 
-class RuleNet(BaseEstimator):  # type: ignore[misc]
+class RuleNet(Predictor, BaseEstimator):  # type: ignore[misc]
     """What the classifier and the regressor share."""
 
-    source_: Source
+    _target: str  # The name of `y`, unless it has its own.
 
     def __init__(
         self,
@@ -46,11 +48,13 @@ class RuleNet(BaseEstimator):  # type: ignore[misc]
         max_rules: int = 30,
         max_tests: int = 5,
         soft: bool = True,
+        warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.max_rules = max_rules
         self.max_tests = max_tests
         self.soft = soft
+        self.warm_start = warm_start
         self.random_state = random_state
 
     def fit(
@@ -61,63 +65,34 @@ class RuleNet(BaseEstimator):  # type: ignore[misc]
         *,
         progress: Progress | None = None,
     ) -> Self:
-        """Learn afresh, calling `progress(steps done, total)` on the way.
+        """Learn rules, calling `progress(steps done, total)` on the way.
 
         A weight that is a whole number counts as so many copies of its row. After
         Ctrl-C the estimator holds the rules found so far.
         """
         settings = self._settings()
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            settings["random_state"] = seed.randint(2**31)
-        rows = as_rows(X, MAX_COLUMNS)
-        if len(rows) > MAX_ROWS:
-            raise ValueError(f"X is limited to {MAX_ROWS:,} rows, not {len(rows):,}")
-        name = target_name(y, self._target)
-        counts = _counts(sample_weight, len(rows))
-        classes, targets, counts = self._read_target(as_column(y), name, counts)
-        named = validate_data(BaseEstimator(), rows, skip_check_array=True)
-        if not (used := counts > 0).all():
-            rows, targets, counts = rows[used], targets[used], counts[used]
+        seed = settings["random_state"]
+        if isinstance(self.random_state, np.random.RandomState):
+            seed = self.random_state.randint(2**31)
+        is_warm = self.warm_start and hasattr(self, "rule_set_")
+        problem = self._problem(X, y, sample_weight, is_warm)
+        no_rows = problem.rows.iloc[:0]
+        validate_data(BaseEstimator(), no_rows, skip_check_array=True)
 
         def keep(model: RuleSet) -> None:
-            validate_data(self, named, skip_check_array=True)
-            self._hold(model)
+            if not is_warm:
+                validate_data(self, no_rows, skip_check_array=True)
+                names = [column.name for column in model.columns]
+                self.source_ = Source(model.target, [*names, model.target])
+            self.rule_set_ = model
 
-        generator = np.random.default_rng(settings.pop("random_state"))
-        problem = Problem(rows, name, classes, targets, counts)
-        train(problem, *settings.values(), generator, keep, progress)  # type: ignore[call-arg]
+        limits = settings["max_rules"], settings["max_tests"], settings["soft"]
+        Training(problem, np.random.default_rng(seed), *limits).run(
+            self.rule_set_.conditions[1:] if is_warm else (),
+            keep,
+            progress or (lambda done, total: None),
+        )
         return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Give each row's most probable class, or its number."""
-        return self._fitted().predict(self._rows(X))
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Predict with the first 1, 2, ... rules, reweighted to stand in for all."""
-        return self._fitted().staged_predict(self._rows(X))
-
-    def rules(self) -> pd.DataFrame:
-        """List the bias, as rule 0, and then the rules, the most telling first."""
-        return self._fitted().rules()
-
-    def explain(self, X: Any) -> pd.DataFrame:
-        """Give each row's `prediction` and `score`, and what adds up to that score.
-
-        That is the `bias` and `rules`, a dict from the number of each rule that fires
-        to its contribution. `covered` is False where none fires.
-        """
-        return self._fitted().explain(self._rows(X))
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the spread that the rules give to the scores."""
-        return self._fitted().importances()
-
-    @property
-    def columns_(self) -> tuple[Column, ...]:
-        """Each column's `name` and `categories`, which are None if it holds numbers."""
-        return self._fitted().columns
 
     def save(self, path: file.PathLike) -> None:
         """Write the fitted model for `rulenet.load`."""
@@ -136,17 +111,13 @@ class RuleNet(BaseEstimator):  # type: ignore[misc]
         header, rule_set = contents.header, saving.from_contents(contents)
         model = cls(**header["parameters"])
         model._settings()
-        model._hold(rule_set)
-        model.source_ = Source(**header["source"])
+        model.rule_set_, model.source_ = rule_set, Source(**header["source"])
         model.n_features_in_ = len(rule_set.columns)
         if checked("is_named", header["is_named"], bool):
             model.feature_names_in_ = np.array(
                 [c.name for c in rule_set.columns], object
             )
         return model
-
-    def __str__(self) -> str:
-        return str(self.rule_set_) if hasattr(self, "rule_set_") else repr(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -160,10 +131,33 @@ class RuleNet(BaseEstimator):  # type: ignore[misc]
             given["random_state"] = None
         return {name: checked(name, given[name], kind) for name, kind in KINDS.items()}
 
-    def _hold(self, model: RuleSet) -> None:
-        names = [column.name for column in model.columns]
-        self.source_ = Source(model.target, [*names, model.target])
-        self.rule_set_ = model
+    def _problem(self, X: Any, y: Any, sample_weight: Any, is_warm: bool) -> Problem:
+        rows = self._rows(X) if is_warm else as_rows(X, MAX_COLUMNS)
+        if len(rows) > MAX_ROWS:
+            raise ValueError(f"X is limited to {MAX_ROWS:,} rows, not {len(rows):,}")
+        name = self.rule_set_.target if is_warm else target_name(y, self._target)
+        counts = _counts(sample_weight, len(rows))
+        classes, targets, emphasis = self._read_target(as_column(y), name, counts)
+        if not (used := emphasis > 0).all():
+            rows, targets = rows[used], targets[used]
+            counts, emphasis = counts[used], emphasis[used]
+        if not is_warm:
+            columns = infer_columns(rows)
+            return Problem(rows, columns, name, classes, targets, counts, emphasis)
+        known = self.rule_set_.classes
+        if known is not None:
+            places = pd.Index(known).get_indexer(pd.Index(classes))
+            if (places < 0).any():
+                label = classes[places < 0].tolist()[0]
+                raise ValueError(
+                    f"class {label!r} is not one that the model began with"
+                )
+            targets = places[targets]
+        return Problem(rows, self.columns_, name, known, targets, counts, emphasis)
+
+    def _read_target(self, y: Any, name: str, counts: NDArray[np.float64]) -> Any:
+        """Give the classes, if any, each row's target, and its weight in learning."""
+        raise NotImplementedError
 
     def _fitted(self) -> RuleSet:
         check_is_fitted(self)
@@ -175,7 +169,7 @@ class RuleNet(BaseEstimator):  # type: ignore[misc]
         return rows
 
 
-class RuleNetClassifier(ClassifierMixin, RuleNet):  # type: ignore[misc]
+class RuleNetClassifier(ClassifierMixin, ClassPredictor, RuleNet):  # type: ignore[misc]
     """Classify the rows of a table with a few weighted rules.
 
     Args:
@@ -183,6 +177,7 @@ class RuleNetClassifier(ClassifierMixin, RuleNet):  # type: ignore[misc]
         max_tests: The most tests in a rule.
         soft: Whether a bound may hold in part near its threshold, as in `x > 5 ±2`.
         class_weight: A weight for each class, or "balanced".
+        warm_start: Whether `fit` goes on from the rules that the estimator has.
         random_state: The seed.
 
     Attributes:
@@ -200,30 +195,17 @@ class RuleNetClassifier(ClassifierMixin, RuleNet):  # type: ignore[misc]
         max_tests: int = 5,
         soft: bool = True,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         super().__init__(
             max_rules=max_rules,
             max_tests=max_tests,
             soft=soft,
+            warm_start=warm_start,
             random_state=random_state,
         )
         self.class_weight = class_weight
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        classes = self._fitted().classes
-        assert classes is not None
-        return classes
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Give each class's probability: the softmax of the scores."""
-        return self._fitted().predict_proba(self._rows(X))
-
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Give each class's score or, with two, the log odds of the second."""
-        scores = self._fitted().scores(self._rows(X))
-        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def to_contents(self) -> file.Contents:
         contents, weights = super().to_contents(), self._class_weight()
@@ -288,6 +270,7 @@ class RuleNetRegressor(RegressorMixin, RuleNet):  # type: ignore[misc]
         max_rules: The most rules. Fewer are kept if more do not pay.
         max_tests: The most tests in a rule.
         soft: Whether a bound may hold in part near its threshold, as in `x > 5 ±2`.
+        warm_start: Whether `fit` goes on from the rules that the estimator has.
         random_state: The seed.
 
     Attributes:

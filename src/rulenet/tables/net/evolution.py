@@ -63,7 +63,7 @@ class Pool(NamedTuple):
         return one if self.fitness[one] > self.fitness[other] else other
 
     def breed(self, misses: Floats, rng: Rng) -> None:
-        """Make an offspring by covering a badly predicted row, crossover or mutation."""
+        """Make an offspring by covering a badly fitted row, crossover or mutation."""
         genomes, child = self.genomes, len(self.fitness)
         most, parent, choice = genomes.shape[1] - 1, self.parent(rng), rng.uniform()
         size = self.size(parent)
@@ -145,15 +145,17 @@ def evolve(
     slope_unit: float,
     curve_unit: float,
     ridge: float,
+    total: float,
     singles: int,
     offspring: int,
     rng: Rng,
 ) -> None:
-    """Judge the pool afresh, then the first `singles` tests alone, then offspring."""
+    """Judge the pool afresh, then the first `singles` tests alone, then offspring.
+
+    Fitness is the sum of slopes squared, over the sum of curves, less the tests' price.
+    """
     genomes, fitness, keys = pool.genomes, pool.fitness, pool.keys
-    child, zero, total, worst = len(fitness), 1 << SLOPE_BITS - 1, 0.0, 0
-    for row in range(len(curves)):
-        total += curves[row]
+    child, zero, worst = len(fitness), 1 << SLOPE_BITS - 1, 0
     for part in range(2):
         pool.slice_into(
             1 + part * SLOPE_BITS,

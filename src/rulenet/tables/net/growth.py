@@ -1,69 +1,164 @@
-"""Choosing the rules: add the best, drop those that no longer pay, evolve each again."""
+"""Choosing the rules: add the best, tune them all, replace the weakest, and repeat."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rulenet.tables.net.knobs import K
-from rulenet.tables.net.output import BIAS_RIDGE, Layer, Loss
+from rulenet.tables.net.model import Floats
+from rulenet.tables.net.output import Layer, Singles, is_twin
+from rulenet.tables.net.revision import State, extend, simplify
 from rulenet.tables.net.search import Rule, Search
+from rulenet.tables.net.tuning import tune
 
-State = tuple[list[Rule], Layer]
+OFFSPRING = 2000  # For each rule. Searches after a failure get more.
+FAILURES = 3
+PRICE = 0.7  # The loss that a nat of description must remove, on a noisy table.
+FIRST_SHARE = 0.7  # Of the nats of naming a column.
+TRIFLE = 2e-4  # The share of a guess's loss that any rule must remove.
+BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
+LENGTH_RIDGE = 0.5  # What each further test adds to a weight's penalty.
+LEAST_RIDGE = 0.05
+DEGREES = 10  # Of freedom, of the weights' Student prior.
+CAUTION_FOR_ONE, CAUTION_FOR_MANY = 2, 0.8  # Rules were picked for their weights' size.
+ROUNDS = 3
+KEPT = 0.8  # The share of the rules that outlives a round.
+IN_DEMAND = 3  # The median worth of rules that are too few for their table.
+DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
+ENOUGH_ROWS = 100  # With fewer, even a true rule may look like luck.
 
 
-def bias_only(loss: Loss) -> Layer:
-    held = np.ones((1, len(loss.counts)), np.float32)
-    weights = np.zeros((1, loss.outputs), np.float32)
-    return Layer(loss, held, np.array([BIAS_RIDGE], np.float32), weights).refit(
-        20, 1e-6
-    )
+class Growth:
+    """Rules under a layer, and how far the table lets them be trusted."""
 
+    def __init__(
+        self,
+        search: Search,
+        rules: list[Rule],
+        layer: Layer,
+        max_rules: int,
+        ridge: float = 1.0,
+    ) -> None:
+        self.search, self.rules, self.layer = search, rules, layer
+        self.max_rules = max_rules
+        self.ridge = ridge  # The inverse of a usual weight's square.
+        self.price, self.first_nats = PRICE, 0.0
+        self.best_gain = math.inf if rules else 0.0
+        self._adapt()
 
-def grow(search: Search, layer: Layer, max_rules: int) -> Iterator[State]:
-    """Yield the rules and their layer after each step."""
-    rules: list[Rule] = []
-    loss = layer.loss
-    search.pool.prices[:] *= K.price
-    ridge = K.ridge if loss.classes else K.rridge
-    for sweep in range(int(K.passes) + 1):
-        failures = 0
-        while len(rules) < max_rules and failures < 2:
-            if not loss.classes:
-                total = loss.counts.sum()
-                loss.noise = max(
-                    2
-                    * layer.fit.loss
-                    * loss.noise
-                    / max(total - 2 * len(rules), total / 4),
-                    1e-5,
-                )
-                layer = Layer(
-                    loss, layer.held, layer.ridges[:, 0], layer.weights
-                ).refit(1)
-            rule, _ = search.best(layer, ridge, K.effort * (1 + 3 * failures))
-            larger = layer.plus(search.held(rule), ridge * search.ridge(rule)).refit(3)
-            if larger.cost + search.price(rule) < layer.cost:
-                rules, layer, failures = [*rules, rule], larger, 0
-            else:
-                failures += 1
-            yield rules, layer
-        if sweep == K.passes:
-            break
-        for rule in list(rules):
-            place = rules.index(rule)
-            others = rules[:place] + rules[place + 1 :]
-            smaller = layer.without(place + 1).refit(2)
-            new, _ = search.best(
-                smaller, ridge, K.effort, rule, layer.weights[place + 1]
+    def begin(self) -> Iterator[State]:
+        """Find a first set of rules, yielding the state after each step."""
+        yield from self._fill()
+        yield self._tune()
+
+    def improve(self, is_rehearsed: bool) -> Iterator[State]:
+        """Replace the weakest rules: once, and again while all are in demand.
+
+        On real rows alone a weak rule is likely luck, so its first test is priced too.
+        """
+        if not is_rehearsed:
+            self.first_nats = FIRST_SHARE * self.search.library.column_nats
+        for _ in range(1 if is_rehearsed else ROUNDS):
+            yield from self._prune(math.ceil(self.max_rules * KEPT))
+            yield from self._fill()
+            self.rules, self.layer = extend(
+                self.search, self.rules, self.layer, self.price
             )
-            options = [
-                (layer.cost + search.price(rule), rules, layer),
-                (smaller.cost, others, smaller),
-            ]
-            if new != rule:
-                other = smaller.plus(search.held(new), ridge * search.ridge(new)).refit(
-                    3
-                )
-                options.append((other.cost + search.price(new), [*others, new], other))
-            _, rules, layer = min(options, key=lambda option: option[0])
-            yield rules, layer
+            yield self._tune()
+            is_full = len(self.rules) == self.max_rules
+            if not is_full or np.median(self._worths()) < IN_DEMAND:
+                break
+        yield from self._prune(self.max_rules)
+
+    def is_chance(self) -> bool:
+        """Say whether no rule has done better than the best would do on noise."""
+        loss = self.layer.loss
+        luck = self.search.library.usual_nats + (min(loss.outputs, 5) + 1) / 2
+        return bool(loss.counts.sum() >= ENOUGH_ROWS and self.best_gain < luck)
+
+    def _fill(self) -> Iterator[State]:
+        failures = 0
+        while len(self.rules) < self.max_rules and failures < FAILURES:
+            failures = 0 if self._add(OFFSPRING * (1 + 3 * failures)) else failures + 1
+            yield self.rules, self.layer
+
+    def _add(self, offspring: int) -> bool:
+        """Add the best candidate that pays its price, if there is one."""
+        search, layer = self.search, self.layer
+        ridge = self.ridge * (1 + LENGTH_RIDGE)
+        rules = search.candidates(layer, ridge, self.price, offspring)
+        held = np.array([search.held(rule.condition) for rule in rules])
+        ridges = self.ridge * _stiffness(rules)
+        values = layer.gains(held, ridges) - self._prices(rules)
+        self.best_gain = max(self.best_gain, values.max())
+        # Else a rule that only joins two shorter ones would beat each of them.
+        values /= _lengths(rules) ** BREVITY
+        for best in np.argsort(-values, kind="stable")[: (values > 0).sum()]:
+            if not is_twin(held[best], layer.held, 0.99):
+                self.layer = layer.plus(held[best], ridges[best]).refit(2)
+                self.rules = [*self.rules, rules[best]]
+                if self.layer.cost < DECISIVE * layer.cost:
+                    self._simplify([len(self.rules) - 1])
+                self._adapt()
+                return True
+        return False
+
+    def _tune(self) -> State:
+        self.rules, self.layer = tune(self.search, self.rules, self.layer)
+        self._simplify(range(len(self.rules)))
+        self._adapt()
+        return self.rules, self.layer
+
+    def _simplify(self, places: Iterable[int]) -> None:
+        self.rules, self.layer = simplify(
+            self.search, self.rules, self.layer, self.price, places
+        )
+
+    def _prune(self, most: int) -> Iterator[State]:
+        """Drop the least worthy rules, down to `most` and until all pay their price."""
+        while self.rules:
+            worths = self._worths()
+            worst = int(worths.argmin())
+            if len(self.rules) <= most and worths[worst] > 0:
+                break
+            self.layer = self.layer.without(worst + 1).refit(2)
+            self.rules = self.rules[:worst] + self.rules[worst + 1 :]
+            yield self.rules, self.layer
+
+    def _adapt(self) -> None:
+        """Estimate the usual size of a weight, by its evidence, and the noise.
+
+        Under a Student prior, a weight that is clearly large is shrunk little.
+        """
+        layer, loss = self.layer, self.layer.loss
+        squares, freedom = layer.weights[1:] ** 2, layer.freedom()
+        stiffness = _stiffness(self.rules)[:, None]
+        sizes = self.ridge * stiffness * (squares + layer.variances()[1:])
+        shares = stiffness * (DEGREES + 1) / (DEGREES + sizes)
+        caution = CAUTION_FOR_ONE if loss.outputs == 1 else CAUTION_FOR_MANY
+        ridge = (caution * freedom + 1) / (float((shares * squares).sum()) + 1)
+        self.ridge = max(ridge, LEAST_RIDGE)
+        if loss.classes:  # Where few rows are missed, luck gains less.
+            scatter = float((layer.fit.slopes**2).sum(axis=0) @ (1 / loss.counts))
+            expected = float(layer.fit.curves.sum()) + 1e-9
+            self.price = PRICE * math.sqrt(min(scatter / expected, 1))
+        else:
+            rows, squared = float(loss.counts.sum()), 2 * layer.fit.loss * loss.noise
+            loss.noise = max(squared / max(rows - 2 * freedom, rows / 4), 1e-6)
+        ridges = np.concatenate([layer.ridges[:1], self.ridge * shares])
+        self.layer = Layer(loss, layer.held, ridges, layer.weights).refit(1)
+
+    def _worths(self) -> Floats:
+        return self.layer.worths()[1:] - self._prices(self.rules)
+
+    def _prices(self, rules: list[Rule]) -> Floats:
+        least = TRIFLE * self.layer.loss.of_guessing() + self.price * self.first_nats
+        return least + self.price * np.array([rule.nats for rule in rules])
+
+
+def _lengths(rules: list[Rule]) -> Singles:
+    return np.array([len(rule.condition) for rule in rules], np.float32)
+
+
+def _stiffness(rules: list[Rule]) -> Singles:
+    return (_lengths(rules) - 1) * np.float32(LENGTH_RIDGE) + 1

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulenet.checks import Count, checked
 from rulenet.tables.net.columns import Cells, Column
 from rulenet.tables.net.conditions import Condition, strength
 from rulenet.tables.net.wording import literal, say
@@ -29,6 +30,16 @@ def strengths(
         return columns[column].read(rows.iloc[:, column])
 
     return np.array([strength(each, cells, len(rows)) for each in conditions]).T
+
+
+def softmax(scores: NDArray[Any]) -> NDArray[Any]:
+    """Turn rows of scores into chances. A lone score is the second class's log odds."""
+    if scores.shape[1] == 1:
+        scores = np.hstack([np.zeros_like(scores), scores])
+    chances = scores - scores.max(axis=1, keepdims=True)
+    np.exp(chances, out=chances)
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
@@ -61,12 +72,7 @@ class RuleSet:
     def predict_proba(self, rows: pd.DataFrame) -> Floats:
         assert self.classes is not None
         scores = self.scores(rows)
-        if len(self.classes) == 2:
-            scores = np.hstack([np.zeros_like(scores), scores])
-        scores -= scores.max(axis=1, keepdims=True)
-        np.exp(scores, out=scores)
-        scores /= scores.sum(axis=1, keepdims=True)
-        return scores
+        return softmax(scores) if len(self.classes) > 1 else np.ones_like(scores)
 
     def staged_predict(self, rows: pd.DataFrame) -> Iterator[NDArray[Any]]:
         """Predict with the first 1, 2, ... rules, reweighted to stand in for all."""
@@ -120,16 +126,21 @@ class RuleSet:
         return scores.argmax(axis=1)
 
     def __str__(self) -> str:
-        rules = self.rules()
+        return self.describe()
+
+    def describe(self, top: int | None = None) -> str:
+        """Write out the whole model, or only the bias and the first `top` rules."""
+        top = checked("top", top, Count | None)
+        rules = self.rules().iloc[: None if top is None else top + 1]
         is_wide = self.weights.shape[1] > 1
         table = {"rule": [str(number) for number in rules.index]}
         if not is_wide:
             table["weight"] = [_signed(weight) for weight in rules["weight"]]
         table["coverage"] = [f"{share:.1%}" for share in rules["coverage"]]
         if self.classes is None:
-            table["mean"] = [f"{mean:.4g}" for mean in self.precision]
+            table["mean"] = [f"{mean:.4g}" for mean in rules["mean"]]
         else:
-            table["precision"] = [f"{share:.1%}" for share in self.precision]
+            table["precision"] = [f"{share:.1%}" for share in rules["precision"]]
         padded = [
             [cell.rjust(max(map(len, [name, *cells]))) for cell in (name, *cells)]
             for name, cells in table.items()
@@ -141,6 +152,8 @@ class RuleSet:
             lines.append(f"{start}  {rule['condition']}{arrow}")
             if is_wide:
                 lines += _wrapped(rule["weights"])
+        if more := len(self.conditions) - len(rules):
+            lines.append(f"and {more} more")
         return "\n".join(lines)
 
     def _preamble(self) -> list[str]:
@@ -156,10 +169,10 @@ class RuleSet:
         elif len(labels) > 2:
             lines.append("The class with the highest sum is predicted.")
         if any(getattr(t, "margin", 0) for each in self.conditions for t in each):
-            lines.append(
-                "Within ± of its threshold a test holds in part, from 0 to 1, "
-                "and scales the weight."
-            )
+            lines += [
+                "A test with ± holds in part: from 0 to 1 evenly across the ±, and by",
+                "half on a missing cell. Multiply the rule's weight by each such part.",
+            ]
         return lines
 
     def _held(self, rows: pd.DataFrame) -> Iterator[Floats]:

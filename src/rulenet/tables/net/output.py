@@ -1,5 +1,7 @@
 """The output layer: the weights that suit given rules, and what a rule is worth."""
 
+from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,15 +29,26 @@ class Fit(NamedTuple):
 class Loss:
     """The negative log likelihood of a sample: normal, logistic or softmax."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, chances: Singles | None = None) -> None:
+        """Aim at the sample's targets, or else at each class's `chances`."""
         self.classes, self.counts = sample.classes, sample.counts.astype(np.float32)
         self.outputs = sample.classes if sample.classes > 2 else 1
         self.noise = 1.0  # The variance of a numeric target about its prediction.
-        if self.outputs > 1:
+        if chances is not None:
+            wanted = chances
+        elif self.outputs > 1:
             wanted = sample.targets == np.arange(self.outputs)[:, None]
         else:
             wanted = sample.targets[None]
         self.wanted = wanted.astype(np.float32)
+        self._of_guessing = float(sample.counts.sum() / 2)
+        if self.classes:
+            sizes = np.bincount(sample.targets, sample.counts).clip(1e-9)
+            self._of_guessing = float(sizes @ np.log(sizes.sum() / sizes))
+
+    def of_guessing(self) -> float:
+        """Give the loss without any rule. A numeric target has a variance of 1."""
+        return self._of_guessing / self.noise
 
     def __call__(self, scores: Singles, rows: Any = slice(None)) -> Fit:
         wanted, counts = self.wanted[:, rows], self.counts[rows]
@@ -43,12 +56,10 @@ class Loss:
             misses, counts = wanted - scores, counts / np.float32(self.noise)
             return Fit(misses[0] ** 2 * counts / 2, misses * counts, counts[None])
         if self.outputs == 1:
-            odds = np.exp(scores.clip(-30, 30))
+            bounded = scores.clip(-30, 30)
+            odds = np.exp(bounded)
             chances = odds / (1 + odds)
-            losses = (
-                np.log1p(odds) + (scores - 30).clip(0) - wanted * scores.clip(-30)
-            )[0]
-            losses += wanted[0] * (-30 - scores[0]).clip(0)
+            losses = (np.log1p(odds) - wanted * bounded)[0]
         else:
             scores = scores - scores.max(axis=0)
             chances = np.exp(np.maximum(scores, -30))
@@ -60,15 +71,30 @@ class Loss:
 
 
 class Layer:
-    """Weights over the strengths of rules, the first of which is the bias."""
+    """Weights over the strengths of rules, the first of which is the bias.
+
+    The cost is the loss plus a ridge penalty, whose size each weight has for itself.
+    """
 
     def __init__(
         self, loss: Loss, held: Singles, ridges: Singles, weights: Singles
     ) -> None:
-        self.loss, self.held, self.ridges = loss, held, ridges[:, None]
+        self.loss, self.held, self.ridges = loss, held, ridges
         self.weights, self.scores = weights, weights.T @ held
         self.fit = loss(self.scores)
         self.cost = self._cost(self.fit, weights)
+
+    @classmethod
+    def of(cls, loss: Loss, held: Sequence[NDArray[Any]], ridge: float) -> "Layer":
+        """Fit a bias, and weights for rules that hold as `held` says."""
+        rows = np.array([np.ones_like(loss.counts), *held], np.float32)
+        ridges = np.full((len(rows), loss.outputs), ridge, np.float32)
+        ridges[0] = BIAS_RIDGE
+        weights = np.zeros_like(ridges)
+        if loss.outputs > 1:
+            sizes = loss.wanted @ loss.counts + np.float32(0.01)
+            weights[0] = np.log(sizes / sizes.mean())
+        return cls(loss, rows, ridges, weights).refit(20, 0.01)
 
     def refit(self, steps: int, tolerance: float = 0.05) -> "Layer":
         """Take Newton steps. Those of several outputs are made conjugate."""
@@ -86,7 +112,7 @@ class Layer:
                 direction = newton
             else:
                 keep = np.vdot(newton, slope - last_slope) / np.vdot(last, last_slope)
-                direction = newton + max(keep, 0) * direction
+                direction = newton + max(float(keep), 0) * direction
             last, last_slope = newton, slope
             if not self._move(direction, float(np.vdot(direction, slope))):
                 break
@@ -94,51 +120,61 @@ class Layer:
 
     def gains(self, held: Singles, ridges: Singles) -> NDArray[np.float64]:
         """Estimate the cost that each new rule would remove, once all are refitted."""
-        shared = (held * self._curves[:, None]) @ self.held.T
-        own = self._curves @ (held * held).T + ridges
+        weighted = held * self._curves[:, None]
+        shared = weighted @ self.held.T
+        own = np.einsum("kcn,cn->kc", weighted, held)
         spanned = shared @ self._inverse
-        spare = np.maximum(own - (spanned * shared).sum(axis=2), ridges)
+        spare = (own - (spanned * shared).sum(axis=2)).clip(0)
         if len(spare) < self.loss.outputs:
             rest = held - spanned[0] @ self.held
-            spare = self.fit.curves @ (rest * rest).T + ridges
-            spare += spanned[0] ** 2 @ self.ridges[:, 0]
+            spare = self.fit.curves @ (rest * rest).T
+            spare += (spanned[0] ** 2 @ self.ridges).T
         unfitted = self.held @ self.fit.slopes.T - self.ridges * self.weights
         slopes = self.fit.slopes @ held.T - (spanned @ unfitted.T[:, :, None])[:, :, 0]
-        return (slopes * slopes / spare).sum(axis=0, dtype=np.float64) / 2
+        return (slopes * slopes / (spare + ridges)).sum(axis=0, dtype=np.float64) / 2
+
+    def variances(self) -> Singles:
+        """Estimate how uncertain each weight is."""
+        if len(self._inverse) == self.loss.outputs:
+            return self._inverse.diagonal(axis1=1, axis2=2).T
+        own = (self.held * self.held) @ self.fit.curves.T + self.ridges
+        crowding = self._inverse[0].diagonal() * own.mean(axis=1)
+        return np.minimum(crowding[:, None] / own, 1 / self.ridges)
+
+    def freedom(self) -> float:
+        """Count the weights that the rows determine, rather than the penalty."""
+        return float((1 - self.ridges * self.variances())[1:].clip(0).sum())
 
     def worths(self) -> NDArray[np.float64]:
         """Estimate the cost that dropping each rule would add."""
-        spread = self._inverse.diagonal(axis1=1, axis2=2).T
-        return (self.weights**2 / spread).sum(axis=1, dtype=np.float64) / 2
+        return (self.weights**2 / self.variances()).sum(axis=1, dtype=np.float64) / 2
 
     def without(self, rule: int) -> "Layer":
         """Drop a rule, and let the others make up for it."""
         shares = self._inverse[:, rule] / self._inverse[:, rule, rule, None]
         kept = np.arange(len(self.held)) != rule
         weights = self.weights - shares.T * self.weights[rule]
-        return Layer(self.loss, self.held[kept], self.ridges[kept, 0], weights[kept])
+        return Layer(self.loss, self.held[kept], self.ridges[kept], weights[kept])
 
     def plus(self, held: Singles, ridge: float) -> "Layer":
-        return Layer(
-            self.loss,
-            np.concatenate([self.held, held[None]]),
-            np.append(self.ridges, np.float32(ridge)),
-            np.concatenate([self.weights, np.zeros_like(self.weights[:1])]),
-        )
+        larger = copy(self)
+        larger.held = np.concatenate([self.held, held[None]])
+        zeros = np.zeros_like(self.weights[:1])
+        larger.ridges = np.concatenate([self.ridges, zeros + np.float32(ridge)])
+        larger.weights = np.concatenate([self.weights, zeros])
+        return larger
 
     def _cost(self, fit: Fit, weights: Singles) -> float:
         return fit.loss + float(np.vdot(self.ridges * weights, weights)) / 2
 
     def _invert(self) -> None:
-        self._curves = self.fit.curves
-        if len(self._curves) > FEW_OUTPUTS:
-            self._curves = self._curves.mean(axis=0, keepdims=True)
-        matrices = ((self.held * self._curves[:, None]) @ self.held.T).astype(
-            np.float64
-        )
+        curves, ridges = self.fit.curves, self.ridges.T
+        if len(curves) > FEW_OUTPUTS:
+            curves, ridges = curves.mean(axis=0)[None], ridges.mean(axis=0)[None]
+        matrices = ((self.held * curves[:, None]) @ self.held.T).astype(np.float64)
         diagonals = matrices.reshape(len(matrices), -1)[:, :: len(self.held) + 1]
-        diagonals += self.ridges[:, 0] + 1e-5 * diagonals  # Against rounding errors.
-        self._inverse = np.linalg.inv(matrices).astype(np.float32)
+        diagonals += ridges + 1e-5 * diagonals  # Against rounding errors.
+        self._curves, self._inverse = curves, np.linalg.inv(matrices).astype(np.float32)
 
     def _solve(self, slope: Singles) -> Singles:
         return (self._inverse @ slope.T[:, :, None])[:, :, 0].T
@@ -161,3 +197,13 @@ class Layer:
                 return True
             length /= 3
         return False
+
+
+def is_twin(held: Singles, others: Singles, correlation: float) -> bool:
+    """Say whether a rule all but repeats another, or its opposite. The bias leads."""
+    centred, others = held - held.mean(), others[1:]
+    spreads = np.einsum("rn,rn->r", others, others) - others.sum(axis=1) ** 2 / len(
+        held
+    )
+    limits = correlation**2 * spreads * (centred @ centred)
+    return bool(((others @ centred) ** 2 >= limits).any())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulenet.tables.net.columns import Cells, Column
 
-MOST_ROWS = 2**15
+MOST_ROWS = 2**16
 MOST_SCORES = 2**20  # Rows times classes.
 MOST_CELLS = 2**24
 FEWEST_A_CLASS = 12
@@ -38,7 +38,7 @@ def draw_sample(
     for column, (_, cells) in zip(columns, rows.items(), strict=True):
         keys = keys * np.uint64(1_000_003) ^ _scramble(column.read(cells))
     _, places, twins = np.unique(keys, return_index=True, return_inverse=True)
-    counts = np.bincount(twins, counts)
+    counts = np.bincount(twins, counts).astype(np.float64)
     size = min(MOST_ROWS, MOST_SCORES // max(classes, 1), MOST_CELLS // len(columns))
     size = max(size, FEWEST_A_CLASS * classes, 1000)
     order = generator.permutation(len(places))

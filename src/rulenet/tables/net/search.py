@@ -1,7 +1,7 @@
-"""Proposing rules: the GA's best, and softer versions of them."""
+"""Proposing rules: the GA's best, softer versions of them, and linear terms."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,21 +9,27 @@ from numpy.typing import NDArray
 from rulenet.compiled.rng import Rng
 from rulenet.tables.net.conditions import Bound, Condition, Test
 from rulenet.tables.net.evolution import CURVE_BITS, NO_TEST, SLOPE_BITS, Pool, evolve
-from rulenet.tables.net.knobs import K
 from rulenet.tables.net.library import Library, pack
 from rulenet.tables.net.output import Layer, Singles
 from rulenet.tables.net.sample import Sample
 
 POOL_SIZE = 48
-CACHED_CELLS = 2**25
+CACHED_CELLS = 2**24
+FINALISTS, TAKEN_APART = 8, 3  # The fittest are judged, and the tests of a few alone.
+NARROW, WIDE = 0.05, 0.35  # The shares of the rows on each side of a new soft bound.
+LINES_TRIED = 12
+LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
+FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
 
 
 class Rule(NamedTuple):
-    genes: tuple[int, ...]  # The tests of the library that `condition` began as.
     condition: Condition
+    nats: float  # What it takes to describe the tests, beyond one test.
 
 
 class Search:
+    """A pool of candidate conditions, which lives on from one search to the next."""
+
     def __init__(
         self,
         sample: Sample,
@@ -33,145 +39,116 @@ class Search:
         generator: np.random.Generator,
     ) -> None:
         self.sample, self.library, self.generator = sample, library, generator
+        self.max_tests, self.is_soft = max_tests, is_soft
         self.rng = Rng(generator.integers(1, 2**63, 4, np.uint64))
         rows = len(sample.counts)
         self.truth = lru_cache(CACHED_CELLS // rows)(self._truth)
-        self.soften = lru_cache(None)(self._soften)
-        self.ordered = lru_cache(None)(self._ordered)
-        self.is_soft = is_soft
+        self.ordered = cache(self._ordered)
+        self.soften = cache(self._soften)
+        self.rule = cache(self._rule)
+        self.ranking = lru_cache(CACHED_CELLS // rows // 8)(self._ranking)
         columns = [test.column for test in library.tests]
         _, starts, column_of = np.unique(
             columns, return_index=True, return_inverse=True
         )
-        planes = np.zeros(
-            (1 + SLOPE_BITS + CURVE_BITS, library.rows.shape[1]), np.uint64
-        )
-        planes[0] = pack(np.ones((1, rows), bool))
+        everyone = pack(np.ones((1, rows), bool))
         self.pool = Pool(
             np.full((POOL_SIZE + 1, max_tests + 1), NO_TEST),
             np.zeros(POOL_SIZE),
             np.zeros(POOL_SIZE, np.int64),
             library.rows,
-            library.choices.copy(),
+            library.nats.copy(),
             column_of,
             np.append(starts, len(columns)),
-            planes[0].copy(),
-            planes,
+            everyone[0].copy(),
+            everyone.repeat(1 + SLOPE_BITS + CURVE_BITS, axis=0),
         )
         self.lines = self._lines() if is_soft else []
-        self.line_held = np.array([self.held(rule) for rule in self.lines], np.float32)
-        self.line_prices = np.array([self.price(r) for r in self.lines])
-        self.line_ridges = np.array([self.ridge(r) for r in self.lines], np.float32)
+        self.line_held = np.array([self._truth(line) for line in self.lines])
 
-    def held(self, rule: Rule) -> Singles:
-        product = self.truth(rule.condition[0])
-        for test in rule.condition[1:]:
+    def held(self, condition: Condition) -> Singles:
+        """Say how far a condition holds on each row."""
+        if not condition:
+            return np.ones(len(self.sample.counts), np.float32)
+        product = self.truth(condition[0])
+        for test in condition[1:]:
             product = product * self.truth(test)
         return product
 
-    def price(self, rule: Rule) -> float:
-        return (
-            K.rule
-            + sum(self.pool.prices[gene] for gene in rule.genes)
-            - (K.free * self.pool.prices[rule.genes[0]])
-        )
-
-    def ridge(self, rule: Rule) -> float:
-        return 1 + K.longer * (len(rule.genes) - 1)
-
-    def best(
-        self,
-        layer: Layer,
-        ridge: float,
-        effort: float,
-        seed: Rule | None = None,
-        direction: Singles | None = None,
-    ) -> tuple[Rule, float]:
-        """Find a rule to add, and estimate its gain less its price."""
-        pool = self.pool
-        if seed:
-            for slot in range(len(seed.genes) + 1):
-                genes = seed.genes[:slot] + seed.genes[slot + 1 :]
-                pool.genomes[POOL_SIZE - 1 - slot, : len(genes) + 1] = *genes, NO_TEST
-        rules: list[Rule] = []
-        turns = 1 if layer.loss.outputs == 1 else 2
-        for turn in range(turns):
-            if layer.loss.outputs > 1 and (turn or direction is None):
-                direction = self._direction(layer, rules[0] if rules else None, ridge)
-            self._evolve(layer, direction, ridge, int(effort / turns))
-            ranked = np.argsort(-pool.fitness, kind="stable")[
-                : int(K.finalists) // turns
-            ]
-            found = [
-                tuple(sorted({*genome[: genome.index(NO_TEST)]}))
-                for genome in pool.genomes[ranked].tolist()
-            ]
-            rules += [self._rule(genes, 0) for genes in found if genes]
-        if self.is_soft:
-            rules += [self._rule(rule.genes, K.soft) for rule in rules]
-        if seed:
-            kept = dict(zip(*seed, strict=True))
-            rules += [
-                Rule(r.genes, tuple(kept.get(g, t) for g, t in zip(*r, strict=True)))
-                for r in rules[len(rules) // 2 :]
-            ]
-        rules = list(dict.fromkeys(rules)) or [self._rule((0,), 0)]
-        held = np.array([self.held(rule) for rule in rules])
-        prices = np.array([self.price(rule) for rule in rules])
-        ridges = np.array([self.ridge(rule) for rule in rules], np.float32)
-        if self.lines:
-            slopes = ((self.line_held @ layer.fit.slopes.T) ** 2).sum(axis=1)
-            top = np.argsort(-slopes, kind="stable")[: int(K.lines)]
-            rules += [self.lines[line] for line in top]
-            held = np.concatenate([held, self.line_held[top]])
-            prices = np.append(prices, self.line_prices[top])
-            ridges = np.append(ridges, self.line_ridges[top])
-        values = layer.gains(held, ridges * ridge) - prices
-        return rules[values.argmax()], float(values.max())
-
-    def _evolve(
-        self, layer: Layer, direction: Singles | None, ridge: float, effort: int
-    ) -> None:
-        slopes, curves = layer.fit.slopes[0], layer.fit.curves[0]
+    def candidates(
+        self, layer: Layer, ridge: float, price: float, offspring: int
+    ) -> list[Rule]:
+        """Find rules that would suit a layer, if a nat of description costs `price`."""
+        slopes, curves = layer.fit.slopes, layer.fit.curves
         if layer.loss.outputs > 1:
-            assert direction is not None
-            direction = direction / (np.linalg.norm(direction) + np.float32(1e-20))
-            slopes, curves = (
-                direction @ layer.fit.slopes,
-                direction**2 @ layer.fit.curves,
-            )
-        slopes, curves = slopes.astype(np.float64), curves.astype(np.float64) + 1e-12
+            direction = self._direction(layer)
+            slopes, curves = direction @ slopes, direction**2 @ curves
+        found = self.fittest(slopes.ravel(), curves.ravel(), ridge, price, offspring)
+        best = found[0]
+        parts = [[gene] for genes in found[:TAKEN_APART] for gene in genes]
+        parts += [best[:place] + best[place + 1 :] for place in range(len(best))]
+        rules = [
+            self.rule(frozenset(genes), softness)
+            for softness in ((NARROW, WIDE) if self.is_soft else (0,))
+            for genes in found[:FINALISTS] + parts
+            if genes
+        ]
+        if self.lines:
+            pulls = ((self.line_held @ layer.fit.slopes.T) ** 2).sum(axis=1)
+            top = np.argsort(-pulls, kind="stable")[:LINES_TRIED]
+            rules += [Rule((self.lines[line],), 0.0) for line in top]
+        return list(dict.fromkeys(rules))
+
+    def fittest(
+        self,
+        slopes: NDArray[Any],
+        curves: NDArray[Any],
+        ridge: float,
+        price: float,
+        offspring: int,
+        has_bias: bool = True,
+    ) -> list[list[int]]:
+        """Run the GA, and give the tests of its conditions, the fittest first."""
+        pool = self.pool
+        slopes, curves = slopes.astype(np.float64), curves.astype(np.float64)
         sizes = np.abs(slopes)
-        self.pool.planes[1:] = 0
+        pool.planes[1:], pool.prices[:] = 0, price * self.library.nats
         evolve(
-            self.pool,
+            pool,
             slopes,
             curves,
             sizes.cumsum(),
-            (sizes.max() + 1e-12) / (2 ** (SLOPE_BITS - 1) - 1),
-            curves.max() / (2**CURVE_BITS - 1),
-            ridge * (1 + K.longer),
+            (sizes.max() or 1.0) / (2 ** (SLOPE_BITS - 1) - 1),
+            (curves.max() or 1.0) / (2**CURVE_BITS - 1),
+            float(ridge),
+            curves.sum() + 1e-12 if has_bias else np.inf,
             len(self.library.tests),
-            effort,
+            offspring,
             self.rng,
         )
+        ranked = pool.genomes[np.argsort(-pool.fitness, kind="stable")].tolist()
+        return [genes[: genes.index(NO_TEST)] for genes in ranked if genes[0] >= 0]
 
-    def _direction(self, layer: Layer, rule: Rule | None, ridge: float) -> Singles:
-        """Choose the mix of classes that the GA's one score stands for."""
-        slopes, curves = layer.fit.slopes, layer.fit.curves
-        if rule:
-            held = self.held(rule)
-            return slopes @ held / (curves @ held + ridge)
+    def _rule(self, genes: frozenset[int], softness: float) -> Rule:
+        """Turn genes into a rule, which has at most one bound on a column's side."""
+        kept: dict[tuple[int, bool | None], int] = {}
+        for gene in sorted(genes):
+            test = self.library.tests[gene]
+            if not isinstance(test, Bound):
+                kept[gene, None] = gene
+            elif test.is_above or (test.column, False) not in kept:
+                kept[test.column, test.is_above] = gene
+        nats = [self.library.nats[gene] for gene in kept.values()]
+        condition = tuple(self.soften(gene, softness) for gene in kept.values())
+        return Rule(condition, sum(nats) - min(max(nats), self.library.usual_nats))
+
+    def _direction(self, layer: Layer) -> Singles:
+        """Choose a mix of classes for the GA's one score, from a badly fitted row."""
+        slopes = layer.fit.slopes
         misses = layer.fit.losses.cumsum(dtype=np.float64)
         row = np.searchsorted(misses, self.generator.random() * misses[-1])
-        direction = slopes[:, min(row, len(misses) - 1)]
-        for _ in range(int(K.power)):
-            direction = slopes @ (direction @ slopes)
-            direction /= np.abs(direction).max() + np.float32(1e-20)
-        return direction
-
-    def _rule(self, genes: tuple[int, ...], softness: float) -> Rule:
-        return Rule(genes, tuple(self.soften(gene, softness) for gene in genes))
+        direction = slopes @ (slopes[:, min(row, len(misses) - 1)] @ slopes)
+        return direction / (np.linalg.norm(direction) + np.float32(1e-20))
 
     def _soften(self, gene: int, softness: float) -> Test:
         """Let a bound hold in part, on up to `softness` of the rows on each side."""
@@ -179,37 +156,48 @@ class Search:
         if not softness or not isinstance(test, Bound):
             return test
         ordered = self.ordered(test.column)
-        place = int(np.searchsorted(ordered, test.threshold, "right"))
+        if not len(ordered):
+            return test
+        place, last = (
+            int(ordered.searchsorted(test.threshold, "right")),
+            len(ordered) - 1,
+        )
         middle = ordered[place - 1] / 2 + ordered[place] / 2
         reach = int(softness * len(ordered))
         low = ordered[max(place - 1 - reach, (place - 1) // 8)]
-        high = ordered[
-            min(place + reach, len(ordered) - 1 - (len(ordered) - 1 - place) // 8)
-        ]
+        high = ordered[min(place + reach, last - (last - place) // 8)]
         margin = min(middle - low, high - middle) * 0.75 + (high / 2 - low / 2) * 0.25
         return test._replace(threshold=float(middle), margin=float(margin))
 
-    def _lines(self) -> list[Rule]:
-        """Give each column of numbers a test so soft that it is nearly a linear term."""
-        tests, lines = self.library.tests, []
+    def _lines(self) -> list[Bound]:
+        """Give each column of numbers a bound so soft that it is nearly linear."""
+        lines = []
         for start in self.pool.starts[:-1].tolist():
-            if isinstance(test := tests[start], Bound):
-                ordered = self.ordered(test.column)
-                edge = int(K.edge * len(ordered))
-                low, high = ordered[edge], ordered[-1 - edge]
+            test = self.library.tests[start]
+            if isinstance(test, Bound) and len(ordered := self.ordered(test.column)):
+                edge = int(LINE_TAIL * len(ordered))
+                low, high = float(ordered[edge]) / 2, float(ordered[-1 - edge]) / 2
+                reach = (high - low) / 2
+                low = max(low - reach, float(ordered[0]) / 2)
+                high = min(high + reach, float(ordered[-1]) / 2)
                 if high > low:
-                    line = Bound(
-                        test.column,
-                        True,
-                        float(low / 2 + high / 2),
-                        float(high / 2 - low / 2),
-                    )
-                    lines.append(Rule((start,), (line,)))
+                    lines.append(Bound(test.column, True, low + high, high - low))
         return lines
 
     def _ordered(self, column: int) -> NDArray[np.float64]:
+        """Sort a column's cells, or give none if its bounds cannot be soft."""
         cells = self.sample.cells[column]
-        return np.sort(cells[~np.isnan(cells)])
+        ordered = np.sort(cells[~np.isnan(cells)])
+        values = np.unique(ordered)
+        is_tame = np.abs(values).max() < 1e150 and np.diff(values).min() > 1e-150
+        return ordered if is_tame and len(values) >= FEWEST_SOFT else ordered[:0]
+
+    def _ranking(self, column: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """Give the sorted rows, their values, and where each value but the top ends."""
+        cells = self.sample.cells[column]
+        order = np.argsort(cells, kind="stable")[: (~np.isnan(cells)).sum()]
+        values, starts = np.unique(cells[order], return_index=True)
+        return order, values, starts[1:] - 1
 
     def _truth(self, test: Test) -> Singles:
         return test.truth(self.sample.cells[test.column]).astype(np.float32)

@@ -1,0 +1,95 @@
+"""Applying a RuleNet's printed text to rows, with none of its code."""
+
+import ast
+import re
+
+import pandas as pd
+
+TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[(){},:±]|[^\s(){},:±]+""")
+
+
+def value(token):
+    try:
+        return ast.literal_eval(token)
+    except (SyntaxError, ValueError):
+        return token
+
+
+def read_test(tokens):
+    """Take one test off the tokens, and give a function from a row to its truth."""
+    or_missing = tokens[0] == "("
+    del tokens[:or_missing]
+    name, verb = value(tokens.pop(0)), tokens.pop(0)
+    if verb == "is":
+        wanted = tokens.pop(0) == "missing"
+        del tokens[: not wanted]
+        return lambda row: float(pd.isna(row[name]) == wanted)
+    if verb in ("in", "not"):
+        end = tokens.index("}")
+        values = [value(token) for token in tokens[tokens.index("{") + 1 : end : 2]]
+        del tokens[: end + 1]
+    else:
+        values = [value(tokens.pop(0))]
+    margin = 0
+    if tokens[:1] == ["±"]:
+        margin = value(tokens[1])
+        del tokens[:2]
+    del tokens[: 3 * or_missing]
+
+    def truth(row):
+        cell = row[name]
+        if pd.isna(cell):
+            return 1 if or_missing else 0.5 if margin else 0
+        if margin:
+            part = min(max((cell - (values[0] - margin)) / (2 * margin), 0), 1)
+            return part if verb == ">" else 1 - part
+        if verb in (">", "<="):
+            return float((cell > values[0]) == (verb == ">"))
+        return float((cell in values) == (verb in ("=", "in")))
+
+    return truth
+
+
+def read_condition(tokens):
+    if tokens[0] == "always":
+        return []
+    tests = [read_test(tokens)]
+    while tokens[:1] == ["and"]:
+        del tokens[0]
+        tests.append(read_test(tokens))
+    return tests
+
+
+def strength(tests, row):
+    product = 1.0
+    for test in tests:
+        product *= test(row)
+    return product
+
+
+def apply(text, rows):
+    """Give the predictions that the text describes."""
+    preamble, table = text.split("\n\n")
+    head, *lines = table.split("\n")
+    rules = []
+    for line in lines:
+        tokens = TOKEN.findall(line)
+        if tokens[1] == ":":  # More of the last rule's weights.
+            pairs = zip(tokens[::3], tokens[2::3], strict=True)
+            rules[-1][1].update({value(label): float(w) for label, w in pairs})
+        else:
+            weights = {None: float(tokens[1])} if "weight" in head else {}
+            rules.append((read_condition(tokens[len(head.split()) - 1 :]), weights))
+    sides = re.search(r"above 0 predicts (.*), and any other (.*)\.", preamble)
+    predictions = []
+    for row in rows.to_dict("records"):
+        sums = {label: 0.0 for _, weights in rules for label in weights}
+        for tests, weights in rules:
+            part = strength(tests, row)
+            for label, weight in weights.items():
+                sums[label] += part * weight
+        if sides:
+            predictions.append(value(sides[1 if sums[None] > 0 else 2]))
+        else:
+            predictions.append(sums[None] if None in sums else max(sums, key=sums.get))
+    return predictions

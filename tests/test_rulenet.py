@@ -1,0 +1,248 @@
+"""RuleNet as an estimator: the contract, awkward tables, seeds, and stopping."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from clinic import KINDS, clinic, estimator, fitted
+from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rulenet as rn
+from rulenet.tables.net import sample
+
+every_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def small(kind="two classes", **parameters):
+    return estimator(kind, max_rules=4, **parameters)
+
+
+def noise(rows, columns):
+    return np.random.default_rng(0).normal(size=(rows, columns))
+
+
+@parametrize_with_checks([small(), small("number")])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("labels", [("cat", "dog"), (2, 4), (False, True)])
+def test_text_columns_and_labels_need_no_encoding(labels):
+    X = pd.DataFrame({"colour": ["red", "green", "blue"] * 20, "size": range(60)})
+    y = [labels[colour == "red"] for colour in X["colour"]]
+    before = X.copy()
+    model = rn.RuleNetClassifier().fit(X, y)
+    assert model.predict(X).tolist() == y
+    assert model.rules()["condition"][1] in ("colour = red", "colour != red")
+    pd.testing.assert_frame_equal(X, before)
+
+
+def test_other_columns_are_refused():
+    X, _ = clinic()
+    for other in X.iloc[:, ::-1], X.iloc[:, 1:], X.assign(more=1):
+        with pytest.raises(ValueError, match="feature names"):
+            fitted("two classes").predict(other)
+
+
+def test_noise_gets_modest_probabilities_that_agree_with_predict():
+    X, y = noise(800, 5), np.random.default_rng(1).random(400) < 0.3
+    model = rn.RuleNetClassifier(random_state=0).fit(X[:400], y)
+    chances = model.predict_proba(X[400:])
+    assert (model.predict(X[400:]) == model.classes_[chances.argmax(axis=1)]).all()
+    assert np.abs(chances[:, 1] - 0.3).mean() < 0.08
+
+
+def test_rows_of_no_weight_are_left_out():
+    X = noise(200, 3)
+    y = X[:, 0] > 0
+    model = small().fit(np.r_[X, X], np.r_[y, ~y], np.repeat([1, 0], 200))
+    assert str(model) == str(small().fit(X, y))
+    assert model.score(X, y) == 1
+
+
+def test_the_scale_of_fractional_weights_does_not_matter():
+    X, y = clinic()
+    weights = np.random.default_rng(0).random(len(X))
+    one, other = (small().fit(X, y, weights * scale) for scale in (1, 2**-20))
+    assert str(one) == str(other)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {True: 9}])
+def test_class_weights_move_predictions_but_not_the_counts(class_weight):
+    X = noise(1500, 2)
+    y = X[:, 0] + X[:, 1] > 1.8
+    plain = small().fit(X[:, :1], y)
+    weighted = small(class_weight=class_weight).fit(X[:, :1], y)
+    assert (
+        plain.predict(X[y, :1]).mean() < 0.5 < 0.7 < weighted.predict(X[y, :1]).mean()
+    )
+    bias = weighted.rules().loc[0]
+    assert bias["precision"] == pytest.approx(np.mean(y == bias["outcome"]))
+
+
+def test_it_composes():
+    X = noise(150, 3)
+    y = (X[:, 0] > 0) & (X[:, 1] > -0.5)
+    members = [("net", small()), ("tree", DecisionTreeClassifier(random_state=0))]
+    voters = make_pipeline(StandardScaler(), VotingClassifier(members, voting="soft"))
+    assert cross_val_score(voters, X, y, cv=2).mean() > 0.9
+    search = GridSearchCV(small("number"), {"max_rules": [1, 4]}, cv=2)
+    assert search.fit(X, X.sum(axis=1)).best_params_ == {"max_rules": 4}
+
+
+@every_kind
+def test_a_second_fit_starts_afresh_and_predict_changes_nothing(kind):
+    X, y = clinic(kind)
+    model = small(kind).fit(noise(50, 2), np.arange(50) % 2).fit(X, y)
+    assert str(model) == str(small(kind).fit(X[::-1], y[::-1]))
+    before = pickle.dumps(model)
+    model.predict(X.assign(ward="never seen"))
+    assert pickle.dumps(model) == before
+
+
+def test_a_seed_and_a_pickle_give_the_same_in_another_process(run_python, tmp_path):
+    X, y = clinic()
+    model = small().fit(X, y)
+    (tmp_path / "all").write_bytes(pickle.dumps((model, X, y)))
+    code = """if True:
+        import pickle, sys, sklearn
+        model, X, y = pickle.load(open(sys.argv[1], "rb"))
+        print(model, sklearn.clone(model).fit(X, y))
+        print(model.set_params(warm_start=True, max_rules=6).fit(X, y))"""
+    first = f"{model} {model}\n"
+    then = model.set_params(warm_start=True, max_rules=6).fit(X, y)
+    assert run_python(code, tmp_path / "all", PYTHONUTF8=1) == f"{first}{then}\n"
+
+
+def test_without_a_seed_fits_differ():
+    one, other = (small(random_state=None).fit(*clinic()) for _ in range(2))
+    assert str(one) != str(other)
+
+
+@every_kind
+@pytest.mark.parametrize("steps", [0, 5, 14])
+def test_ctrl_c_leaves_a_whole_model_that_can_go_on(kind, steps, tmp_path):
+    def interrupt(done, total):
+        if done == steps:
+            raise KeyboardInterrupt
+
+    model, (X, y) = estimator(kind, max_rules=10), clinic(kind)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y, progress=interrupt)
+    assert min(steps, 3) <= len(model.rules()) - 1 <= steps
+    model.save(tmp_path / "model")
+    loaded = rn.load(tmp_path / "model")
+    assert (loaded.predict(X) == model.predict(X)).all()
+    assert loaded.set_params(warm_start=True).fit(X, y).score(X, y) > 0.6
+
+
+def test_a_warm_start_begins_with_the_old_rules_and_keeps_their_classes():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    X, y = clinic()
+    model = small(warm_start=True).fit(X, y)
+    before = set(model.rules()["condition"])
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y, progress=interrupt)
+    assert set(model.rules()["condition"]) == before
+    with pytest.raises(ValueError, match="'new' is not one that the model began with"):
+        model.fit(X, y.replace("ill", "new"))
+
+
+def test_progress_rises_to_its_total():
+    calls = []
+    small().fit(*clinic(), progress=lambda *call: calls.append(call))
+    assert calls == sorted(calls) and len(calls) > 4
+    assert calls[-1][0] == calls[-1][1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X, y: (X.assign(age=np.inf), y), "'age' holds an infinite"),
+        (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds datetime"),
+        (lambda X, y: (X, y[1:]), "400 rows"),
+        (lambda X, y: (X, y.mask(y.index == 4)), "first in row 5"),
+        (lambda X, y: (X, y, -np.ones(400)), "Negative"),
+        (lambda X, y: (np.zeros((2, 100_001)), y[:2]), "100,000 columns"),
+        (lambda X, y: (np.zeros((1001, 1)), range(1001)), "limit is 1,000"),
+    ],
+)
+def test_bad_input_is_refused_and_the_old_model_stays(change, message):
+    model = small(max_tests=1).fit(noise(20, 1), np.arange(20) % 2)
+    before = str(model)
+    with pytest.raises(ValueError, match=message):
+        model.fit(*change(*clinic()))
+    assert str(model) == before and model.n_features_in_ == 1
+
+
+def test_an_infinite_cell_is_refused_in_predict():
+    with pytest.raises(ValueError, match="'weight' holds an infinite"):
+        fitted("number").predict(clinic()[0].assign(weight=-np.inf))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{"max_rules": 0}, {"max_tests": 99}, {"soft": 1}, {"class_weight": {"il": 2}}],
+)
+def test_a_bad_parameter_is_named(parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        clone(rn.RuleNetClassifier(**parameters)).fit(*clinic())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["two classes", "number"])
+@pytest.mark.parametrize("scale", [1e-300, 1e-30, 1e30, 1e300])
+def test_units_do_not_matter(kind, scale):
+    X = noise(300, 3)
+    y = X[:, 0] + X[:, 2] / 3
+    y = y * scale**0.4 if kind == "number" else y > 0
+    X = X[:, :2] * scale
+    assert small(kind).fit(X, y).score(X, y) > 0.75
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["two classes", "number"])
+def test_tables_that_say_nothing_give_the_bias(kind):
+    X = pd.DataFrame({"same": 1.0, "empty": np.nan, "word": "a"}, range(30))
+    assert len(small(kind).fit(X, np.arange(30) % 2).rules()) == 1
+    assert small(kind).fit(noise(30, 2), [7] * 30).predict([[0, 0]]) == [7]
+    assert small(kind).fit([[1.0]], [7]).predict([[0]]) == [7]
+
+
+def test_an_identifier_is_not_learned_by_heart():
+    X, y = clinic()
+    model = estimator("two classes").fit(X.assign(id=[f"p{i}" for i in X.index]), y)
+    assert model.feature_importances_[-1] == 0
+
+
+def test_a_hundred_classes_are_learned():
+    generator = np.random.default_rng(0)
+    y = np.arange(1600) % 100
+    X = generator.normal(size=(100, 8))[y] + generator.normal(0, 0.2, (1600, 8))
+    model = estimator("classes", max_rules=10).fit(X[:800], y[:800])
+    assert model.score(X[800:], y[800:]) > 0.8
+
+
+def test_the_telling_column_of_a_very_wide_table_is_kept():
+    X = noise(100, 700)
+    model = small("number").fit(X, X[:, 650])
+    assert model.feature_importances_[650] > 0.9
+
+
+def test_a_large_table_is_sampled_with_its_rare_class(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 2000)
+    X = noise(50_000, 2)
+    y = (X[:, 0] + X[:, 1] / 5 > 3.1).astype(int)
+    model = small().fit(X, y)
+    assert model.predict(X[y == 1]).mean() > 0.6
+    assert model.predict_proba(X)[:, 1].sum() == pytest.approx(y.sum(), rel=0.5)
+    assert model.rules()["precision"][0] == pytest.approx(1 - y.mean())

@@ -1,0 +1,85 @@
+"""A RuleNet's model file opens whole or is refused."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from clinic import KINDS, clinic, estimator, fitted
+
+import rulenet as rn
+from rulenet.loading import load_for_use
+from rulenet.storage import file
+
+STRANGE = None, -1, 10**400, 1e308, float("nan"), "x", [], [[]], {}, True
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("load", [rn.load, load_for_use])
+def test_a_saved_model_is_the_same(kind, load, tmp_path):
+    model, (X, _) = fitted(kind), clinic(kind, seed=1)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert str(loaded) == str(model) and loaded.source_ == model.source_
+    pd.testing.assert_frame_equal(loaded.explain(X), model.explain(X))
+    with pytest.raises(ValueError, match="order"):
+        loaded.predict(X.iloc[:, ::-1])
+
+
+def test_parameters_and_labels_keep_their_types(tmp_path):
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20 * 2 + 2
+    model = estimator("two classes", class_weight={2: 3.0}, max_tests=2).fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = rn.load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    assert loaded.predict(X).dtype == y.dtype
+
+
+def test_predicting_imports_neither_scikit_learn_nor_numba(run_python, tmp_path):
+    fitted("number").save(tmp_path / "model")
+    code = """if True:
+        import sys, pandas, rulenet.loading
+        model = rulenet.loading.load_for_use(sys.argv[1])
+        model.predict(pandas.DataFrame({c.name: [1] for c in model.columns_}))
+        print({"sklearn", "numba"} & set(sys.modules))"""
+    assert run_python(code, tmp_path / "model") == "set()\n"
+
+
+def places(node):
+    """Yield the way to each part of a header, but only to the start of long lists."""
+    if isinstance(node, dict | list | tuple):
+        for key in node if isinstance(node, dict) else range(min(len(node), 4)):
+            yield (key,)
+            yield from ((key, *rest) for rest in places(node[key]))
+
+
+def altered(contents):
+    header, arrays = contents
+    for *way, last in places(header):
+        for value in STRANGE:
+            node = changed = deepcopy(header)
+            for key in way:
+                node = node[key]
+            node[last] = value
+            yield file.Contents(changed, arrays)
+    for name, array in arrays.items():
+        for other in array[:-1], array * np.nan, array.astype(np.int8), array + 1e301:
+            yield file.Contents(header, arrays | {name: other})
+
+
+@pytest.mark.parametrize("kind", ["four classes", "number"])
+def test_an_altered_file_is_refused_or_works(kind, tmp_path, monkeypatch):
+    X, y = clinic(kind)
+    estimator(kind, max_rules=3).fit(X, y).save(tmp_path / "model")
+    refused = 0
+    for contents in altered(file.read(tmp_path / "model")):
+        monkeypatch.setattr(file, "read", lambda _, contents=contents: contents)
+        try:
+            model = rn.load("model")
+        except ValueError as error:
+            assert "is not a valid rulenet model" in str(error)
+            refused += 1
+        else:
+            columns = {c.name: [1.0] for c in model.columns_}
+            assert len(model.rule_set_.predict(pd.DataFrame(columns))) == 1
+    assert refused > 400
