@@ -39,11 +39,19 @@ def inlined(function: Function) -> Function:
     return function
 
 
+@cache
+def guarded(function: Function) -> Function:
+    """Let kernels call a user's function, with its indices checked."""
+    function.is_guarded = True  # type: ignore[attr-defined]
+    return inlined(function)
+
+
 def compiled(cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods, which stay plain Python elsewhere."""
     if any(known.__name__ == cls.__name__ for known in _methods):
-        # Numba would run the other class's code.
-        raise TypeError(f"a compiled class named {cls.__name__} already exists")
+        if is_hashed(cls):  # Numba would run the other class's code.
+            raise TypeError(f"a compiled class named {cls.__name__} already exists")
+        cls.__name__ = cls.__qualname__ = f"{cls.__name__}{len(_methods)}"
     _methods[cls] = {
         name: _template(method)
         for name, method in getmembers(cls, isfunction)
@@ -112,6 +120,8 @@ def _translate(function: Any, kinds: tuple[Any, ...]) -> Any:
     flags.nrt, flags.error_model = False, "numpy"
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.forceinline = not hasattr(function, "is_apart")
+    if hasattr(function, "is_guarded"):
+        flags.boundscheck = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Fragment(target.codegen(), function.__qualname__)
     return compiler.compile_extra(
