@@ -46,6 +46,9 @@ Seed = Annotated[int, Within(0, math.inf)]
 
 def checked(name: str, value: Any, kind: Any) -> Any:
     """Return `value` as a plain Python value of `kind`, or say what is wrong."""
+    bounds = getattr(kind, "__metadata__", None)
+    if bounds and type(value) is kind.__origin__ and value in bounds[0]:
+        return value  # The usual case, without the cost of reading annotations.
     if isinstance(value, np.generic):
         value = value.item()
     options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)

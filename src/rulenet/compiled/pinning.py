@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite import ir
 from numba import typeof
+from numba._dispatcher import compute_fingerprint
 from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import (
@@ -20,6 +21,7 @@ from rulenet.compiled.jit import kernel
 
 Value = TypeVar("Value", bound=tuple[Any, ...] | object)
 ROOM = 16_384  # Bytes, enough for some 200 arrays.
+_types: dict[bytes, Any] = {}  # As Numba's dispatcher keeps them, since typeof is slow.
 
 
 def pinned(value: Value) -> Value:
@@ -35,8 +37,10 @@ class _Pinned:
         self._value, self._room = value, np.empty(ROOM // 8, np.int64)
         self._address = self._room.ctypes.data
         _pin(value, self._address)
-        kind = typeof(value)
-        self._numba_type_ = _PinnedType(kind.types, kind.instance_class)
+        if (key := compute_fingerprint(value)) not in _types:
+            kind = typeof(value)
+            _types[key] = _PinnedType(kind.types, kind.instance_class)
+        self._numba_type_ = _types[key]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._value, name)

@@ -87,11 +87,10 @@ class Learner(Remembering):
         """
         if self._has_memory:
             return self.schema_.actions[self._step(observation)]
-        inputs, is_batch = self.schema_.read(observation)
+        schema = self._learned().schema
+        inputs, is_batch = schema.read(observation)
         actions = self._decide(inputs)[0]
-        if is_batch:
-            return self.schema_.action_values[actions]
-        return self.schema_.actions[actions[0]]
+        return schema.action_values[actions] if is_batch else schema.actions[actions[0]]
 
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         """Give the reward expected of each action, in the order of the task's."""
@@ -246,6 +245,8 @@ class Learner(Remembering):
         return self.from_contents, (self.to_contents(),)
 
     def _view(self, task: Any) -> Task:
+        if task is self._task is not None:
+            return task
         task = as_task(task)
         schema = (
             self._state.schema.present if self._state else self._suited(task.schema)

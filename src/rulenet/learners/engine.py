@@ -87,9 +87,12 @@ class Engine(Parameters, ABC):
         return self._derived(schema)[name] if value is None else value
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name[0] == "_":
+            self.__dict__[name] = value
+            return
         is_new_seed = name == "random_state" and value != self.random_state
         super().__setattr__(name, value)
-        if not name.startswith("_") and self._state:
+        if self._state:
             self._running = self._task = None
             if is_new_seed:
                 self._state.seed(self.random_state)
@@ -176,12 +179,13 @@ class Engine(Parameters, ABC):
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
 
     def _decide(self, inputs: Bits, width: int = 0) -> tuple[Indices, loop.Floats]:
-        actions, values = (
-            np.empty(len(inputs), np.int64),
-            np.empty((len(inputs), width)),
-        )
-        for rows in batches(len(inputs)):
-            loop.decide(self._live(), inputs[rows], actions[rows], values[rows])
+        agent, count = self._live(), len(inputs)
+        actions, values = np.empty(count, np.int64), np.empty((count, width))
+        if count == 1:
+            loop.decide(agent, inputs, actions, values)
+        else:
+            for rows in batches(count):
+                loop.decide(agent, inputs[rows], actions[rows], values[rows])
         return actions, values
 
     def _census_names(self, schema: Schema) -> tuple[str, ...]:

@@ -246,7 +246,10 @@ class Schema:
 
 def _as_bits(rows: NDArray[Any]) -> Bits:
     if rows.dtype.kind in "biuf":
-        is_bit = (rows == 0) | (rows == 1)
+        ones = np.equal(rows, 1, order="C")
+        if np.count_nonzero(ones) == np.count_nonzero(rows):
+            return ones.view(np.uint8)
+        is_bit = ones | (rows == 0)
     else:
         is_bit = np.vectorize(_is_bit, [bool])(rows)
     if not is_bit.all():
