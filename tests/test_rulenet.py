@@ -232,6 +232,12 @@ def test_a_hundred_classes_are_learned():
     assert model.score(X[800:], y[800:]) > 0.8
 
 
+def test_sets_of_categories_tell_more_classes_apart_than_there_are_rules():
+    y = np.arange(1200) % 60
+    X = pd.DataFrame({"code": [f"c{label}" for label in y]})
+    assert estimator("classes", max_rules=12).fit(X, y).score(X, y) > 0.9
+
+
 def test_the_telling_column_of_a_very_wide_table_is_kept():
     X = noise(100, 700)
     model = small("number").fit(X, X[:, 650])

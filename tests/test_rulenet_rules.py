@@ -118,6 +118,11 @@ def test_logical_tables_get_their_exact_short_answers():
         assert len(model.rules()) - 1 <= fewest
 
 
+def test_a_small_truth_table_is_learned():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert rn.RuleNetClassifier(random_state=0).fit(X, y).score(X, y) == 1
+
+
 @pytest.mark.parametrize("rows", [600, 1500])
 def test_a_noisy_interaction_without_main_effects_is_found(rows):
     generator = np.random.default_rng(0)

@@ -1,5 +1,7 @@
 """Looking for a short, exact answer: sharp rules that each cover just one class."""
 
+import math
+
 import numpy as np
 
 from rulenet.tables.net.conditions import Bound, Condition
@@ -9,6 +11,7 @@ from rulenet.tables.net.search import Rule, Search
 # An answer is believed only if it is much shorter than the table, in nats a row.
 SHORT, VERY_SHORT = 0.25, 0.05
 FEWEST_OWN_ROWS = 3  # Of each rule, in an answer that is not very short.
+TRUTH_TABLE_ROWS = 16
 OFFSPRING = 3000
 ATTEMPTS = 3
 IMPURITY = 0.01  # One row of another class divides the fitness by about 100.
@@ -27,7 +30,7 @@ def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
             return None
     covers.remove(max(covers, key=_length))
     rules = [rule for cover in covers for rule in cover or ()]
-    nats = _nats(search, rules) / sample.counts.sum()
+    nats = _nats(search, rules) / _evidence(search)
     if len(rules) > max_rules or nats > SHORT:
         return None
     if nats > VERY_SHORT:
@@ -50,7 +53,7 @@ def _shortest(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
 
 def _cover(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
     """Add the pure rule that takes most of the rows left, while an end is in sight."""
-    budget = SHORT * search.sample.counts.sum()
+    budget = SHORT * _evidence(search)
     rules: list[Rule] = []
     left = wanted
     while left.any():
@@ -95,6 +98,16 @@ def _widened(search: Search, condition: Condition, wanted: Flags) -> Condition:
 
 def _holds(search: Search, condition: Condition) -> Flags:
     return search.held(condition) > 0
+
+
+def _evidence(search: Search) -> float:
+    """Count the rows. A small truth table is all the evidence that there can be."""
+    sample = search.sample
+    if len(sample.counts) <= TRUTH_TABLE_ROWS:
+        sizes = [len(np.unique(cells)) for cells in sample.cells]
+        if max(sizes) <= FEW_VALUES and math.prod(sizes) == len(sample.counts):
+            return math.inf
+    return float(sample.counts.sum())
 
 
 def _nats(search: Search, rules: list[Rule]) -> float:

@@ -20,6 +20,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 1000, 500, 50
 MADE_UP_ROWS = 1500
 MADE_UP_WEIGHT = 6  # Of them all, beside that of all real rows.
 SMOOTHER_SHARE = 0.8  # Of their labels. The rules so far give the rest.
+STRONG, SPARSE = 8, 0.7  # If rules of such worth have this share, they say all.
 CLEARLY_WORSE = 1.3  # A ratio of losses.
 BLIND = 0.55  # A ratio of gains over guessing.
 SWAP_CHANCE = 0.3
@@ -40,6 +41,9 @@ def rehearsal(
     if max(rows, total) > MOST_ROWS or len(columns) > MOST_COLUMNS:
         return None
     if not 1 < sample.classes <= MOST_CLASSES:
+        return None
+    worths = layer.worths()[1:]
+    if worths[worths > STRONG].sum() >= SPARSE * worths.sum():
         return None
     sources = np.arange(MADE_UP_ROWS) % rows
     cells = np.hstack([sample.cells, _blends(sample, columns, sources, generator)])

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.rng import Rng
-from rulenet.tables.net.conditions import Bound, Condition, Test
+from rulenet.tables.net.conditions import Among, Bound, Condition, Test
 from rulenet.tables.net.evolution import CURVE_BITS, NO_TEST, SLOPE_BITS, Pool, evolve
-from rulenet.tables.net.library import Library, pack
+from rulenet.tables.net.library import FEW_VALUES, Library, pack
 from rulenet.tables.net.output import Layer, Singles
 from rulenet.tables.net.sample import Sample
 
@@ -17,7 +17,7 @@ POOL_SIZE = 48
 CACHED_CELLS = 2**24
 FINALISTS, TAKEN_APART = 8, 3  # The fittest are judged, and the tests of a few alone.
 NARROW, WIDE = 0.05, 0.35  # The shares of the rows on each side of a new soft bound.
-LINES_TRIED = 12
+LINES_TRIED, LARGE_SETS = 12, 24
 LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
 
@@ -65,6 +65,14 @@ class Search:
         )
         self.lines = self._lines() if is_soft else []
         self.line_held = np.array([self._truth(line) for line in self.lines])
+        # The GA follows one mix of classes, and misses sets that part very many.
+        sets = {
+            gene: len(test.values)
+            for gene, test in enumerate(library.tests)
+            if sample.classes > FEW_VALUES and isinstance(test, Among)
+            if len(test.values) > FEW_VALUES and not test.is_negated
+        }
+        self.sets = sorted(sets, key=sets.__getitem__)[-LARGE_SETS:]
 
     def held(self, condition: Condition) -> Singles:
         """Say how far a condition holds on each row."""
@@ -93,6 +101,7 @@ class Search:
             for genes in found[:FINALISTS] + parts
             if genes
         ]
+        rules += [self.rule(frozenset([gene]), 0) for gene in self.sets]
         if self.lines:
             pulls = ((self.line_held @ layer.fit.slopes.T) ** 2).sum(axis=1)
             top = np.argsort(-pulls, kind="stable")[:LINES_TRIED]
