@@ -1,6 +1,5 @@
 """The commands that use a saved model."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,9 +63,9 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
-    from rulenet.loading import load
+    from rulenet.loading import load_for_use
 
-    user, reading = _on_files(load(model)), options.reading_options(context)
+    user, reading = _on_files(load_for_use(model)), options.reading_options(context)
     if ahead is None:
         table = user.predict(file, proba, keep or (), **reading)
     elif not hasattr(user, "forecast"):
@@ -102,9 +101,9 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure a model on a table or a task."""
-    from rulenet.loading import load
+    from rulenet.loading import load_for_use
 
-    loaded, reading = load(model), options.reading_options(context)
+    loaded, reading = load_for_use(model), options.reading_options(context)
     if not hasattr(loaded, "rule_set_"):
         from rulenet.tasks.names import is_file_name, score_facts, task_named
 
@@ -133,14 +132,14 @@ def show(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a model's rules."""
-    from rulenet.loading import load
+    from rulenet.loading import load_for_use
 
     if as_csv and as_json:
         raise ValueError("choose one of --csv and --json")
     if rule and not plot:
         raise ValueError("--rule chooses the rule to draw, so it needs --plot FILE")
     options.check_plot(plot, model)
-    loaded = load(model)
+    loaded = load_for_use(model)
     if plot:
         _picture(learner_of(loaded), rule, top).savefig(plot)
     has_bias = hasattr(loaded, "rule_set_")  # Which is a row, but no rule.
@@ -151,10 +150,6 @@ def show(
         print_csv(rules_of(loaded)[rows])
     elif top is None:
         print_text(str(loaded))
-    elif has_bias:
-        shown, *rest = re.split(rf"\n *{top + 1}  ", str(loaded), maxsplit=1)
-        more = len(loaded.rules()) - 1 - top
-        print_text(shown + f"\nand {more} more, which count too" * bool(rest))
     else:
         print_text(loaded.describe(top))
 

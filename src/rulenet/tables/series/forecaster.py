@@ -181,6 +181,10 @@ class RuleNetForecaster(Parameters):
         ]
         return "\n".join(lines).replace("\0", " ")
 
+    def describe(self, top: int | None = None) -> str:
+        """Give the whole model in words, or only its first `top` rules."""
+        return f"{self.introduction()}\n\n{self.rule_set_.describe(top)}"
+
     def save(self, path: file.PathLike) -> None:
         """Write the fitted model for `rulenet.load`."""
         file.write(path, self.to_contents())
@@ -218,11 +222,7 @@ class RuleNetForecaster(Parameters):
         return model
 
     def __str__(self) -> str:
-        return (
-            f"{self.introduction()}\n\n{self.rule_set_}"
-            if self._learned
-            else repr(self)
-        )
+        return self.describe() if self._learned else repr(self)
 
     def _require(self, count: int) -> None:
         if count < (needed := 2 * self.lags + SPARE_VALUES):
