@@ -20,7 +20,8 @@ from numpy.typing import NDArray
 WORDS = 8
 LANES = 64 * WORDS
 BYTES = 8 * WORDS
-PICKS_AT_ONCE = "+avx512vbmi" in cpu_target.target_context.codegen().magic_tuple()[2]
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+PICKS_AT_ONCE, PICKS_IN_PARTS = "+avx512vbmi" in _FEATURES, "+avx2" in _FEATURES
 Words = NDArray[np.uint64]
 Lanes = Words  # An array when interpreted, an LLVM vector when compiled.
 
@@ -115,7 +116,7 @@ _VECTOR, _WIDE = ir.VectorType(_I64, WORDS), ir.IntType(LANES)
 _I8 = ir.IntType(8)
 _OCTETS = ir.VectorType(_I8, BYTES)
 _ZERO = _VECTOR(None)
-_PERMUTE = "llvm.x86.avx512.permvar.qi.512"
+_PERMUTE, _SHUFFLE = "llvm.x86.avx512.permvar.qi.512", "llvm.x86.avx2.pshuf.b"
 register_model(_LanesType)(lambda *owner: models.PrimitiveModel(*owner, _VECTOR))
 
 
@@ -152,12 +153,41 @@ def _emit_every_byte(builder: Any, value: Any) -> Any:
     return _repeat(builder, builder.mul(value, _I64(0x0101010101010101)))
 
 
+def _intrinsic(builder: Any, name: str, values: Any, places: Any) -> Any:
+    kind = ir.FunctionType(values.type, [values.type] * 2)
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, [values, places])
+
+
+def _bytes_at(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
+    mask = ir.VectorType(ir.IntType(32), len(places))(places)
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _pick_half(builder: Any, values: Any, places: Any) -> Any:
+    """AVX2 picks from 16 bytes, and gives 0 for a negative place.
+
+    So each quarter of `values` adds how it differs from the quarter before.
+    """
+    picked = before = places.type(None)
+    for start in range(0, BYTES, 16):
+        quarter = _bytes_at(builder, values, values, [*range(start, start + 16)] * 2)
+        shifted = builder.sub(places, places.type([start] * 32))
+        change = _intrinsic(builder, _SHUFFLE, builder.xor(quarter, before), shifted)
+        picked, before = builder.xor(picked, change), quarter
+    return picked
+
+
 def _emit_pick(builder: Any, values: Any, places: Any) -> Any:
     values, places = (builder.bitcast(v, _OCTETS) for v in (values, places))
     if PICKS_AT_ONCE:  # LLVM finds this instruction by itself, but not within a loop.
-        kind = ir.FunctionType(_OCTETS, [_OCTETS, _OCTETS])
-        permute = cgutils.get_or_insert_function(builder.module, kind, _PERMUTE)
-        return builder.bitcast(builder.call(permute, [values, places]), _VECTOR)
+        return builder.bitcast(_intrinsic(builder, _PERMUTE, values, places), _VECTOR)
+    if PICKS_IN_PARTS:
+        halves = (
+            _bytes_at(builder, places, places, [*range(at, at + 32)]) for at in (0, 32)
+        )
+        low, high = (_pick_half(builder, values, half) for half in halves)
+        return builder.bitcast(_bytes_at(builder, low, high, [*range(BYTES)]), _VECTOR)
     copies = [cgutils.alloca_once_value(builder, v) for v in (values, places)]
     table, row = (builder.bitcast(copy, _I8.as_pointer()) for copy in copies)
     with cgutils.for_range(builder, _I64(BYTES)) as loop:

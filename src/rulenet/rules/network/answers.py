@@ -18,6 +18,7 @@ from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import (
     LANES,
     PICKS_AT_ONCE,
+    PICKS_IN_PARTS,
     WORDS,
     Words,
     column,
@@ -32,7 +33,8 @@ from rulenet.tasks.base import FEW_INPUTS
 from rulenet.tasks.features import Bits
 
 FEW_BITS = FEW_INPUTS.bit_length() - 1
-HANDFUL = 64 if PICKS_AT_ONCE else 2  # Single rows that cost less than one block.
+# Single rows that cost less than one block.
+HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 KEPT, START, STOP, LANE, ASKED = range(5)
 

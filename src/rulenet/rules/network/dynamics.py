@@ -22,6 +22,7 @@ from rulenet.compiled.lanes import (
 from rulenet.rules.base import Genomes
 from rulenet.rules.network.genome import (
     MAX_CONNECTIVITY,
+    SOURCE_IS_0,
     connectivity,
     links_at,
     source,
@@ -41,7 +42,7 @@ def _leaf(
 
 
 def _widen(narrow: LookUp, k: int) -> LookUp:
-    """Make the look-up of `k` inputs, whose last selects one half of the table."""
+    """Make the look-up of `k` inputs, whose last switches half of the terms on."""
     half = 2 ** (k - 2)
 
     def look_up(
@@ -50,7 +51,7 @@ def _widen(narrow: LookUp, k: int) -> LookUp:
         selector = load_at(state, sources[np.uint64(first + k - 2)])
         low = narrow(leaves, leaf, sources, first, state)
         high = narrow(leaves, leaf + half, sources, first, state)
-        return low ^ selector & (low ^ high)
+        return low ^ selector & high
 
     look_up.__qualname__ = f"look_up_{k}"  # Compiled code is known by its name.
     return inlined(look_up)
@@ -178,17 +179,20 @@ class Dynamics(NamedTuple):
     def prepare(self, genome: Genomes, inputs: Words) -> int:
         """Lay a network out for `advance`, as if all nodes had the highest K.
 
-        A node's input is held through the run, so each pair of entries in its truth
-        table folds into one vector, a *leaf*: false, true, the input or its opposite.
+        A table becomes an XOR of products of sources, which takes two operations a
+        term where selecting takes three. A node's input is held through the run, so it
+        folds into each term's factor, a *leaf*: false, true, the input or its opposite.
         """
         k = 2
         for node in range(self.course.nodes):
             k = max(k, connectivity(genome[links_at(node)]))
         for node in range(self.course.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
-            last, held = (1 << connectivity(links)) - 1, load(inputs, node)
+            held = load(inputs, node)
+            for position in range(connectivity(links) - 1):
+                table ^= (table & SOURCE_IS_0[position]) << (2 << position)
             for leaf in range(1 << k - 1):
-                pair = table >> (2 * leaf & last)
+                pair = table >> 2 * leaf
                 low, high = spread(pair & 1), spread(pair >> 1 & 1)
                 store(self.leaves, (node << k - 1) + leaf, low ^ held & (low ^ high))
             for position in range(k - 1):

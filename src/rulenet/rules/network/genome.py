@@ -20,6 +20,15 @@ HEAD = 2
 MAX_CONNECTIVITY = 6  # A truth table fills its word.
 SOURCE_BITS = 12
 K_SHIFT = SOURCE_BITS * (MAX_CONNECTIVITY - 1)
+# The entries of a table where the node's own bit is 0, and those where a source is.
+OWN_IS_0 = 0x5555555555555555
+SOURCE_IS_0 = (
+    0x3333333333333333,
+    0x0F0F0F0F0F0F0F0F,
+    0x00FF00FF00FF00FF,
+    0x0000FFFF0000FFFF,
+    0x00000000FFFFFFFF,
+)
 
 
 @inlined
