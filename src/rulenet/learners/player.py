@@ -108,6 +108,11 @@ class Player:
 
     def choose(self, observation: Any) -> int:
         after = self._see(observation)
+        if self.steps and after != self.row and self.model._has_memory:
+            raise ValueError(
+                "with memory, choose takes the observation last given to reward: "
+                "call reset to begin another episode"
+            )
         self.action = NOBODY
         return self._turn(0.0, after, False, False, True)
 

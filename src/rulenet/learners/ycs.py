@@ -316,7 +316,8 @@ class RBNLCS(MemoryParameters, YCSFamily):
     def _derived(self, schema: Schema) -> dict[str, Any]:
         derived = super()._derived(schema)
         # Past 32 bits, hardly one random network in a thousand matches an input.
-        if self.covering and schema.width > 32:
+        # One that remembers seldom matches twice for the same reason.
+        if self.covering and (schema.width > 32 or self.memory_nodes):
             derived["initial_population"] = "covered"
         return derived
 

@@ -9,15 +9,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled
-from rulenet.compiled.lanes import BYTES, Words, count_bits
+from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.lanes import BYTES, Words
 from rulenet.rules.base import NOBODY, Genomes
 from rulenet.rules.network.dynamics import Course
-from rulenet.rules.network.genome import entry_of, set_entry, table_at
+from rulenet.rules.network.genome import (
+    connectivity,
+    entry_of,
+    links_at,
+    table_at,
+    table_mask,
+)
 from rulenet.rules.network.panels import ONES, ZEROS, Panels
 from rulenet.tasks.features import Bits
 
 TRAIL = 32  # The last steps of its episode, which a new rule is run on to catch up.
+
+
+@inlined
+def _whole_table(genome: Genomes, node: int) -> int:
+    return table_mask(connectivity(genome[links_at(node)]))
 
 
 @compiled
@@ -32,8 +43,8 @@ class Stepper(NamedTuple):
         return cls(course, np.zeros((3, course.nodes), np.uint8))
 
     @apart
-    def step(self, genome: Genomes, state: Bits, observation: Bits, goal: Bits) -> int:
-        """Give the verdict. A `goal`, unless empty, is written to the entries used."""
+    def step(self, genome: Genomes, state: Bits, observation: Bits) -> int:
+        """Advance `state` by one observation, and give the verdict."""
         course, verdict = self.course, ZEROS | ONES
         own, new, held = self.scratch[0], self.scratch[1], self.scratch[2]
         for node in range(course.nodes):
@@ -43,8 +54,6 @@ class Stepper(NamedTuple):
             is_judged = cycle >= course.cycles - course.held_cycles
             for node in range(course.nodes):
                 entry = entry_of(genome, node, own[node], state)
-                if is_judged and len(goal):
-                    set_entry(genome, node, entry, goal[node])
                 new[node] = genome[table_at(node)] >> entry & 1
             zeros = ones = 0
             for node in range(course.nodes):
@@ -91,29 +100,26 @@ class NodeStates(NamedTuple):
             return slot // members * BYTES + slot % members * nodes
         return slot * nodes
 
-    def catch_up(self, genome: Genomes, state: Bits, goal: Bits) -> int:
+    def catch_up(self, genome: Genomes, state: Bits) -> int:
         """Run a network on the trail, and give its verdict on the last step."""
         steps, verdict = self.steps[0], 0
         for node in range(self.course.nodes):
             state[node] = 0
         for step in range(max(0, steps - TRAIL), steps):
-            aim = goal[: len(goal) * (step == steps - 1)]
-            verdict = self.stepper.step(genome, state, self.trail[step % TRAIL], aim)
+            verdict = self.stepper.step(genome, state, self.trail[step % TRAIL])
         return verdict
 
     def steer(self, genome: Genomes, observation: Bits, goal: Bits) -> None:
-        """A changed entry changes the past too, so go on until none changes.
-
-        That ends, since a node's entries only ever change to its goal.
-        """
-        before, total = -1, 0
-        while total != before:
-            self.catch_up(genome, self.spare, goal)
-            before, total = total, 0
-            for node in range(len(goal)):
-                total += count_bits(
-                    np.uint64(genome[table_at(node)] ^ -np.int64(goal[node]))
-                )
+        """Invert the nodes that miss their goal. Each may read only earlier ones."""
+        state, width = self.spare, len(observation)
+        for node in range(len(goal)):
+            if node == 0 or node >= width:
+                self.catch_up(genome, state)
+            if state[node] & 1 != goal[node]:
+                genome[table_at(node)] ^= _whole_table(genome, node)
+        if self.catch_up(genome, state) not in (ZEROS, ONES):
+            for node in range(width, len(goal)):  # A copy can change in judged cycles.
+                genome[table_at(node)] = goal[node] * _whole_table(genome, node)
 
     def forget(self) -> None:
         """Nothing is kept by row."""
@@ -129,11 +135,11 @@ class NodeStates(NamedTuple):
         if self.panels.members:
             self.panels.run(observation, True)
             return
-        verdicts, no_goal = self.panels.verdicts.view(np.uint8), self.spare[:0]
+        verdicts = self.panels.verdicts.view(np.uint8)
         for slot in range(len(genomes)):
             if self.is_entered[slot]:
                 genome, state = genomes[slot], self.states[self.place(slot) :]
-                verdicts[slot] = self.stepper.step(genome, state, observation, no_goal)
+                verdicts[slot] = self.stepper.step(genome, state, observation)
 
     def turn_to(self, inputs: Bits, row: int) -> bool:
         return False
@@ -142,7 +148,7 @@ class NodeStates(NamedTuple):
         self.is_entered[slot] = True
         if self.panels.members:
             self.panels.enter(genome, slot)
-        verdict = self.catch_up(genome, self.states[self.place(slot) :], self.spare[:0])
+        verdict = self.catch_up(genome, self.states[self.place(slot) :])
         self.panels.verdicts.view(np.uint8)[slot] = verdict
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:

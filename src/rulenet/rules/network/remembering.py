@@ -65,7 +65,7 @@ def _run_episodes(
             for node in range(width):
                 at = first + (step * width + node) * WORDS
                 episode[step, node] = inputs[at] >> bit & np.uint64(1)
-            verdict = stepper.step(genome, state, episode[step], state[:0])
+            verdict = stepper.step(genome, state, episode[step])
         sets[word] |= np.uint64(verdict == ZEROS) << bit
         sets[words + word] |= np.uint64(verdict == ONES) << bit
 

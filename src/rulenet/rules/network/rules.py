@@ -12,6 +12,8 @@ from rulenet.rules.network.dynamics import Course
 from rulenet.rules.network.genome import (
     HEAD,
     K_SHIFT,
+    OWN_IS_0,
+    SOURCE_IS_0,
     connectivity,
     links_at,
     source,
@@ -20,9 +22,6 @@ from rulenet.rules.network.genome import (
     with_source,
 )
 from rulenet.tasks.features import Bits
-
-EVEN_ENTRIES = 0x5555555555555555  # Of a table: where the node's own bit is 0.
-WIRED = 4  # Nodes of a covered network with memory that stay random, at most.
 
 
 class Index(Protocol):
@@ -99,23 +98,26 @@ class NetworkRules(NamedTuple):
         for node in range(width):
             self.goal[node] = value ^ ((node + shift) % width < dissent)
         if width > self.width:
-            self.simplify(genome, observation, rng)
+            self.make_delays(genome, rng)
         self.answers.steer(genome, observation, self.goal)
 
-    def simplify(self, genome: Genomes, observation: Bits, rng: Rng) -> None:
-        """Have all but a few nodes ignore the others, and only test their own bit.
+    def make_delays(self, genome: Genomes, rng: Rng) -> None:
+        """Have each input node copy its bit, and each memory node an earlier node.
 
         A random network that remembers hangs on so much of the past that it would
-        hardly match again. A memory node has no bit to test, and becomes constant.
+        hardly match again. This one tests the present, and a past bit a memory node.
+        Half of those copy their neighbour, so that some chains reach far back.
         """
-        share = rng.uniform() * WIRED / len(self.goal)
         for node in range(len(self.goal)):
-            if rng.uniform() >= share:
-                table = -np.int64(self.goal[node])
-                if node < self.width:
-                    table ^= EVEN_ENTRIES << 1 - np.int64(observation[node])
-                k = connectivity(genome[links_at(node)])
-                genome[table_at(node)] = table & table_mask(k)
+            links = genome[links_at(node)]
+            if node >= self.width and self.max_connectivity > 1:
+                self.set_connectivity(genome, node, max(2, connectivity(links)), rng)
+                is_chained = node > self.width and rng.below(2) == 1
+                other = node - 1 if is_chained else rng.below(node)
+                links = with_source(genome[links_at(node)], 0, other)
+            table = ~(OWN_IS_0 if node < self.width else SOURCE_IS_0[0])
+            genome[links_at(node)] = links
+            genome[table_at(node)] = table & table_mask(connectivity(links))
 
     def mutate(self, slot: int, observation: Bits, rate: float, rng: Rng) -> None:
         """With chance `rate`, flip each table entry and rewire each node."""
