@@ -1,11 +1,13 @@
 """Time RBN-LCS beside a compiled matcher that runs each network as the paper says.
 
-    python benchmarks/matching.py
+    python benchmarks/matching.py [book | calls | growth | mux37]...
 
-Both match the same populations at the paper's settings, on one thread, and their
-answers are compared. A match is one input against the whole population.
+`book` has both match the same populations at the paper's settings, on one thread, and
+compares their answers. A match is one input against the whole population. `calls` times
+`act`, and `growth` tenfold sizes. `mux37` takes minutes, and runs only when named.
 """
 
+import sys
 from time import process_time
 
 import numpy as np
@@ -14,7 +16,7 @@ from numba import njit
 import rulenet as rn
 from rulenet.experiments.bull import LARGE, SMALL
 
-ROWS, BOOK_ROWS = 16_384, 64
+ROWS, BOOK_ROWS, SINGLES, STAGES = 8192, 16, 200, 10
 
 
 @njit
@@ -69,29 +71,84 @@ def timed(function, *arguments):
     return process_time() - began, result
 
 
-def main():
-    warm = SMALL.learner().learn(rn.Multiplexer(11), 1)
-    warm.act([0] * 11)
-    print("| Bits | Population | By the book | `act` | Ratio | `learn` | Ratio |")
-    print("|---|---|---|---|---|---|---|")
+def fastest(function, *arguments):
+    return min(timed(function, *arguments)[0] for _ in range(3))
+
+
+def random_rows(bits):
+    return np.random.default_rng(0).integers(2, size=(ROWS, bits), dtype=np.uint8)
+
+
+def book():
+    """Time each tenth of the paper's runs, the book on the rules at its start."""
+    print("| Bits | Part of the run | By the book | `act` | Ratio | `learn` | Ratio |")
+    print("|---" * 7 + "|")
     for problem in SMALL, LARGE:
-        bits, trials = problem.bits, problem.trials
-        task = rn.Multiplexer(bits)
-        inputs = np.random.default_rng(0).integers(2, size=(ROWS, bits), dtype=np.uint8)
+        bits, trials, stages = problem.bits, problem.trials // STAGES, []
+        task, inputs = rn.Multiplexer(bits), random_rows(bits)
         model = problem.learner().set_params(random_state=0).learn(task, 0)
-        for label, more in ("random", trials // 30), ("evolved", trials // 10):
-            if label == "evolved":
-                model.learn(task, trials - model.trials_)
-            book = time_book(model, inputs[:BOOK_ROWS])
+        for _ in range(STAGES):
             act = timed(model.act, inputs)[0] / ROWS
-            learn = timed(model.learn, task, more)[0] / (
-                2 * more
-            )  # Two matches a trial.
+            slow = time_book(model, inputs[:BOOK_ROWS])
+            learn = timed(model.learn, task, trials)[0] / (2 * trials)  # Two matches.
+            stages.append(1e6 * np.array([slow, act, learn]))
+        parts = {"first": stages[0], "last": stages[-1], "all": np.mean(stages, axis=0)}
+        for part, (slow, act, learn) in parts.items():
             print(
-                f"| {bits} | {label} | {book * 1e6:,.0f} µs | {act * 1e6:.1f} µs "
-                f"| {book / act:,.0f} | {learn * 1e6:.1f} µs | {book / learn:,.0f} |"
+                f"| {bits} | {part} | {slow:,.0f} µs | {act:.1f} µs "
+                f"| {slow / act:,.0f} | {learn:.1f} µs | {slow / learn:,.0f} |"
             )
 
 
+def one_by_one(model, rows):
+    for row in rows:
+        model.act(row)
+
+
+def calls():
+    print("| Bits | One `act` | Row of a batch |\n|---|---|---|")
+    for bits in 11, 20, 37:
+        model, rows = rn.RBNLCS(population_size=1000, random_state=0), random_rows(bits)
+        model.learn(rn.Multiplexer(bits), 20_000)
+        one = fastest(one_by_one, model, rows[:SINGLES]) / SINGLES
+        row = fastest(model.act, rows) / ROWS
+        print(f"| {bits} | {one * 1e6:,.0f} µs | {row * 1e6:.2f} µs |")
+
+
+def growth():
+    def seconds(population_size=1000, bits=20, trials=2000):
+        model = LARGE.learner().set_params(
+            population_size=population_size, random_state=0
+        )
+        return timed(model.learn, rn.Parity(bits), trials)[0]
+
+    usual = np.median([seconds() for _ in range(3)])
+    print("| Ten times the | Times the time of `learn` |\n|---|---|")
+    for name, size in ("population_size", 10_000), ("bits", 200), ("trials", 20_000):
+        print(f"| {name} | {seconds(**{name: size}) / usual:.1f} |")
+
+
+def mux37():
+    """The paper's agreement of 0.75 lets rules that match everything take over."""
+    task = rn.Multiplexer(37)
+    print("| Seed | Trials | CPU seconds | Accuracy | Mean K |\n|---|---|---|---|---|")
+    for seed in 1, 2, 3:
+        model = rn.RBNLCS(
+            population_size=10_000, agreement=1.0, crossover_rate=0.8, random_state=seed
+        )
+        seconds = accuracy = 0
+        while accuracy < 0.995 and seconds < 120:
+            seconds += timed(model.learn, task, 100_000)[0]
+            accuracy = model.evaluate(task)
+        print(
+            f"| {seed} | {model.trials_:,} | {seconds:.0f} | {accuracy:.4f} "
+            f"| {model.summary()['mean_k']:.2f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    main()
+    SMALL.learner().learn(rn.Multiplexer(11), 1).act([0] * 11)  # Compile.
+    parts = {part.__name__: part for part in (book, calls, growth, mux37)}
+    for name in sys.argv[1:] or ("book", "calls", "growth"):
+        parts[name]()
