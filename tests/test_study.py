@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,6 +153,29 @@ def test_a_task_is_known_by_its_content(compare, tmp_path):
     maze.write_text("*****\n*.F.*\n*****")
     with pytest.raises(FileExistsError, match="file has changed"):
         compare(tasks())
+
+
+def test_environments_score_as_in_a_plain_loop_and_are_known_by_their_play(compare):
+    def tasks(**options):
+        lake = gymnasium.make("FrozenLake-v1", desc=["SF", "HG"], **options)
+        return {"id": "FrozenLake-v1", "lake": lake}
+
+    runs = compare(tasks(), "xcs").runs
+    for run in runs.itertuples():
+        task = rn.Environment(tasks()[run.task])
+        model = rn.XCS(random_state=run.seed).learn(task, 100)
+        assert (run.score, run.rules) == (model.evaluate(task), len(model.rules()))
+    assert compare(tasks(), "xcs").runs.equals(runs) and len(runs) == 4
+    with pytest.raises(FileExistsError, match="lake has changed"):
+        compare(tasks(is_slippery=False), "xcs")
+
+
+def test_a_broken_environment_ends_only_its_own_runs(compare):
+    broken = gymnasium.wrappers.TransformReward(
+        gymnasium.make("CartPole-v1"), lambda reward: 1 // 0
+    )
+    with pytest.warns(UserWarning, match="2 of 4.*on CartPole-v1.*ZeroDivisionError"):
+        assert len(compare([broken, "mux6"]).runs) == 2
 
 
 def test_a_learner_of_ones_own_is_known_by_what_it_learns(compare):

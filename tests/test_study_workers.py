@@ -203,7 +203,10 @@ print(cloudpickle.dumps((Box(21), scripts.definitions())).hex())
 
 
 def test_a_scripts_compiled_code_travels(run_python):
-    box, definitions = cloudpickle.loads(bytes.fromhex(run_python(SCRIPT)))
-    for _ in range(2):
-        scripts.adopt(definitions)
-    assert kernel(lambda box: box.value())(box) == 42
+    value = kernel(lambda box: box.value())
+    for factor in 2, 3:  # The script is edited, and the worker lives on.
+        sent = run_python(SCRIPT.replace("2 * x", f"{factor} * x"))
+        for _ in range(2):
+            box, definitions = cloudpickle.loads(bytes.fromhex(sent))
+            scripts.adopt(definitions)
+            assert value(box) == 21 * factor

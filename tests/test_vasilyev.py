@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +28,15 @@ def test_the_reproduction_leaves_no_parameter_to_its_default():
         (rn.ACS, systems.ACS_SETTINGS, set()),
     ):
         assert learner().get_params().keys() - settings.keys() - unused == given
+
+
+@pytest.mark.parametrize("name", ["CXCS, accumulation", "CXCS, bucket brigade"])
+def test_the_manual_has_todays_figures(name):
+    maze = rn.Maze("maze5")
+    models = (with_settings(SYSTEMS[name], random_state=seed) for seed in range(10))
+    steps = np.mean([m.learn(maze, vasilyev.TRIALS).evaluate(maze) for m in models])
+    page = (Path(__file__).parents[1] / "docs/papers.md").read_text("utf-8")
+    assert f"final steps of {name} | short of the optimum, 4.61 | {steps:.3g} |" in page
 
 
 @pytest.fixture(scope="module")

@@ -24,4 +24,6 @@ def adopt(arrivals: list[Any]) -> None:
         if isfunction(each):
             jit.inlined(each)
         elif each not in jit._methods:
+            # A worker that outlives a study may know another class by this name.
+            each.__name__ += f"_{len(jit._methods)}"
             jit.compiled(each)

@@ -1,5 +1,6 @@
 """Runs on a Dask cluster. Results come back, so workers need not share a disk."""
 
+import logging
 import warnings
 from concurrent.futures import Future
 from importlib import import_module
@@ -38,7 +39,9 @@ class Cluster:
         return self._executor.submit(run, pack(order), seed, _check_wanted)
 
     def close(self) -> None:
-        self._client.close()
+        # A client that is trying to reconnect would log a traceback.
+        with import_module("distributed.utils").silence_logging_cmgr(logging.CRITICAL):
+            self._client.close()
 
 
 def _check_wanted(model: object) -> None:

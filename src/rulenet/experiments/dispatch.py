@@ -51,7 +51,11 @@ def _kernels(order: Order) -> object:
     """Give what decides the kernels of a run. A miss only costs compiling."""
     learner, task = order.arm.learner, order.arm.task
     shape = (getattr(learner, name) for name in learner._fixed)
-    return type(learner), *shape, task.schema.is_multi_step, task.measure
+    try:
+        form = task.schema.is_multi_step, task.schema.has_quantities
+    except Exception:  # An environment is played to find it. Its runs will report this.
+        return None
+    return type(learner), *shape, *form, task.measure
 
 
 def _outcomes(

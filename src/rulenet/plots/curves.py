@@ -1,6 +1,7 @@
 """Curves over time: a model's history, a study's means, and the figures of a paper."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from textwrap import fill
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from matplotlib.ticker import EngFormatter
 
 WORDS = {"mean_k": "mean K", "rules": "distinct rules"}
 LEGEND_WIDTH = 50  # Characters.
+DASHES = (), (5, 2), (1, 1.5), (5, 2, 1, 2)  # So that equal curves all show.
 
 
 class Panel(NamedTuple):
@@ -83,7 +85,8 @@ def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
     for name, levels in panel.levels.items():
         drawn[name] = axes.hlines(levels, 0, x.max(), "0.3", "dashed", linewidth=0.8)
     if panel.margins is not None:
-        for line, name in zip(axes.lines, panel.lines, strict=True):
+        for line, name, dashes in zip(axes.lines, panel.lines, cycle(DASHES)):
+            line.set_dashes(dashes)
             mean, margin = panel.lines[name], panel.margins[name]
             colour = line.get_color()
             axes.fill_between(
@@ -93,6 +96,7 @@ def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if x.max() > 999 else "{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="0.92")
+    axes.set_axisbelow(True)
     return drawn
 
 
