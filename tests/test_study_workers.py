@@ -9,14 +9,11 @@ import time
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 
-import cloudpickle
 import psutil
 import pytest
 
 import rulenet as rn
 from rulenet.cli import main
-from rulenet.compiled import scripts
-from rulenet.compiled.jit import kernel
 from rulenet.experiments.design import design
 from rulenet.experiments.dispatch import Run, dispatch
 from rulenet.experiments.runs import Order, Outcome, run
@@ -179,34 +176,3 @@ def test_each_kind_is_compiled_once_and_short_runs_come_last():
         *("mux20 brief", "woods1 brief", "mux6 0", "mux20 0", "woods1 0"),
         *("mux20 1", "woods1 1", "mux6 1"),
     ]
-
-
-SCRIPT = """
-from typing import NamedTuple
-import cloudpickle
-from rulenet.compiled import scripts
-from rulenet.compiled.jit import compiled, inlined
-
-@inlined
-def double(x):
-    return 2 * x
-
-@compiled
-class Box(NamedTuple):
-    x: int
-
-    def value(self):
-        return double(self.x)
-
-print(cloudpickle.dumps((Box(21), scripts.definitions())).hex())
-"""
-
-
-def test_a_scripts_compiled_code_travels(run_python):
-    value = kernel(lambda box: box.value())
-    for factor in 2, 3:  # The script is edited, and the worker lives on.
-        sent = run_python(SCRIPT.replace("2 * x", f"{factor} * x"))
-        for _ in range(2):
-            box, definitions = cloudpickle.loads(bytes.fromhex(sent))
-            scripts.adopt(definitions)
-            assert value(box) == 21 * factor

@@ -5,6 +5,7 @@ import json
 import platform
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from importlib.metadata import distributions
@@ -100,7 +101,8 @@ def _arm(arm: Arm) -> dict[str, Any]:
         "class": type(arm.learner).__name__,
         "parameters": parameters,
     }
-    if is_hashed(type(arm.learner)):  # Then the versions cover its code.
+    is_plain = all(isinstance(v, str | float | int | None) for v in parameters.values())
+    if is_plain and is_hashed(type(arm.learner)):  # Then the versions cover its code.
         return facts
     return facts | {"digest": _digest(arm.name, partial(_learner_conduct, arm))}
 
@@ -108,13 +110,11 @@ def _arm(arm: Arm) -> dict[str, Any]:
 def _digest(name: str, conduct: Callable[[], Iterator[Any]]) -> str | None:
     """Hash what a thing does, since neither its name nor its pickle would tell."""
     digests = hashlib.sha256(), hashlib.sha256()
-    try:
-        for digest in digests:
+    for digest in digests:
+        with suppress(Exception):  # What came before still tells. Runs report errors.
             for part in conduct():
                 is_array = isinstance(part, np.ndarray)
                 digest.update(part.tobytes() if is_array else str(part).encode())
-    except Exception:  # Its runs will report that.
-        return None
     first, second = (digest.hexdigest()[:16] for digest in digests)
     if first != second:
         message = f"{name} has randomness that no seed controls: runs will not repeat"

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import cloudpickle
 from numpy.typing import NDArray
 
-from rulenet.compiled import scripts
 from rulenet.compiled.cache import source_digest
 from rulenet.experiments.design import Arm, Measure, with_settings
 
@@ -49,7 +48,7 @@ def versions() -> dict[str, str]:
 
 def pack(order: Order) -> bytes:
     try:
-        return cloudpickle.dumps((order, scripts.definitions()))
+        return cloudpickle.dumps(order)
     except Exception as error:
         raise PicklingError(f"it cannot be sent to a worker: {error}") from error
 
@@ -75,11 +74,7 @@ def failure(error: BaseException) -> Outcome:
 
 def _own_copy(order: Order | bytes) -> Order:
     """No run may see another's traces on the task."""
-    if isinstance(order, Order):
-        return deepcopy(order)
-    copy, definitions = cloudpickle.loads(order)
-    scripts.adopt(definitions)
-    return copy
+    return deepcopy(order) if isinstance(order, Order) else cloudpickle.loads(order)
 
 
 def _run(order: Order, seed: int, check: Check | None) -> Record:
