@@ -16,6 +16,7 @@ import rulenet as rn
 from rulenet.cli import main
 from rulenet.experiments import report
 from rulenet.experiments.design import design
+from rulenet.experiments.identity import manifest
 from rulenet.experiments.study import FILES
 
 GRID = {"population_size": [4, 200]}
@@ -188,6 +189,18 @@ def test_a_learner_of_ones_own_is_known_by_what_it_learns(compare):
     size = 60
     with pytest.raises(FileExistsError, match=r"learner Mine\(\) has changed"):
         compare("mux6", Mine())
+
+
+def test_a_task_without_a_score_of_policies_is_still_known():
+    class Unscored(rn.BooleanTask):
+        def score(self, policy):
+            raise TypeError
+
+    def known(bit):
+        task = Unscored(lambda bits: bits[bit], 3)
+        return manifest(design(task, "ycs", None, 1, 1))["tasks"]
+
+    assert known(0) == known(0) != known(1)
 
 
 @pytest.mark.parametrize("name", ["results.csv", "study.json", "runs"])

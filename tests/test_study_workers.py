@@ -154,7 +154,7 @@ def test_an_unreachable_scheduler_gets_one_line(tmp_path, capsys, monkeypatch):
 
 def test_a_worker_with_other_code_makes_no_run():
     arm = design("mux6", "ycs", None, 1, 1).arms[0]
-    outcome = run(Order(arm, None, {"numpy": "0.1"}), 0)
+    outcome = run(Order.of(arm)._replace(versions={"numpy": "0.1"}), 0)
     assert not outcome.record and "the study 0.1" in outcome.error
 
 
@@ -164,14 +164,14 @@ def test_each_kind_is_compiled_once_and_short_runs_come_last():
             return 1
 
         def submit(self, order, seed):
-            arm = order.arm
-            self.append(f"{arm.task_name} {seed if arm.trials > 1 else 'brief'}")
-            (future := Future()).set_result(Outcome(seconds=arm.task.schema.width))
+            (name,) = (arm.task_name for arm in arms if arm.task is order.task)
+            self.append(f"{name} {seed if order.trials > 1 else 'brief'}")
+            (future := Future()).set_result(Outcome(seconds=order.task.schema.width))
             return future
 
     arms = design(["mux6", "mux20", "woods1"], "ycs", None, 2, 100).arms
     runs = [Run(arm, seed) for arm in range(3) for seed in range(2)]
-    list(dispatch(pool := Notebook(), [Order(arm, None, {}) for arm in arms], runs))
+    list(dispatch(pool := Notebook(), list(map(Order.of, arms)), runs))
     assert pool == [
         *("mux20 brief", "woods1 brief", "mux6 0", "mux20 0", "woods1 0"),
         *("mux20 1", "woods1 1", "mux6 1"),

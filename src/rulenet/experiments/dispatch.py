@@ -28,7 +28,7 @@ def dispatch(
 
     # One trial of each kind fills the cache, or else every worker would compile it.
     samples = {_kernels(orders[arm]): Run(arm, 0) for arm in seeds}
-    brief = [order._replace(arm=order.arm._replace(trials=1)) for order in orders]
+    brief = [order._replace(trials=1) for order in orders]
     for _ in _outcomes(pool, brief, iter(samples.values())):
         pass
 
@@ -49,13 +49,12 @@ def dispatch(
 
 def _kernels(order: Order) -> object:
     """Give what decides the kernels of a run. A miss only costs compiling."""
-    learner, task = order.arm.learner, order.arm.task
-    shape = (getattr(learner, name) for name in learner._fixed)
+    task, shape = order.task, map(order.parameters.get, order.kind._fixed)
     try:
         form = task.schema.is_multi_step, task.schema.has_quantities
     except Exception:  # An environment is played to find it. Its runs will report this.
         return None
-    return type(learner), *shape, *form, task.measure
+    return order.kind, *shape, *form, task.measure
 
 
 def _outcomes(

@@ -8,13 +8,15 @@ from functools import cache
 from importlib.metadata import version
 from pickle import PicklingError
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cloudpickle
 from numpy.typing import NDArray
 
 from rulenet.compiled.cache import source_digest
-from rulenet.experiments.design import Arm, Measure, with_settings
+from rulenet.experiments.design import Arm, Measure
+from rulenet.learners.base import Learner
+from rulenet.tasks.base import Task
 
 Check = Callable[[object], None]
 
@@ -22,9 +24,17 @@ Check = Callable[[object], None]
 class Order(NamedTuple):
     """All that a worker needs for the runs of one arm."""
 
-    arm: Arm
+    kind: type[Learner]
+    parameters: dict[str, Any]  # Not in a model, whose pickle would only name a class.
+    task: Task
+    trials: int
     measure: Measure | None
     versions: dict[str, str]
+
+    @classmethod
+    def of(cls, arm: Arm, measure: Measure | None = None) -> Self:
+        learner = type(arm.learner), arm.learner.get_params()
+        return cls(*learner, arm.task, arm.trials, measure, versions())
 
 
 class Record(NamedTuple):
@@ -81,10 +91,9 @@ def _run(order: Order, seed: int, check: Check | None) -> Record:
     for name, needed in order.versions.items():
         if (found := versions()[name]) != needed:
             raise RuntimeError(f"the worker has {name} {found}, and the study {needed}")
-    arm = order.arm
-    model = with_settings(arm.learner, random_state=seed)
-    model.learn(arm.task, arm.trials, callback=check)
-    figures = {"score": float(model.evaluate(arm.task))}
+    model = order.kind(**order.parameters | {"random_state": seed})
+    model.learn(order.task, order.trials, callback=check)
+    figures = {"score": float(model.evaluate(order.task))}
     if not math.isfinite(figures["score"]):
         raise ValueError(f"the score is {figures['score']}")
     if order.measure:

@@ -15,7 +15,7 @@ from rulenet.experiments.dispatch import Run, dispatch
 from rulenet.experiments.folder import Folder
 from rulenet.experiments.identity import manifest
 from rulenet.experiments.pools import Pool, Processes, ThisProcess
-from rulenet.experiments.runs import Order, versions
+from rulenet.experiments.runs import Order
 from rulenet.storage.file import PathLike
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def conduct(
         errors, heard = {}, set[str]()
         report(len(records), len(runs))
         if missing := [run for run in runs if run not in records]:
-            orders = [Order(arm, study.measure, versions()) for arm in study.arms]
+            orders = [Order.of(arm, study.measure) for arm in study.arms]
             with closing(_pool(workers, scheduler, len(missing))) as pool:
                 for run, outcome in dispatch(pool, orders, missing):
                     if outcome.record:
