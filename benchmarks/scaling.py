@@ -1,51 +1,104 @@
-"""Time each call that users make, at a usual size and at ten times that.
+"""Time each call that users make, and see how learning grows with its size.
 
 python benchmarks/scaling.py
 """
 
+import tracemalloc
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+import gymnasium
 import numpy as np
 
 import rulenet as rn
+from rulenet.learners.registry import LEARNERS
 
-TRIALS, ROWS, SINGLES = 10_000, 10_000, 200
-
-
-def seconds(function, *arguments):
-    began = process_time()
-    function(*arguments)
-    return process_time() - began
+ROWS = 10_000
 
 
-def calls(learner, size, path):
-    """Give microseconds for a trial, an `act` and a row, then milliseconds."""
-    task, model = rn.Multiplexer(20), learner(population_size=size, random_state=0)
-    rows = np.random.default_rng(0).integers(2, size=(ROWS, task.bits))
-    model.learn(task, TRIALS)
-    return [
-        1e6 * seconds(model.learn, task, TRIALS) / TRIALS,
-        1e6 * seconds(lambda: [model.act(row) for row in rows[:SINGLES]]) / SINGLES,
-        1e6 * seconds(model.act, rows) / ROWS,
-        1e3 * seconds(model.rules),
-        1e3 * seconds(model.save, path),
-        1e3 * seconds(rn.load, path),
-    ]
+def seconds(function, *arguments, times=1):
+    """Give the least of three timings, so that compiling stays out."""
+    timings = []
+    for _ in range(3):
+        began = process_time()
+        for _ in range(times):
+            function(*arguments)
+        timings.append((process_time() - began) / times)
+    return min(timings)
 
 
-def main(path):
-    names = "Trial, µs", "One `act`, µs", "Row of a batch, µs", "`rules`, ms"
-    print(f"| Learner | Population | {' | '.join(names)} | `save`, ms | `load`, ms |")
-    print("|---" * 8 + "|")
-    for learner in rn.RBNLCS, rn.YCS, rn.XCS, rn.CXCS:
-        calls(learner, 50, path)  # Compile.
-        for size in 2000, 20_000:
-            cells = " | ".join(f"{time:,.1f}" for time in calls(learner, size, path))
-            print(f"| `{learner.__name__}` | {size:,} | {cells} |")
+def row(*cells):
+    words = (f"{c:,.{(c < 100) + (c < 1)}f}" if type(c) is float else c for c in cells)
+    print("|", " | ".join(words), "|", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def calls(path):
+    generator = np.random.default_rng(0)
+    maze = rn.Maze.random(10, 10, random_state=0)
+    tasks = {
+        "mux20": (rn.Multiplexer(20), 4000, generator.integers(2, size=(ROWS, 20))),
+        "random maze": (maze, 200, generator.choice(maze.observations, ROWS)),
+        "CartPole": (
+            gymnasium.make("CartPole-v1"),
+            20,
+            generator.normal(size=(ROWS, 4)),
+        ),
+    }
+    names = "Trial, µs", "`act`, µs", "Row, µs", "`evaluate`, ms", "`rules`, ms"
+    heading("Task", "Learner", "Rules", *names, "`save`, ms", "`load`, ms")
+    for name, (task, trials, rows) in tasks.items():
+        for learner in LEARNERS.values():
+            try:
+                model = learner(random_state=0).learn(task, trials)
+            except ValueError:  # It does not take this kind of task.
+                continue
+            micro = [
+                seconds(model.learn, task, trials) / trials,
+                seconds(model.act, rows[0], times=50),
+                seconds(model.act, rows) / ROWS,
+            ]
+            milli = [
+                seconds(model.evaluate, task),
+                seconds(model.rules),
+                seconds(model.save, path),
+                seconds(rn.load, path),
+            ]
+            times = [1e6 * t for t in micro] + [1e3 * t for t in milli]
+            row(name, learner.__name__, f"{model.summary()['rules']:,}", *times)
+
+
+def learn(learner, size=2000, bits=20, trials=10_000):
+    learner(population_size=size, random_state=0).learn(rn.Parity(bits), trials)
+
+
+def peak(function):
+    tracemalloc.start()
+    function()
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return most
+
+
+def growth():
+    """Parity is never learned here, so that the population stays full."""
+    larger = {"size": 20_000}, {"bits": 200}, {"trials": 100_000}
+    heading("Learner", "Population", "Inputs", "Trials", "Memory, with the trials")
+    for learner in rn.XCS, rn.CXCS, rn.YCS, rn.CLCS, rn.RBNLCS:
+        usual = partial(learn, learner)
+        base = seconds(usual)
+        ratios = [seconds(partial(usual, **change)) / base for change in larger]
+        row(learner.__name__, *ratios, peak(partial(usual, **larger[2])) / peak(usual))
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        main(Path(folder, "model.rulenet"))
+        calls(Path(folder, "model.rulenet"))
+    growth()

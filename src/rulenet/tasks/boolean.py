@@ -102,9 +102,7 @@ class BooleanTask(Function):
 
     def answers(self, inputs: Bits) -> Indices:
         # Wide integers, so that a user's arithmetic on them does not wrap around.
-        return np.array(
-            [self._answer(row.astype(np.int64)) for row in inputs], np.int64
-        )
+        return np.array(list(map(self._answer, inputs.astype(np.int64))), np.int64)
 
     def _answer(self, row: Indices) -> Any:
         answer = self.function(row)
