@@ -14,6 +14,7 @@ import numpy as np
 
 import rulenet as rn
 from rulenet.learners.registry import LEARNERS
+from rulenet.tasks.boolean import Function
 
 ROWS = 10_000
 
@@ -76,7 +77,10 @@ def calls(path):
 
 
 def learn(learner, size=2000, bits=20, trials=10_000):
-    learner(population_size=size, random_state=0).learn(rn.Parity(bits), trials)
+    """Learn the 11-bit multiplexer, among more bits that play no part."""
+    task = Function(bits)
+    task.answers = rn.Multiplexer(11).answers
+    learner(population_size=size, random_state=0).learn(task, trials)
 
 
 def peak(function):
@@ -88,7 +92,6 @@ def peak(function):
 
 
 def growth():
-    """Parity is never learned here, so that the population stays full."""
     larger = {"size": 20_000}, {"bits": 200}, {"trials": 100_000}
     heading("Learner", "Population", "Inputs", "Trials", "Memory, with the trials")
     for learner in rn.XCS, rn.CXCS, rn.YCS, rn.CLCS, rn.RBNLCS:
