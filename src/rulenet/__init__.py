@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from rulenet.tasks.boolean import Parity as Parity
     from rulenet.tasks.external import Environment as Environment
     from rulenet.tasks.maze import Maze as Maze
+    from rulenet.tasks.real import RealFunction as RealFunction
     from rulenet.tasks.recall import Recall as Recall
 
 # Each name is imported on first use, so that a program pays only for what it needs.
@@ -52,6 +53,7 @@ _HOMES = {
     "Parity": "tasks.boolean",
     "RBNLCS": "learners.ycs",
     "Recall": "tasks.recall",
+    "RealFunction": "tasks.real",
     "RuleNetClassifier": "tables.net.estimators",
     "RuleNetForecaster": "tables.series.forecaster",
     "RuleNetRegressor": "tables.net.estimators",

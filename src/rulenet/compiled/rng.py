@@ -28,6 +28,11 @@ class Rng(NamedTuple):
         total = np.add(a, d)  # When interpreted, + would warn as it wraps around.
         return np.uint64(np.add((total << 23) | (total >> 41), a))
 
+    def follow(self, other: "Rng") -> None:
+        """Go on from where another stream is."""
+        for word in range(len(self.state)):
+            self.state[word] = other.state[word]
+
     def uniform(self) -> float:
         """Draw from [0, 1), keeping the 53 bits that a float can hold."""
         return float(self.word() >> 11) * 2.0**-53

@@ -20,6 +20,7 @@ from rulenet.rules.base import NOBODY
 from rulenet.storage import file
 from rulenet.tasks.base import External, Indices, Task, as_task
 from rulenet.tasks.features import Bits
+from rulenet.tasks.real import RealFunction
 from rulenet.tasks.schema import Schema
 
 if TYPE_CHECKING:
@@ -78,6 +79,9 @@ class Learner(Remembering):
             return model._score_in_steps(task)
         if isinstance(task, External):
             return model._mean_return(task)  # type: ignore[arg-type]
+        if isinstance(task, RealFunction):
+            unit = task.schema.unit
+            return task.error(lambda inputs: model._decide(inputs, 1)[1][:, 0] * unit)
         return task.score(lambda inputs: model._decide(inputs)[0])
 
     def act(self, observation: Any) -> Any:
@@ -161,7 +165,7 @@ class Learner(Remembering):
             schema = blank.schema_of(table)
         state = self._state or self._blank(schema)
         representation = self._representation(schema.remembering(self.memory))
-        book = Rulebook.parse(table, representation, self._statistics())
+        book = Rulebook.parse(table, representation, state.statistics)
         self._write(book, state)
         self._leave_episode()
         state.schema = replace(state.schema, knows_reward=True)  # Or units would move.
@@ -235,6 +239,7 @@ class Learner(Remembering):
             )
             state = model._blank(schema, limit)
             state.fill(arrays, model._representation(state.schema))
+            model._check_saved(state)
             model._state = state
         return model
 
@@ -268,5 +273,8 @@ class Learner(Remembering):
 
     def _curve(self) -> dict[str, NDArray[Any]]:
         curve = self._learned().history.columns(self._census_names(self.schema_))
-        errors = (name for name in curve if name.endswith("error"))
-        return curve | {name: curve[name] * self.schema_.unit for name in errors}
+        errors = [name for name in curve if name.endswith("error")]
+        curve |= {name: curve[name] * self.schema_.unit for name in errors}
+        if self.schema_.is_function:  # No answer is right or wrong, only near or far.
+            curve["performance"] = curve["error"].copy()
+        return curve

@@ -54,7 +54,7 @@ class Engine(Parameters, ABC):
         """Derive the population size from the task."""
 
     @abstractmethod
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         """Name what is learned about each rule."""
 
     @abstractmethod
@@ -73,6 +73,9 @@ class Engine(Parameters, ABC):
     def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
         """Make the blank arrays for whatever else is learned."""
         return {}
+
+    def _check_saved(self, state: State) -> None:
+        """Refuse such arrays from a file, if learning could not go on from them."""
 
     def _suited(self, schema: Schema) -> Schema:
         """Say how a new model reads a task's inputs. Most kinds of rule need bits."""
@@ -129,7 +132,7 @@ class Engine(Parameters, ABC):
         limit = limit or self.population_size or self._default_size(schema)
         figures = SUMS + len(self._census_names(schema))
         state = State.blank(
-            self._representation(schema), limit, self._statistics(), figures
+            self._representation(schema), limit, self._statistics(schema), figures
         )
         state.arrays |= self._own_arrays(schema, slots_for(limit))
         state.seed(self.random_state)

@@ -9,6 +9,7 @@ from rulenet.learners.state import State, Statistic
 from rulenet.rules.base import Genomes, Representation
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
+from rulenet.tasks.features import Bit
 from rulenet.tasks.schema import Schema
 
 if TYPE_CHECKING:
@@ -138,6 +139,9 @@ class Rulebook(NamedTuple):
                     best = np.argsort(-values, kind="stable")[:LISTED_WEIGHTS]
                     pairs = (f"{schema.say_action(a)} {values[a]:.4g}" for a in best)
                     details.append(f"largest weights: {', '.join(pairs)}")
+                elif name == "slope":
+                    line = self.statistics["intercept"][row], self.statistics[name][row]
+                    details.append(_formula(*line, schema))
             lines.append(f"Rule {row + 1}: {', '.join(facts)}")
             lines += [f"    {line}" for line in details]
         if (more := len(self.genomes) - len(rows)) > 0:
@@ -145,7 +149,22 @@ class Rulebook(NamedTuple):
         return "\n".join(lines)
 
 
+def _terms(schema: Schema) -> list[str]:
+    """Name the inputs of a linear prediction."""
+    if schema.is_numeric or all(isinstance(f, Bit) for f in schema.features):
+        return schema.names
+    return [f"bit{position}" for position in range(schema.width)]
+
+
+def _formula(intercept: float, slopes: Any, schema: Schema) -> str:
+    pairs = zip(slopes * schema.unit, _terms(schema), strict=True)
+    terms = (f" {'-' if s < 0 else '+'} {abs(s):.4g} * {x}" for s, x in pairs if s)
+    return f"payoff = {intercept * schema.unit:.4g}{''.join(terms)}"
+
+
 def _columns(name: str, kind: Statistic, schema: Schema) -> list[str]:
+    if kind.per_input:
+        return [f"{name}_{term}" for term in _terms(schema)]
     return [f"{name}_{a}" for a in schema.actions] if kind.per_action else [name]
 
 

@@ -28,11 +28,14 @@ class Statistic(NamedTuple):
     is_signed: bool = False
     per_action: bool = False
     is_total: bool = False  # Over all the copies of a rule, and not of each.
+    per_input: bool = False
 
     def unit(self, schema: Schema) -> float:
         return schema.unit if self.is_payoff else 1.0
 
     def shape(self, rules: int, schema: Schema) -> tuple[int, ...]:
+        if self.per_input:
+            return rules, schema.width
         return (rules, len(schema.actions)) if self.per_action else (rules,)
 
     def allows(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:

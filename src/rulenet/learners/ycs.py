@@ -11,12 +11,14 @@ from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.learners import genetic
 from rulenet.learners.ballot import TINY, Ballot
-from rulenet.learners.base import Learner
+from rulenet.learners.control import IntervalParameters, Predicting
 from rulenet.learners.estimating import approach, mean_over, power
-from rulenet.learners.loop import Floats, Memory, Step
+from rulenet.learners.loop import Agent, Floats, Memory, Step
 from rulenet.learners.population import NURSERY, Population
+from rulenet.learners.prediction import Predictor
 from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
+from rulenet.rules.base import Representation
 from rulenet.rules.network.memory import NetworkMemory
 from rulenet.rules.network.remembering import MemoryParameters, RememberingNetworks
 from rulenet.rules.network.representation import Networks
@@ -33,17 +35,21 @@ class Estimates(NamedTuple):
     prediction: Floats
     error: Floats
     niche_size: Floats
+    predictor: Predictor
 
-    def reinforce(self, action_set: Indices, reward: float, rate: float) -> None:
+    def reinforce(
+        self, action_set: Indices, observation: Bits, reward: float, rate: float
+    ) -> None:
         """Update by Widrow-Hoff: `reward` is R, `rate` is β."""
-        prediction, error, niche_size = self.prediction, self.error, self.niche_size
+        predictor, error, niche_size = self.predictor, self.error, self.niche_size
         set_size = float(len(action_set))
+        predictor.focus(observation)
         for rule in action_set:
             # A rule is judged on what it predicted before it saw this reward.
-            miss = abs(reward - prediction[rule])
-            error[rule] = approach(error[rule], miss, rate)  # (1)
+            miss = reward - predictor.of(rule, observation)
+            error[rule] = approach(error[rule], abs(miss), rate)  # (1)
             niche_size[rule] = approach(niche_size[rule], set_size, rate)  # (2)
-            prediction[rule] = approach(prediction[rule], reward, rate)  # (3)
+            predictor.learn(rule, reward, miss, rate)  # (3)
 
     def fitness(self, rule: int, exponent: float) -> float:
         return 1 / (power(self.error[rule], exponent) + 1)  # (4)
@@ -52,6 +58,7 @@ class Estimates(NamedTuple):
         """Give a rule the mean of two others' estimates."""
         for values in self.prediction, self.error, self.niche_size:
             values[rule] = (values[first] + values[second]) / 2
+        self.predictor.inherit(rule, first, second)
 
 
 class YCSSettings(NamedTuple):
@@ -62,7 +69,7 @@ class YCSSettings(NamedTuple):
     ga_rate: float
     variation: genetic.Variation
     discount: float
-    initial_estimate: float
+    initial_prediction: float  # Also the first error and niche size.
     cover_actions: int
     weighs_fitness: bool
     fills_by_covering: bool
@@ -85,17 +92,24 @@ class YCSAgent(NamedTuple):
 
     def populate(self) -> None:
         while not (self.population.is_full() or self.settings.fills_by_covering):
-            child = self.newcomer()
+            child = self.newcomer(self.settings.initial_prediction)
             self.population.rules.randomize(child, self.rng)
             self.insert(child)
 
-    def newcomer(self) -> int:
+    def newcomer(self, prediction: float) -> int:
         """Clear a nursery slot for a rule without parents."""
-        child = self.population.nursery(0)
+        child, estimates = self.population.nursery(0), self.estimates
         self.population.blank(child)
-        for values in self.estimates:
-            values[child] = self.settings.initial_estimate
+        estimates.prediction[child] = prediction
+        for values in estimates.error, estimates.niche_size:
+            values[child] = self.settings.initial_prediction
+        estimates.predictor.start(child)
         return child
+
+    def cover(self, observation: Bits, action: int, prediction: float) -> None:
+        child = self.newcomer(prediction)
+        self.population.rules.cover(child, observation, action, self.rng)
+        self.insert(child)
 
     def insert(self, child: int) -> None:
         """Replace a rule, drawn by its estimated niche size."""
@@ -117,9 +131,8 @@ class YCSAgent(NamedTuple):
             rule, weight = population.match_set[member], 1.0
             if self.settings.weighs_fitness:
                 weight = estimates.fitness(rule, self.settings.fitness_exponent) + TINY
-            ballot.vote(
-                population.advocated[member], estimates.prediction[rule], weight
-            )
+            prediction = estimates.predictor.of(rule, inputs[row])
+            ballot.vote(population.advocated[member], prediction, weight)
 
     def choose(self, inputs: Bits, row: int, explores: bool) -> int:
         population, ballot = self.population, self.ballot
@@ -134,9 +147,8 @@ class YCSAgent(NamedTuple):
             is_owed = attempt == 0 and self.is_filling()
             if not is_owed and (attempt > needed or ballot.advocated() >= needed):
                 break
-            child, action = self.newcomer(), ballot.draw(False, self.rng)
-            population.rules.cover(child, inputs[row], action, self.rng)
-            self.insert(child)
+            action = ballot.draw(False, self.rng)
+            self.cover(inputs[row], action, self.settings.initial_prediction)
         return ballot.draw(True, self.rng)
 
     def reinforce(self, inputs: Bits, step: Step) -> float:
@@ -148,8 +160,9 @@ class YCSAgent(NamedTuple):
             payoff += settings.discount * self.ballot.highest()
         if step.explores:
             self.clock[0] += 1
-            self.estimates.reinforce(self.niche[:size], payoff, settings.learning_rate)
-            for rule in self.niche[:size]:
+            niche, rate = self.niche[:size], settings.learning_rate
+            self.estimates.reinforce(niche, inputs[step.row], payoff, rate)
+            for rule in niche:
                 population.deletion.set_vote(rule, self.estimates.niche_size[rule])
             candidates = self.candidates(size)
             if candidates:
@@ -189,12 +202,12 @@ class YCSAgent(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class YCSFamily(Learner):
+class YCSFamily(Predicting):
     """What YCS and RBN-LCS share, with the symbols of Bull (2008).
 
     Attributes:
         population_size: P. By default 250 rules an input bit, within bounds.
-        learning_rate: β.
+        learning_rate: β. By default 0.2.
         fitness_exponent: ν.
         ga: Whether parents come from the "niche" or, if "panmictic", from all rules.
         ga_threshold: θ_GA, the mean wait in a niche before its GA runs. By default
@@ -202,7 +215,7 @@ class YCSFamily(Learner):
         ga_rate: g, the chance that the panmictic GA runs on a step.
         crossover_rate: χ.
         mutation_rate: μ.
-        discount: γ, on a task of many steps.
+        discount: γ, on a task of many steps. By default 0.9.
         initial_estimate: The prediction, error and niche size of a new rule, where a
             success pays 1000.
         initial_population: P "random" rules, or rules "covered" on the first P steps.
@@ -217,14 +230,14 @@ class YCSFamily(Learner):
     _census = ("rule_error", "niche_size")
     _shares_slots = False  # Each copy has estimates of its own.
 
-    learning_rate: Rate = 0.2
+    learning_rate: Rate | None = None
     fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
     ga: Literal["niche", "panmictic"] = "niche"
     ga_threshold: Amount | None = None
     ga_rate: Probability = 0.25
     crossover_rate: Probability = 0.5
     mutation_rate: Probability = 0.01
-    discount: Probability = 0.9
+    discount: Probability | None = None
     initial_estimate: Amount = 10.0
     initial_population: Literal["random", "covered"] | None = None
     covering: bool = True
@@ -234,39 +247,42 @@ class YCSFamily(Learner):
     def _derived(self, schema: Schema) -> dict[str, Any]:
         is_long = schema.is_multi_step
         return {
+            "learning_rate": 0.2,
+            "discount": 0.9,
             "ga_threshold": 200.0 if is_long else 25.0,
             "cover_actions": len(schema.actions) if is_long else 1,
             "initial_population": "random",
-        }
+        } | self._control_defaults(schema)
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         return {
             "prediction": Statistic(
                 self.initial_estimate, is_payoff=True, is_signed=True
             ),
             "error": Statistic(self.initial_estimate, is_payoff=True),
             "niche_size": Statistic(self.initial_estimate),
-        }
+        } | self._line(schema)
 
-    def _agent(self, population: Population, state: State) -> YCSAgent:
+    def _agent(self, population: Population, state: State) -> Agent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
         setting = partial(self._setting, schema=schema)
         settings = YCSSettings(
-            self.learning_rate,
+            setting("learning_rate"),
             self.fitness_exponent,
             self.ga == "panmictic",
             setting("ga_threshold"),
             self.ga_rate,
             genetic.Variation.of("one_point", self.crossover_rate, self.mutation_rate),
-            self.discount,
+            setting("discount"),
             self.initial_estimate,
             self.covering * min(setting("cover_actions"), len(schema.actions)),
             self.vote == "fitness",
             setting("initial_population") == "covered",
         )
-        return YCSAgent(
+        predictor = self._predictor(state, self.learning_rate)
+        agent = YCSAgent(
             population,
-            Estimates(*(arrays[name] for name in Estimates._fields)),
+            Estimates(*(arrays[name] for name in Estimates._fields[:-1]), predictor),
             settings,
             Ballot.empty(len(schema.actions)),
             Rng(arrays["rng"]),
@@ -274,32 +290,48 @@ class YCSFamily(Learner):
             np.zeros(slots, np.int64),
             np.zeros(slots),
         )
+        return self._piloted(agent, state, None)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class YCS(YCSFamily):
-    """YCS with ternary rules. It takes the parameters of `YCSFamily`, and these.
+class YCS(IntervalParameters, YCSFamily):
+    """YCS. It takes the parameters of `YCSFamily`, and these.
 
     Attributes:
+        representation: "ternary" rules, or "interval" rules with `IntervalParameters`.
+            By default rules are ternary over bits, and intervals over other numbers.
         wildcard_probability: p#, in a random rule. By default a rule tests 4.5 bits
             on average, and at most two thirds of them; on a task of many steps, all.
         cover_wildcard_probability: The same for a covered rule, if it is to differ.
     """
 
+    representation: Literal["ternary", "interval"] | None = None
     wildcard_probability: Probability | None = None
     cover_wildcard_probability: Probability | None = None
 
+    _fixed = (*YCSFamily._fixed, "representation")
+
     def _default_size(self, schema: Schema) -> int:
-        return min(max(2000, 250 * schema.width), 10_000)
+        return self._fitted_size(schema, min(max(2000, 250 * schema.width), 10_000))
+
+    def _suited(self, schema: Schema) -> Schema:
+        return super()._suited(schema) if self.representation == "ternary" else schema
 
     def _derived(self, schema: Schema) -> dict[str, Any]:
         share = 0.0 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
-        return super()._derived(schema) | {"wildcard_probability": share}
+        return {"wildcard_probability": share} | super()._derived(schema)
 
-    def _representation(self, schema: Schema) -> Ternary:
+    def _representation(self, schema: Schema) -> Representation:
         share = self._setting("wildcard_probability", schema)
         cover = self.cover_wildcard_probability
+        if self.representation == "interval" or schema.is_numeric:
+            return self._intervals(schema, share if cover is None else cover, False)
         return Ternary(schema, share, share if cover is None else cover)
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.representation == "ternary":
+            self._refuse_changed(IntervalParameters._kinds(), "representation")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -311,7 +343,11 @@ class RBNLCS(MemoryParameters, YCSFamily):
     crossover_rate: Probability = 0.0
 
     def _default_size(self, schema: Schema) -> int:
-        return min(max(2000, 250 * schema.width), 5000)
+        return self._fitted_size(schema, min(max(2000, 250 * schema.width), 5000))
+
+    def _is_piloted(self, schema: Schema) -> bool:
+        """Networks would have to run again for each step that is looked back on."""
+        return self._is_linear(schema) and super()._is_piloted(schema)
 
     def _derived(self, schema: Schema) -> dict[str, Any]:
         derived = super()._derived(schema)
@@ -328,6 +364,8 @@ class RBNLCS(MemoryParameters, YCSFamily):
         super()._check_together()
         if self.memory and self.memory_nodes:
             raise ValueError("give either memory or memory_nodes, not both")
+        if self.memory_nodes and self.prediction == "linear":
+            raise ValueError("linear prediction cannot read memory_nodes")
 
     @property
     def _has_memory(self) -> bool:

@@ -27,6 +27,9 @@ def flatten(parts: tuple[Part, ...], observation: Any) -> list[float]:
             value = observation
             for key in part.path:
                 value = value[key]
+            if type(value) is int and not part.shape:  # Spares making an array.
+                values.append(value)
+                continue
             array = np.asarray(value)
         except (LookupError, TypeError, ValueError):
             raise _misfit(parts, observation) from None

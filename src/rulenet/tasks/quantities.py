@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil, floor, log10
 from typing import Any, Self
 
 import numpy as np
@@ -69,19 +70,20 @@ Quantity = Whole | Real
 
 def decimals(low: float, high: float) -> int:
     """Count the decimal places that cut a range into 100 to 1,000 steps."""
-    return 2 - int(np.floor(np.log10(high - low)))
+    return 2 - floor(log10(high - low))
 
 
 def say_interval(quantity: Quantity, low: float, high: float) -> str:
-    """Word a test that includes both bounds, leaving out one that is idle."""
+    """Word a test that includes both bounds, leaving out any that is idle."""
     name = quantity.name
     if isinstance(quantity, Whole):
-        if max(low, quantity.low) == min(high, quantity.high):
-            return f"{name} = {int(max(low, quantity.low))}"
-        low = int(low) if low > quantity.low else -np.inf
-        high = int(high) if high < quantity.high else np.inf
+        low, high = ceil(max(low, quantity.low)), floor(min(high, quantity.high))
+        if low >= high:
+            return f"{name} = {low}" if low == high else "never"
+        low = low if low > quantity.low else -np.inf
+        high = high if high < quantity.high else np.inf
     if low == -np.inf:
-        return f"{name} <= {high}"
+        return f"{name} <= {high}" if high < np.inf else ""
     return f"{name} >= {low}" if high == np.inf else f"{low} <= {name} <= {high}"
 
 

@@ -142,6 +142,11 @@ class Schema:
         return self.max_steps > 1
 
     @property
+    def is_function(self) -> bool:
+        """Whether there is nothing to choose, and only a payoff to predict."""
+        return bool(self.parts) and not self.is_multi_step
+
+    @cached_property
     def unit(self) -> float:
         """The task's reward for one unit of a learner's."""
         return self.reward / PAYOFF

@@ -1,7 +1,7 @@
 """Gymnasium's spaces, as the features and actions of a schema."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from rulenet.tasks.quantities import MAX_VALUE, Real, Whole
 from rulenet.tasks.schema import MAX_ACTIONS, MAX_BITS, Schema
 
 FEW_VALUES = 64  # A Box of integers with more is read as real numbers.
+MARGIN = 0.8  # Of a sample's range, added on each side if the declared bounds allow.
 
 
 class Slot(NamedTuple):
@@ -30,7 +31,13 @@ class Slot(NamedTuple):
         if is_whole:
             return Whole(name, int(low), int(high))
         if len(sample) and np.ptp(sample) > 1 / MAX_VALUE:
-            return Real.like(name, sample)
+            real = Real.like(name, sample)
+            if -MAX_VALUE < low < high < MAX_VALUE:  # Skilled play goes further.
+                margin = MARGIN * (real.high - real.low)
+                low = min(real.low, max(low, real.low - margin))
+                high = max(real.high, min(high, real.high + margin))
+                return replace(real, low=low, high=high)
+            return real
         if -MAX_VALUE < low < high < MAX_VALUE:
             return Real.like(name, np.array([low, high]))
         if not len(sample) and low != high:

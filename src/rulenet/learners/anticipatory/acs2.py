@@ -284,8 +284,8 @@ class ACS2(ACSFamily):
     mutation_rate: Probability = 0.3
     action_set_limit: Annotated[int, Within(NURSERY, MAX_RULES)] = 20
 
-    def _statistics(self) -> dict[str, Statistic]:
-        return super()._statistics() | {
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
+        return super()._statistics(schema) | {
             "immediate_reward": Statistic(0, is_payoff=True, is_signed=True),
             "experience": Statistic(1),
             "delay": Statistic(0),

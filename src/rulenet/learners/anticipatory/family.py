@@ -100,7 +100,7 @@ class ACSFamily(Learner):
     def _default_size(self, schema: Schema) -> int:
         return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         return {
             "quality": Statistic(FIRST_QUALITY),
             "prediction": Statistic(FIRST_PREDICTION, is_payoff=True, is_signed=True),

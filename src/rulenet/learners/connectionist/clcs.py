@@ -186,9 +186,9 @@ class CLCS(Controlled):
             share = 0.2 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
         return Ternary(schema, share, share, stays_in_niche=True)
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         strength = Statistic(FIRST_STRENGTH, is_payoff=True, is_signed=True)
-        return {"strength": strength} | super()._statistics()
+        return {"strength": strength} | super()._statistics(schema)
 
     def _agent(self, population: Population, state: State) -> CLCSAgent:
         arrays, slots = state.arrays, len(population.numerosity)

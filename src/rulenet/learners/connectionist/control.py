@@ -91,7 +91,7 @@ class Controlled(Connectionist):
             np.zeros(len(schema.actions)),
         )
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         return {"weight": WEIGHT}
 
     def _own_arrays(self, schema: Schema, slots: int) -> Arrays:

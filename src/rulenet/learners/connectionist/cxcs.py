@@ -88,9 +88,9 @@ class CXCS(Connectionist, XCSFamily):
     def _representation(self, schema: Schema) -> Ternary:
         return self._ternary(schema)
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         own = DELTA_STATISTICS if self.output_rule == "delta" else {"weight": WEIGHT}
-        return super()._statistics() | own
+        return super()._statistics(schema) | own
 
     def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         return super()._own_arrays(schema, slots) | self._output_arrays()

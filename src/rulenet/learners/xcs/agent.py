@@ -161,7 +161,8 @@ class XCSAgent(NamedTuple):
             self.consult(inputs, row)
             if attempt == needed or ballot.advocated() >= needed:
                 break
-            self.cover(inputs[row], ballot.draw(False, self.rng))
+            action = ballot.draw(False, self.rng)
+            self.cover(inputs[row], action, settings.initial_prediction)
         if explores and self.rng.uniform() < settings.explore_rate:
             return ballot.draw(True, self.rng)
         return ballot.best()
@@ -175,9 +176,9 @@ class XCSAgent(NamedTuple):
         estimates.experience[child] = experience
         return child
 
-    def cover(self, observation: Bits, action: int) -> None:
-        population, settings = self.population, self.settings
-        child = self.newcomer(settings.initial_prediction, settings.initial_fitness, 0)
+    def cover(self, observation: Bits, action: int, prediction: float) -> None:
+        population = self.population
+        child = self.newcomer(prediction, self.settings.initial_fitness, 0)
         population.rules.cover(child, observation, action, self.rng)
         self.layer.cover(population, child, self.rng)
         self.insert(child, NOBODY)

@@ -11,10 +11,14 @@ from rulenet.checks import Amount, Probability, Rate, Within
 from rulenet.compiled.rng import Rng
 from rulenet.learners.ballot import Ballot
 from rulenet.learners.base import Learner
+from rulenet.learners.control import IntervalParameters, Predicting
 from rulenet.learners.genetic import Crossover, Variation
+from rulenet.learners.loop import Agent
 from rulenet.learners.population import Population
+from rulenet.learners.prediction import Constant
 from rulenet.learners.state import MAX_PRODUCT, State, Statistic
 from rulenet.learners.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
+from rulenet.learners.xcs.computed import Computed
 from rulenet.learners.xcs.deletion import Deletion
 from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
 from rulenet.learners.xcs.induction import Induction, NoReview, Reviewer
@@ -30,6 +34,9 @@ MAX_REPLAY_BITS = 2**30
 # Some windows still look alike, so their payoffs are noisy and must be averaged. No rule
 # is accurate there, and those that a GA made too general would win. `cut` generalises.
 REMEMBERING = {"learning_rate": 0.05, "explore_rate": 0.85, "ga_threshold": math.inf}
+# No rule is exact among real numbers, so each votes by the inverse of its error.
+CONTROL = {"learning_rate": 0.03, "fitness_exponent": 1.0, "error_share": 0.0}
+APPROXIMATION = {"learning_rate": 0.1, "ga_threshold": 50.0}
 
 
 def _lists_windows(schema: Schema) -> bool:
@@ -82,7 +89,7 @@ class XCSFamily(Learner):
     error_share: Probability | None = None
     accuracy: Literal["power", "exponential"] = "power"
     accuracy_falloff: Rate = 0.1
-    fitness_exponent: Annotated[float, Within(0, 100)] = 5.0
+    fitness_exponent: Annotated[float, Within(0, 100)] | None = None
     cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
     wildcard_probability: Probability | None = None
     initial_estimate: Amount = 0.01
@@ -102,7 +109,11 @@ class XCSFamily(Learner):
     subsumption_threshold: Amount = 20.0
 
     def _derived(self, schema: Schema) -> dict[str, Any]:
-        derived = {"explore_rate": 1.0, "cover_actions": len(schema.actions)}
+        derived = {
+            "explore_rate": 1.0,
+            "cover_actions": len(schema.actions),
+            "fitness_exponent": 5.0,
+        }
         if schema.is_multi_step:
             # One wrong rule spoils the payoffs of every state before it. So rules start
             # specific, and the GA generalises them as far as they stay accurate.
@@ -140,7 +151,7 @@ class XCSFamily(Learner):
         share = self._setting("wildcard_probability", schema)
         return Ternary(schema, share, share, self.mutation == "niche")
 
-    def _statistics(self) -> dict[str, Statistic]:
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
         return {
             "prediction": Statistic(
                 self.initial_estimate, is_payoff=True, is_signed=True
@@ -160,7 +171,7 @@ class XCSFamily(Learner):
     def _reviewer(self, population: Population, state: State) -> Reviewer:
         return NoReview()
 
-    def _agent(self, population: Population, state: State) -> XCSAgent:
+    def _agent(self, population: Population, state: State) -> Agent:
         arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
         setting = partial(self._setting, schema=schema)
         settings = XCSSettings(
@@ -185,7 +196,7 @@ class XCSFamily(Learner):
             setting("error_threshold") / schema.reward * PAYOFF,
             setting("error_share"),
             self.accuracy_falloff,
-            self.fitness_exponent,
+            setting("fitness_exponent"),
             self.accuracy == "exponential",
         )
         deletion = Deletion(
@@ -212,23 +223,26 @@ class XCSFamily(Learner):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class XCS(NetworkParameters, XCSFamily):
-    """XCS, with the parameters of `XCSFamily`.
+class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
+    """XCS, with the parameters of `XCSFamily` and `Predicting`.
 
     Attributes:
-        representation: "ternary" rules, or "network" rules with `NetworkParameters`.
+        representation: "ternary" rules, "interval" rules with `IntervalParameters`,
+            or "network" rules with `NetworkParameters`. By default rules are ternary
+            over bits, and intervals over other numbers.
         replay_size: How many past trials of each action are kept, to induce ternary
             rules from on a single-step task. With 0 it is Butz and Wilson's XCS.
     """
 
-    representation: Literal["ternary", "network"] = "ternary"
+    representation: Literal["ternary", "interval", "network"] | None = None
     replay_size: Annotated[int, Within(0, 2**20)] | None = None
 
-    _fixed = (*XCSFamily._fixed, "representation", "replay_size")
+    _fixed = (*Predicting._fixed, "representation", "replay_size")
 
     def _replay_size(self, schema: Schema) -> int:
         is_quiz = not (schema.is_multi_step or schema.parts or schema.is_numeric)
-        if not is_quiz or self.representation == "network":
+        is_classic = self.representation in (None, "ternary")
+        if not (is_quiz and is_classic) or self._is_linear(schema):
             return 0
         most = MAX_REPLAY_BITS // (len(schema.actions) * schema.width)
         if (self.replay_size or 0) > most:
@@ -239,7 +253,11 @@ class XCS(NetworkParameters, XCSFamily):
         return self.ga != "off" and self._replay_size(schema) > 0
 
     def _derived(self, schema: Schema) -> dict[str, Any]:
-        derived = super()._derived(schema)
+        derived = super()._derived(schema) | self._control_defaults(schema)
+        if schema.has_reals and schema.is_numeric:
+            derived |= CONTROL if schema.is_multi_step else APPROXIMATION
+            if not schema.is_multi_step:
+                derived["mutation_rate"] = 0.4 / schema.width
         if not self._induces(schema):
             return derived
         # Induction finds the rules. They come with experience, and so can be judged
@@ -248,7 +266,28 @@ class XCS(NetworkParameters, XCSFamily):
         return derived | slow | {"wildcard_probability": 1.0}
 
     def _default_size(self, schema: Schema) -> int:
-        return 10_000 if self._induces(schema) else super()._default_size(schema)
+        size = 10_000 if self._induces(schema) else super()._default_size(schema)
+        return self._fitted_size(schema, size)
+
+    def _suited(self, schema: Schema) -> Schema:
+        reads_numbers = self.representation in (None, "interval")
+        return schema if reads_numbers else super()._suited(schema)
+
+    def _is_piloted(self, schema: Schema) -> bool:
+        """Networks would have to run again for each step that is looked back on."""
+        is_quick = self.representation != "network" or self._is_linear(schema)
+        return is_quick and super()._is_piloted(schema)
+
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
+        return super()._statistics(schema) | self._line(schema)
+
+    def _layer(self, state: State) -> Layer:
+        predictor = self._predictor(state, self.learning_rate)
+        return Advocates() if isinstance(predictor, Constant) else Computed(predictor)
+
+    def _agent(self, population: Population, state: State) -> Agent:
+        agent = super()._agent(population, state)
+        return self._piloted(agent, state, self.explore_rate)
 
     def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         arrays = super()._own_arrays(schema, slots)
@@ -265,14 +304,21 @@ class XCS(NetworkParameters, XCSFamily):
     def _representation(self, schema: Schema) -> Representation:
         if self.representation == "network":
             return Networks(schema, self)
+        if self.representation == "interval" or schema.is_numeric:
+            share = self._setting("wildcard_probability", schema)
+            return self._intervals(schema, share, self.mutation == "niche")
         return self._ternary(schema)
 
     def _check_together(self) -> None:
         super()._check_together()
+        if self.representation not in (None, "interval"):
+            self._refuse_changed(IntervalParameters._kinds(), "representation")
         if self.representation == "network":
             idle = "wildcard_probability", "mutation", "action_set_subsumption"
             self._refuse_changed(idle, "representation")
-            if self.replay_size:
-                self._refuse_changed(["replay_size"], "representation")
         else:
             self._refuse_changed(NetworkParameters._kinds(), "representation")
+        if self.replay_size and self.representation not in (None, "ternary"):
+            self._refuse_changed(["replay_size"], "representation")
+        if self.replay_size and self.prediction == "linear":
+            self._refuse_changed(["replay_size"], "prediction")

@@ -1,0 +1,127 @@
+"""A function of real numbers as a task: the one action pays its value."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compiled.jit import compiled
+from rulenet.tasks.base import LESSON, Indices, Policy, Task
+from rulenet.tasks.features import Bits
+from rulenet.tasks.parts import Part
+from rulenet.tasks.quantities import MAX_VALUE, Real
+from rulenet.tasks.schema import MAX_BITS, MAX_REWARD, Schema
+
+Floats = NDArray[np.float64]
+EXAM = 4096  # The points that an error is taken on.
+
+
+@compiled
+class Samples(NamedTuple):
+    """A lesson of points, each with its payoff."""
+
+    inputs: Bits
+    payoffs: Floats
+    order: Indices
+    max_steps: int = 1
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool]:
+        return state, self.payoffs[state], True
+
+    def performance(self, steps: int, reward: float) -> float:
+        return 0.0  # The history shows the error instead.
+
+
+class RealFunction(Task):
+    """Your own function, to approximate: it takes a 1-D array and gives a number.
+
+    `bounds` has a pair (low, high) for each input, in a list or in a dict by name.
+    Points are drawn uniformly. `model.action_values(x)[..., 0]` is the approximation.
+    """
+
+    measure = "error"
+    lower_is_better = True
+
+    def __init__(self, function: Callable[[Any], Any], bounds: Any) -> None:
+        if not callable(function):
+            raise TypeError(f"function must be callable, not {function!r}")
+        self.function, self.bounds = function, _as_bounds(bounds)
+        count = len(self.bounds)
+        names = bounds if isinstance(bounds, dict) else (f"x{i}" for i in range(count))
+        self._exam = self._sample(EXAM, np.random.default_rng(0))
+        values = self._exam[1]
+        self.schema = Schema(
+            tuple(map(Real.like, map(str, names), self.bounds)),
+            (0,),
+            ("payoff",),
+            reward=float(np.clip(np.ptp(values) or 1, 1 / MAX_REWARD, MAX_REWARD)),
+            parts=(Part((), (count,)),),
+            is_numeric=True,
+        )
+
+    def __repr__(self) -> str:
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        return f"RealFunction({name}, {self.bounds.tolist()})"
+
+    def lesson(self, generator: np.random.Generator) -> Samples:
+        points, values = self._sample(2 * LESSON, generator)
+        inputs, payoffs = self.schema.encode(points), values / self.schema.unit
+        return Samples(inputs, payoffs, np.arange(len(inputs)))
+
+    def error(self, approximation: Callable[[Bits], Floats]) -> float:
+        """Give the mean absolute error, always on the same points."""
+        return float(np.abs(approximation(self.examples()) - self._exam[1]).mean())
+
+    def score(self, policy: Policy) -> float:
+        raise TypeError(f"{self!r} has no choice of actions: see its error")
+
+    def examples(self) -> Bits:
+        return self.schema.encode(self._exam[0])
+
+    def seen_through(self, schema: Schema) -> Self:
+        if not schema.is_function or schema.parts != self.schema.parts:
+            raise ValueError(
+                f"the model learned another kind of task than a function of "
+                f"{len(self.bounds)} real numbers"
+            )
+        view = self if schema == self.schema else copy(self)
+        view.schema = schema
+        return view
+
+    def _sample(self, count: int, generator: np.random.Generator) -> tuple[Any, Any]:
+        points = generator.uniform(*self.bounds.T, (count, len(self.bounds)))
+        return points, np.array([self._value(point) for point in points.copy()])
+
+    def _value(self, point: Floats) -> float:
+        value = self.function(point)
+        if not isinstance(value, float):
+            array = np.asarray(value)
+            if array.size == 1 and array.dtype.kind in "biuf":
+                value = float(array.item())
+        if not (isinstance(value, float) and abs(value) <= MAX_REWARD):
+            raise ValueError(
+                f"the function must give a finite number within ±{MAX_REWARD:g}, "
+                f"not {value!r} for {point}"
+            )
+        return value
+
+
+def _as_bounds(given: Any) -> Floats:
+    try:
+        pairs = np.array(list(given.values()) if isinstance(given, dict) else given)
+        pairs = np.atleast_2d(pairs).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        pairs = np.empty(0)
+    if not (
+        pairs.shape[1:] == (2,)
+        and 1 <= len(pairs) <= MAX_BITS
+        and (np.abs(pairs) <= MAX_VALUE).all()
+        and (np.diff(pairs) > 1 / MAX_VALUE).all()
+    ):
+        raise ValueError(
+            f"bounds must be 1 to {MAX_BITS:,} finite pairs (low, high) with low below "
+            f"high, in a list or a dict, not {given!r:.80}"
+        )
+    return pairs
