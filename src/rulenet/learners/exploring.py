@@ -44,9 +44,12 @@ class Explorer(NamedTuple):
         if habit[LEFT] >= 1:
             habit[SHARE] = HELD_SHARE
             return int(habit[HELD])
-        action, chance = best, habit[CHANCE]
-        if rng.uniform() < chance:
-            action = ballot.draw(True, rng)
+        action, chance = ballot.draw(True, rng), habit[CHANCE]
+        if ballot.value(action) >= ballot.value(best):  # Chance breaks a tie.
+            best = action
+        if rng.uniform() >= chance:
+            action = best
+        else:
             habit[HELD], habit[LEFT] = action, (1 - rng.uniform()) ** -habit[TAIL]
         each = chance / len(ballot.weights)
         is_greedy = action == best and chance > 0
@@ -83,7 +86,10 @@ class Record(NamedTuple):
     def rests(self) -> bool:
         return self.may_rest and self.figures[RESTS] > 0
 
-    def plausible(self, payoff: float, horizon: float) -> float:
-        """Keep a payoff within what rewards can add up to, so that none runs away."""
+    def plausible(self, payoff: float, horizon: float, hope: float) -> float:
+        """Keep a payoff within what rewards can add up to, so that none runs away.
+
+        A new rule's `hope` is allowed too: it draws play to what is untried.
+        """
         least, most = self.figures[LEAST], self.figures[MOST]
-        return min(max(payoff, least * horizon), most * horizon)
+        return min(max(payoff, least * horizon), max(most * horizon, hope))

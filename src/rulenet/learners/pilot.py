@@ -1,4 +1,4 @@
-"""How XCS and YCS fly an environment: the project's own exploring, covering and payoff.
+"""The project's own exploring, covering and payoff, for XCS and YCS in an environment.
 
 The agent within still votes, updates and breeds as its paper says.
 """
@@ -41,7 +41,9 @@ class Trail(NamedTuple):
             np.zeros(1, np.int64),
             np.zeros((steps, schema.width), schema.dtype),
             np.zeros(steps, np.int64),
-            *np.zeros((3, steps)),
+            np.zeros(steps),
+            np.zeros(steps),
+            np.zeros(steps),
             np.ones(steps, np.bool_),
         )
 
@@ -130,6 +132,8 @@ class Pilot(NamedTuple):
                 trail.inputs[last, position] = inputs[step.row, position]
             trail.actions[last], trail.rewards[last] = step.action, step.reward
             trail.length[0] += 1
+            if step.is_over:  # Its payoff is exact, so its gap needs no widening.
+                trail.chosen[last] = trail.highest[last]
         is_cut = step.is_last or not learns
         if trail.length[0] and (is_cut or trail.length[0] == len(trail.actions)):
             value = ahead if learns else trail.highest[last]
@@ -148,7 +152,9 @@ class Pilot(NamedTuple):
         self.population.forget()
         for step in range(trail.length[0] - 1, -1, -1):
             ahead += settings.trace_decay * surprise
-            ahead = self.record.plausible(ahead, settings.horizon)
+            ahead = self.record.plausible(
+                ahead, settings.horizon, settings.initial_prediction
+            )
             payoff = trail.rewards[step] + settings.discount * ahead
             ahead = trail.highest[step]
             surprise = payoff - ahead

@@ -100,6 +100,7 @@ class Linear(NamedTuple):
     intercept: Floats
     slope: Floats  # [slot, input]
     covariance: Floats  # [slot, 1 + input, 1 + input]
+    level_prior: float  # The doubt about a new rule's intercept.
     centre: Floats
     scale: Floats
     scaled: Floats  # A 1, then the observation in focus.
@@ -116,6 +117,8 @@ class Linear(NamedTuple):
             arrays["intercept"],
             arrays["slope"],
             arrays["covariance"],
+            # In one step a new rule has no neighbours' payoff to start from.
+            PRIOR if schema.is_multi_step else 1e9,
             (low + high) / 2,
             2 / np.where(high > low, high - low, 1),
             np.ones(1 + schema.width),
@@ -162,6 +165,7 @@ class Linear(NamedTuple):
         for i in range(len(self.scaled)):
             for j in range(len(self.scaled)):
                 self.covariance[rule, i, j] = PRIOR * (i == j)
+        self.covariance[rule, 0, 0] = self.level_prior
 
     def inherit(self, rule: int, first: int, second: int) -> None:
         intercept, slope, covariance = self.intercept, self.slope, self.covariance

@@ -282,7 +282,9 @@ class YCSFamily(Predicting):
         predictor = self._predictor(state, self.learning_rate)
         agent = YCSAgent(
             population,
-            Estimates(*(arrays[name] for name in Estimates._fields[:-1]), predictor),
+            Estimates(
+                arrays["prediction"], arrays["error"], arrays["niche_size"], predictor
+            ),
             settings,
             Ballot.empty(len(schema.actions)),
             Rng(arrays["rng"]),

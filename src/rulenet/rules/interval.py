@@ -30,7 +30,7 @@ INTERVAL = re.compile(r"\s*(?:#|\[([^\[\],]+),([^\[\],]+)\])\s*")
 class IntervalRules(NamedTuple):
     genomes: Genomes
     bounds: Floats  # The same memory, as floats.
-    index: Floats  # [64 slots, bound, slot among them]
+    blocks: Floats  # The index: [64 slots, bound, slot among them]
     axes: Floats  # [number]: its range, its steps to a unit, and its reach.
     actions: int
     wildcard_probability: float
@@ -130,8 +130,8 @@ class IntervalRules(NamedTuple):
         return False
 
     def enter(self, slot: int, twin: int) -> None:
-        for bound in range(self.index.shape[1]):
-            self.index[slot >> 6, bound, slot & 63] = self.bounds[slot, 1 + bound]
+        for bound in range(self.blocks.shape[1]):
+            self.blocks[slot >> 6, bound, slot & 63] = self.bounds[slot, 1 + bound]
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         for word in range(len(found)):
@@ -139,8 +139,8 @@ class IntervalRules(NamedTuple):
                 if not found[word]:
                     break
                 value, inside = inputs[row, position], np.uint64(0)
-                lows = self.index[word, 2 * position]
-                highs = self.index[word, 2 * position + 1]
+                lows = self.blocks[word, 2 * position]
+                highs = self.blocks[word, 2 * position + 1]
                 for bit in range(64):
                     is_inside = (lows[bit] <= value) & (value <= highs[bit])
                     inside |= np.uint64(is_inside) << np.uint64(bit)

@@ -91,7 +91,8 @@ class RealFunction(Task):
         return view
 
     def _sample(self, count: int, generator: np.random.Generator) -> tuple[Any, Any]:
-        points = generator.uniform(*self.bounds.T, (count, len(self.bounds)))
+        low, high = self.bounds.T
+        points = generator.uniform(low, high, (count, len(low)))
         return points, np.array([self._value(point) for point in points.copy()])
 
     def _value(self, point: Floats) -> float:
