@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rulenet.plots.maze import plot_maze as plot_maze
     from rulenet.plots.network import plot_network as plot_network
     from rulenet.plots.wiring import plot_wiring as plot_wiring
+    from rulenet.rules.custom import Condition as Condition
     from rulenet.rules.network.kauffman import BooleanNetwork as BooleanNetwork
     from rulenet.tables.classifier import LCSClassifier as LCSClassifier
     from rulenet.tables.net.estimators import RuleNetClassifier as RuleNetClassifier
@@ -46,6 +47,7 @@ _HOMES = {
     "CLCS": "learners.connectionist.clcs",
     "CXCS": "learners.connectionist.cxcs",
     "CompetitiveNetwork": "learners.connectionist.competitive",
+    "Condition": "rules.custom",
     "Environment": "tasks.external",
     "LCSClassifier": "tables.classifier",
     "Maze": "tasks.maze",

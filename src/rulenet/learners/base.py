@@ -17,6 +17,7 @@ from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.situations import situations
 from rulenet.learners.state import State
 from rulenet.rules.base import NOBODY
+from rulenet.rules.custom import Condition
 from rulenet.storage import file
 from rulenet.tasks.base import External, Indices, Task, as_task
 from rulenet.tasks.features import Bits
@@ -222,7 +223,10 @@ class Learner(Remembering):
     def to_contents(self) -> file.Contents:
         """Give what a model file holds."""
         self._check_together()  # Or the file would not open.
-        header = {"model": type(self).__name__, "parameters": self.get_params()}
+        parameters = {
+            name: Condition.to_json(v) for name, v in self.get_params().items()
+        }
+        header = {"model": type(self).__name__, "parameters": parameters}
         if (state := self._state) is None:
             return file.Contents(header, {})
         learned = {"schema": state.schema.to_json(), "population_size": state.limit}
@@ -231,7 +235,8 @@ class Learner(Remembering):
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:
         header, arrays = contents
-        model = cls(**header["parameters"])
+        saved = header["parameters"].items()
+        model = cls(**{name: Condition.from_json(value) for name, value in saved})
         if arrays:
             schema = Schema.from_json(header["schema"])
             limit = checked(

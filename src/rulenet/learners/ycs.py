@@ -19,6 +19,7 @@ from rulenet.learners.prediction import Predictor
 from rulenet.learners.roulette import spin
 from rulenet.learners.state import State, Statistic
 from rulenet.rules.base import Representation
+from rulenet.rules.custom import Condition, Custom
 from rulenet.rules.network.memory import NetworkMemory
 from rulenet.rules.network.remembering import MemoryParameters, RememberingNetworks
 from rulenet.rules.network.representation import Networks
@@ -300,14 +301,15 @@ class YCS(IntervalParameters, YCSFamily):
     """YCS. It takes the parameters of `YCSFamily`, and these.
 
     Attributes:
-        representation: "ternary" rules, or "interval" rules with `IntervalParameters`.
-            By default rules are ternary over bits, and intervals over other numbers.
+        representation: "ternary" rules, "interval" rules with `IntervalParameters`, or
+            a `Condition`. By default rules are ternary over bits, and intervals over
+            other numbers.
         wildcard_probability: p#, in a random rule. By default a rule tests 4.5 bits
             on average, and at most two thirds of them; on a task of many steps, all.
         cover_wildcard_probability: The same for a covered rule, if it is to differ.
     """
 
-    representation: Literal["ternary", "interval"] | None = None
+    representation: Literal["ternary", "interval"] | Condition | None = None
     wildcard_probability: Probability | None = None
     cover_wildcard_probability: Probability | None = None
 
@@ -324,6 +326,8 @@ class YCS(IntervalParameters, YCSFamily):
         return {"wildcard_probability": share} | super()._derived(schema)
 
     def _representation(self, schema: Schema) -> Representation:
+        if isinstance(self.representation, Condition):
+            return Custom(schema, self.representation)
         share = self._setting("wildcard_probability", schema)
         cover = self.cover_wildcard_probability
         if self.representation == "interval" or schema.is_numeric:
@@ -332,7 +336,7 @@ class YCS(IntervalParameters, YCSFamily):
 
     def _check_together(self) -> None:
         super()._check_together()
-        if self.representation == "ternary":
+        if self.representation not in (None, "interval"):
             self._refuse_changed(IntervalParameters._kinds(), "representation")
 
 

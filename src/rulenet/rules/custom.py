@@ -67,10 +67,19 @@ class Condition(ABC):
         """Word a condition, given the names of the inputs."""
 
     @staticmethod
-    def named(name: str) -> "Condition":
-        if name not in Condition.kinds:
+    def to_json(value: Any) -> Any:
+        """Write any parameter. A file holds no code, so a condition gives its name."""
+        return (
+            {"class": type(value).__name__} if isinstance(value, Condition) else value
+        )
+
+    @staticmethod
+    def from_json(saved: Any) -> Any:
+        if not isinstance(saved, dict):
+            return saved
+        if (name := saved["class"]) not in Condition.kinds:
             raise ValueError(
-                f"its rules are of the class {name}: define or import that first"
+                f"its rules need the class {name}: define or import it first"
             )
         return Condition.kinds[name]()
 

@@ -24,6 +24,7 @@ from rulenet.learners.xcs.estimates import Accuracy, XCSEstimates
 from rulenet.learners.xcs.induction import Induction, NoReview, Reviewer
 from rulenet.learners.xcs.replay import Replay
 from rulenet.rules.base import Representation
+from rulenet.rules.custom import Condition, Custom
 from rulenet.rules.network.representation import NetworkParameters, Networks
 from rulenet.rules.ternary import Ternary, TernaryRules
 from rulenet.storage.file import Arrays
@@ -31,8 +32,8 @@ from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
 
 REPLAY = 16_384
 MAX_REPLAY_BITS = 2**30
-# Some windows still look alike, so their payoffs are noisy and must be averaged. No rule
-# is accurate there, and those that a GA made too general would win. `cut` generalises.
+# Some windows still look alike, so their payoffs are noisy and must be averaged. There
+# no rule is accurate, and those that a GA made too general would win.
 REMEMBERING = {"learning_rate": 0.05, "explore_rate": 0.85, "ga_threshold": math.inf}
 # No rule is exact among real numbers, so each votes by the inverse of its error.
 CONTROL = {"learning_rate": 0.03, "fitness_exponent": 1.0, "error_share": 0.0}
@@ -228,13 +229,13 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
 
     Attributes:
         representation: "ternary" rules, "interval" rules with `IntervalParameters`,
-            or "network" rules with `NetworkParameters`. By default rules are ternary
-            over bits, and intervals over other numbers.
+            "network" rules with `NetworkParameters`, or a `Condition`. By default rules
+            are ternary over bits, and intervals over other numbers.
         replay_size: How many past trials of each action are kept, to induce ternary
             rules from on a single-step task. With 0 it is Butz and Wilson's XCS.
     """
 
-    representation: Literal["ternary", "interval", "network"] | None = None
+    representation: Literal["ternary", "interval", "network"] | Condition | None = None
     replay_size: Annotated[int, Within(0, 2**20)] | None = None
 
     _fixed = (*Predicting._fixed, "representation", "replay_size")
@@ -270,8 +271,8 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
         return self._fitted_size(schema, size)
 
     def _suited(self, schema: Schema) -> Schema:
-        reads_numbers = self.representation in (None, "interval")
-        return schema if reads_numbers else super()._suited(schema)
+        reads_bits = self.representation in ("ternary", "network")
+        return super()._suited(schema) if reads_bits else schema
 
     def _is_piloted(self, schema: Schema) -> bool:
         """Networks would have to run again for each step that is looked back on."""
@@ -304,6 +305,8 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
     def _representation(self, schema: Schema) -> Representation:
         if self.representation == "network":
             return Networks(schema, self)
+        if isinstance(self.representation, Condition):
+            return Custom(schema, self.representation)
         if self.representation == "interval" or schema.is_numeric:
             share = self._setting("wildcard_probability", schema)
             return self._intervals(schema, share, self.mutation == "niche")
@@ -313,10 +316,10 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
         super()._check_together()
         if self.representation not in (None, "interval"):
             self._refuse_changed(IntervalParameters._kinds(), "representation")
-        if self.representation == "network":
+        if self.representation not in (None, "ternary", "interval"):
             idle = "wildcard_probability", "mutation", "action_set_subsumption"
             self._refuse_changed(idle, "representation")
-        else:
+        if self.representation != "network":
             self._refuse_changed(NetworkParameters._kinds(), "representation")
         if self.replay_size and self.representation not in (None, "ternary"):
             self._refuse_changed(["replay_size"], "representation")
