@@ -255,8 +255,8 @@ class Learner(Remembering):
         return self.from_contents, (self.to_contents(),)
 
     def _view(self, task: Any) -> Task:
-        if task is self._task is not None:
-            return task
+        if self._task is not None and task is self._task:
+            return self._task
         task = as_task(task)
         schema = (
             self._state.schema.present if self._state else self._suited(task.schema)

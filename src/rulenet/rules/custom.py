@@ -162,7 +162,7 @@ class Custom(Representation):
     @property
     def words(self) -> int:
         inputs = self.schema.width
-        allowed = Annotated[int, Within(1, GENES_AN_INPUT * (inputs + 1))]  # type: ignore[valid-type]
+        allowed = Annotated[int, Within(1, GENES_AN_INPUT * (inputs + 1))]
         return 1 + checked("length", self.condition.length(inputs), allowed)
 
     def compile(self, genomes: Genomes) -> Any:
