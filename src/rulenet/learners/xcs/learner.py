@@ -30,7 +30,7 @@ from rulenet.rules.ternary import Ternary, TernaryRules
 from rulenet.storage.file import Arrays
 from rulenet.tasks.schema import MAX_ACTIONS, PAYOFF, Schema
 
-REPLAY = 16_384
+REPLAY, REPLAY_BITS = 16_384, 2**26  # By default, so that a model file stays small.
 MAX_REPLAY_BITS = 2**30
 # Some windows still look alike, so their payoffs are noisy and must be averaged. There
 # no rule is accurate, and those that a GA made too general would win.
@@ -245,10 +245,12 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
         is_classic = self.representation in (None, "ternary")
         if not (is_quiz and is_classic) or self._is_linear(schema):
             return 0
-        most = MAX_REPLAY_BITS // (len(schema.actions) * schema.width)
-        if (self.replay_size or 0) > most:
+        bits = len(schema.actions) * schema.width
+        if self.replay_size is None:
+            return min(REPLAY, REPLAY_BITS // bits)
+        if self.replay_size > (most := MAX_REPLAY_BITS // bits):
             raise ValueError(f"replay_size is limited to {most:,} on this task")
-        return min(REPLAY, most) if self.replay_size is None else self.replay_size
+        return self.replay_size
 
     def _induces(self, schema: Schema) -> bool:
         return self.ga != "off" and self._replay_size(schema) > 0
