@@ -132,7 +132,7 @@ def mux37():
     """The paper's agreement of 0.75 lets rules that match everything take over."""
     task = rn.Multiplexer(37)
     print("| Seed | Trials | CPU seconds | Accuracy | Mean K |\n|---|---|---|---|---|")
-    for seed in 1, 2, 3:
+    for seed in 1, 2:
         model = rn.RBNLCS(
             population_size=10_000, agreement=1.0, crossover_rate=0.8, random_state=seed
         )

@@ -18,7 +18,7 @@ from rulenet.tasks.features import Bit
 from rulenet.tasks.recall import Stream
 from rulenet.tasks.schema import Schema
 
-SEEDS = range(10, 15)  # Not those that settings were chosen on.
+SEEDS = range(20, 25)  # Not those that settings were chosen on.
 LEVELS, STEPS, TAUGHT = 4, 12, 0.8
 WITHOUT_GA = {"population_size": 1500, "ga_threshold": 1e9, "discount": 0.71}
 

@@ -106,13 +106,13 @@ class NetworkRules(NamedTuple):
 
         A random network that remembers hangs on so much of the past that it would
         hardly match again. This one tests the present, and a past bit a memory node.
-        Half of those copy their neighbour, so that some chains reach far back.
+        The fewer bits a step has, the more of those copy their neighbour, in a chain.
         """
         for node in range(len(self.goal)):
             links = genome[links_at(node)]
             if node >= self.width and self.max_connectivity > 1:
                 self.set_connectivity(genome, node, max(2, connectivity(links)), rng)
-                is_chained = node > self.width and rng.below(2) == 1
+                is_chained = node > self.width and rng.below(self.width + 1) == 1
                 other = node - 1 if is_chained else rng.below(node)
                 links = with_source(genome[links_at(node)], 0, other)
             table = ~(OWN_IS_0 if node < self.width else SOURCE_IS_0[0])
