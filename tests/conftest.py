@@ -20,7 +20,7 @@ def run_python():
             check=False,
         )
         if done.returncode:
-            pytest.fail(done.stderr[-2000:], pytrace=False)
+            pytest.fail((done.stdout + done.stderr)[-4000:], pytrace=False)
         return done.stdout
 
     return run
@@ -38,3 +38,7 @@ def run(capsys):
         return json.loads(out) if "--json" in line and out else out, notes
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--spoiled", type=int, default=1000, help="model files to alter")

@@ -167,6 +167,7 @@ def test_a_wrong_header(path):
         ({"parameters": {"speed": 1}}, "speed"),
         ({"parameters": {"random_state": -1}}, "random_state"),
         ({"population_size": 10**12}, "population_size"),
+        ({"population_size": 10**6}, "population_size"),
         ({"population_size": 2}, "numerosities|must be (above|at least)"),
         ({"schema": None}, "not a valid"),
     ]

@@ -8,8 +8,8 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+from models.make import answers
 
 import rulenet as rn
 from rulenet.learners.registry import LEARNERS
@@ -21,7 +21,7 @@ FILES = sorted(FOLDER.glob("*/*.rulenet.gz"))
 
 def test_every_learner_has_a_model_of_the_current_format():
     names = {path.name.split(".")[0] for path in (FOLDER / str(VERSION)).iterdir()}
-    assert names >= {*LEARNERS, "classifier"}
+    assert names >= {*LEARNERS, "classifier", "rulenet-regressor", "forecaster"}
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
@@ -30,10 +30,10 @@ def test_a_released_model_opens_whole(path, tmp_path):
     expected = json.loads((path.parent / "expected.json").read_text("utf-8"))[name]
     (tmp_path / name).write_bytes(gzip.decompress(path.read_bytes()))
     model = rn.load(tmp_path / name)
-    learner, rows = getattr(model, "learner_", model), expected["rows"]
-    answers = model.act(rows) if learner is model else model.predict(pd.DataFrame(rows))
-    assert answers.tolist() == expected["answers"]
-    assert learner.history_["trial"].iloc[-1] == expected["trials"]
+    assert answers(model, expected["rows"]) == pytest.approx(expected["answers"])
+    if expected["trials"]:
+        history = getattr(model, "learner_", model).history_
+        assert history["trial"].iloc[-1] == expected["trials"]
     rules = model.rules()
     assert rules["condition"].tolist() == expected["conditions"]
     for column, total in expected["totals"].items():

@@ -12,6 +12,7 @@ from rulenet.checks import Count, Within, checked
 from rulenet.learners import loop
 from rulenet.learners.cut import cut_down
 from rulenet.learners.engine import PopulationSize, batches
+from rulenet.learners.population import slots_for
 from rulenet.learners.remembering import Remembering
 from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.situations import situations
@@ -242,6 +243,10 @@ class Learner(Remembering):
             limit = checked(
                 "population_size", header["population_size"], PopulationSize
             )
+            if arrays["numerosity"].shape != (slots_for(limit),):  # Before allocating.
+                raise ValueError(
+                    "its numerosity array does not fit its population_size"
+                )
             state = model._blank(schema, limit)
             state.fill(arrays, model._representation(state.schema))
             model._check_saved(state)
