@@ -42,7 +42,9 @@ class Among(NamedTuple):
     or_missing: bool = False
 
     def truth(self, cells: Cells) -> NDArray[np.float64]:
-        holds = np.isin(cells, self.values) != self.is_negated
+        is_one = len(self.values) == 1  # The usual case, and much the faster.
+        found = cells == self.values[0] if is_one else np.isin(cells, self.values)
+        holds = found != self.is_negated
         return np.where(np.isnan(cells), self.or_missing, holds).astype(np.float64)
 
 

@@ -13,7 +13,7 @@ SHORT, VERY_SHORT = 0.25, 0.05
 FEWEST_OWN_ROWS = 3  # Of each rule, in an answer that is not very short.
 TRUTH_TABLE_ROWS = 16
 OFFSPRING = 3000
-ATTEMPTS = 3
+RETRIES = 2
 IMPURITY = 0.01  # One row of another class divides the fitness by about 100.
 
 
@@ -25,11 +25,16 @@ def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
         return None
     covers: list[list[Rule] | None] = []
     for label in classes:
-        covers.append(_shortest(search, sample.targets == label, max_rules))
+        covers.append(_cover(search, sample.targets == label, max_rules))
         if covers.count(None) > 1:
             return None
-    covers.remove(max(covers, key=_length))
-    rules = [rule for cover in covers for rule in cover or ()]
+    spared = covers.index(max(covers, key=_length))
+    rules = [
+        rule
+        for place, (label, cover) in enumerate(zip(classes, covers, strict=True))
+        if cover and place != spared
+        for rule in _shortest(search, sample.targets == label, cover)
+    ]
     nats = _nats(search, rules) / _evidence(search)
     if len(rules) > max_rules or nats > SHORT:
         return None
@@ -44,11 +49,12 @@ def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
     return rules
 
 
-def _shortest(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
-    covers = [_cover(search, wanted, most)]
-    while covers[0] and len(covers[0]) > 1 and len(covers) < ATTEMPTS:
-        covers.append(_cover(search, wanted, len(covers[0]) + 2))
-    return min(covers, key=_length)
+def _shortest(search: Search, wanted: Flags, cover: list[Rule]) -> list[Rule]:
+    """Cover the rows again, since a greedy cover depends on luck."""
+    for _ in range(RETRIES if len(cover) > 1 else 0):
+        other = _cover(search, wanted, len(cover) + 2)
+        cover = min(cover, other or cover, key=_length)
+    return cover
 
 
 def _cover(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
@@ -66,7 +72,7 @@ def _cover(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
         holds = _holds(search, rule.condition)
         needed = left.sum() / max((left & holds).sum(), 0.01)  # If all do as well.
         nats = _nats(search, rules) + needed * _nats(search, [rule])
-        if len(rules) + needed > most + 2 or nats > 2 * budget:
+        if len(rules) + needed > most + 2 or nats > 1.5 * budget:
             return None
         rules, left = [*rules, rule], left & ~holds
     flags = [_holds(search, rule.condition) for rule in rules]

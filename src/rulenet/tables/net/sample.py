@@ -1,5 +1,6 @@
 """The rows that rules are learned from."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +36,10 @@ def draw_sample(
     is repeated or weighted.
     """
     keys = pd.util.hash_array(targets)
-    for column, (_, cells) in zip(columns, rows.items(), strict=True):
-        keys = keys * np.uint64(1_000_003) ^ _scramble(column.read(cells))
+    is_small = rows.size <= MOST_CELLS  # Else the cells are not kept, but read again.
+    whole = list(_read(rows, columns)) if is_small else []
+    for cells in whole or _read(rows, columns):
+        keys = keys * np.uint64(1_000_003) ^ _scramble(cells)
     _, places, twins = np.unique(keys, return_index=True, return_inverse=True)
     counts = np.bincount(twins, counts).astype(np.float64)
     size = min(MOST_ROWS, MOST_SCORES // max(classes, 1), MOST_CELLS // len(columns))
@@ -48,10 +51,15 @@ def draw_sample(
         chances = _chances(counts / np.bincount(groups, counts)[groups], size)
         kept = generator.random(len(places)) < chances
         places, counts = places[kept], (counts / chances)[kept]
+        # A sample is less evidence than the rows that it stands for.
         counts *= np.sqrt(1 / np.average(1 / chances[kept]))
-    chosen = rows.iloc[places].items()
-    table = [c.read(cells) for c, (_, cells) in zip(columns, chosen, strict=True)]
+    table = [cells[places] for cells in whole or _read(rows, columns)]
     return Sample(np.array(table), targets[places], counts, classes)
+
+
+def _read(rows: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Cells]:
+    for column, (_, cells) in zip(columns, rows.items(), strict=True):
+        yield column.read(cells)
 
 
 def _scramble(cells: Cells) -> NDArray[np.uint64]:
