@@ -42,7 +42,9 @@ class Growth:
         self.search, self.rules, self.layer = search, rules, layer
         self.max_rules = max_rules
         self.ridge = ridge  # The inverse of a usual weight's square.
-        self.price, self.first_nats = PRICE, 0.0
+        # Many classes have to share the few rules, and so need longer ones.
+        self.full_price = PRICE * min(3 / layer.loss.outputs, 1) ** 0.7
+        self.price, self.first_nats = self.full_price, 0.0
         self.best_gain = math.inf if rules else 0.0
         self._adapt()
 
@@ -141,7 +143,7 @@ class Growth:
         if loss.classes:  # Where few rows are missed, luck gains less.
             scatter = float((layer.fit.slopes**2).sum(axis=0) @ (1 / loss.counts))
             expected = float(layer.fit.curves.sum()) + 1e-9
-            self.price = PRICE * math.sqrt(min(scatter / expected, 1))
+            self.price = self.full_price * math.sqrt(min(scatter / expected, 1))
         else:
             rows, squared = float(loss.counts.sum()), 2 * layer.fit.loss * loss.noise
             loss.noise = max(squared / max(rows - 2 * freedom, rows / 4), 1e-6)

@@ -99,7 +99,7 @@ def extend(search: Search, rules: list[Rule], layer: Layer, price: float) -> Sta
     slopes = pulls @ lines.T - means * pulls.sum(axis=1, keepdims=True)
     spreads = (curves @ (lines**2).T - means**2 * totals).clip(0) + 0.25
     gains = slopes**2 / spreads / 2
-    # Many classes have to share the few rules, and so need longer ones.
+    # A slope serves all classes at once, and adds no weight.
     nats = search.library.usual_nats / layer.loss.outputs**0.5
     longer = []
     for row, (condition, before) in enumerate(rules, 1):
