@@ -39,6 +39,10 @@ TWELVE = {
     "mux11.txt": {},
     "monks-1.train": {"target": "class", "ignore": "ID"},
 }
+OPTIONS = TWELVE | {
+    "wine.arff": {"target": "class"},
+    "spectf.test.arff": {"target": "OVERALL_DIAGNOSIS"},
+}
 REGRESSIONS = "autompg.arff", "abalone.csv"
 MODELS = "rulenet", "sharp", "forest", "tree", "boosting", "rulefit", "figs", "xcsf"
 LEAST_CHANCE = 1e-3  # Log loss is clipped here, since a forest can say 0.
@@ -139,7 +143,7 @@ def compare(folder, files, models, regress):
             files = sorted(path.name for path in folder.iterdir())
     results = []
     for file in files:
-        X, y = rn.read_table(folder / file, **TWELVE.get(file, {}))
+        X, y = rn.read_table(folder / file, **OPTIONS.get(file, {}))
         y = y.to_numpy(float) if regress else pd.factorize(y, sort=True)[0]
         folds = (KFold if regress else StratifiedKFold)(5, shuffle=True, random_state=0)
         results += [

@@ -102,7 +102,7 @@ class RuleSet:
         table["coverage"] = self.overlap[0]
         table["mean" if self.classes is None else "precision"] = self.precision
         if self.weights.shape[1] > 1:
-            table["weights"] = [self._by_class(each) for each in self.weights]
+            table["weights"] = [self._by_class(rule) for rule in range(len(places))]
         return pd.DataFrame(table).rename_axis("rule")
 
     def importances(self) -> Floats:
@@ -209,11 +209,13 @@ class RuleSet:
             }
         )
 
-    def _by_class(self, weights: Floats) -> dict[Value, float]:
+    def _by_class(self, rule: int) -> dict[Value, float]:
+        """List a rule's weights other than 0. The bias names every class."""
         assert self.classes is not None
+        weights = self.weights[rule]
         order = np.argsort(-weights, kind="stable")
         pairs = zip(self.classes[order].tolist(), weights[order].tolist(), strict=True)
-        return {label: weight for label, weight in pairs if weight}
+        return {label: weight for label, weight in pairs if weight or not rule}
 
 
 def _signed(weight: float) -> str:
