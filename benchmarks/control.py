@@ -31,10 +31,9 @@ class Reseeded(gym.Wrapper[Any, Any, Any, Any]):
         return self.env.reset(seed=self.episode)
 
 
-def long_pole() -> Env:
-    env = gym.make("CartPole-v1")
-    cart: Any = env.unwrapped
-    cart.length, cart.polemass_length, cart.force_mag = 1.0, 0.1, 6.0
+def altered(name: str, **constants: float) -> Env:
+    env = gym.make(name)
+    vars(env.unwrapped).update(constants)
     return env
 
 
@@ -70,7 +69,12 @@ TASKS = {
 }
 # No default was chosen by these.
 UNSEEN = {
-    "CartPole, long and weak": (long_pole, 1000, 1),
+    "CartPole, twice the gravity": (
+        partial(altered, "CartPole-v1", gravity=19.6),
+        1000,
+        1,
+    ),
+    "MountainCar, weak": (partial(altered, "MountainCar-v0", force=0.0008), 1000, 1),
     "CartPole, no speeds, memory=1": (pole_without_speeds, 1000, 1),
     "Pendulum, 3 torques": (partial(three_forces, "Pendulum-v1"), 500, 1),
     "FrozenLake 8x8": (made("FrozenLake8x8-v1"), 4000, 5),

@@ -58,6 +58,7 @@ def test_an_untrained_model_plays_legal_actions_and_stays_new(make):
 SHOWN = [
     (spaces.Discrete(5, start=-2), lambda cell: cell - 2),
     (spaces.MultiDiscrete([2, 3]), lambda cell: np.array(divmod(cell, 3))),
+    (spaces.MultiBinary(5), lambda cell: np.eye(5, dtype=np.int8)[cell]),
     (spaces.Tuple([spaces.Discrete(3)] * 2), lambda cell: divmod(cell, 3)),
     (spaces.Box(0, 4, (1, 1), np.int8), lambda cell: np.array([[cell]], np.int8)),
     (spaces.Box(0, 1e-6, (), np.float64), lambda cell: np.array(cell * 2e-7)),
@@ -116,6 +117,19 @@ def test_a_policy_that_cannot_be_bettered_is_left_alone():
     assert model.learn(env, 10).evaluate(env) == 60
     pd.testing.assert_frame_equal(model.rules(), before)
     assert not model.set_params(rests=False).learn(env, 10).rules().equals(before)
+
+
+def test_linear_rules_are_cut_to_one_for_each_action(tmp_path):
+    model = xcs().learn(env := short_pole(), 400)
+    small = reloaded(model.cut(env), tmp_path)
+    assert sorted(small.rules()["text"]) == ["always -> 0", "always -> 1"]
+    assert small.evaluate(env) == model.evaluate(env) == 60
+
+
+def test_a_table_of_whole_numbers_is_cut_to_its_policy():
+    small = xcs().learn(env := Corridor(), 300).cut(env)
+    assert len(small.rules()) <= 4
+    assert env.is_solved_by(small)
 
 
 def test_interval_rules_can_test_the_past():

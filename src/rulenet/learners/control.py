@@ -75,7 +75,7 @@ class Predicting(Learner):
 
     prediction: Literal["constant", "linear"] | None = None
     trace_decay: Probability = 0.94
-    advantage: Annotated[float, Within(0, 0.99)] = 0.65
+    advantage: Annotated[float, Within(0, 0.99)] = 0.85
     rests: bool = True
 
     _fixed = (*Learner._fixed, "prediction")

@@ -1,11 +1,12 @@
 """Cutting a population down to the few rules that keep its behaviour."""
 
 import heapq
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulenet.learners.merging import merge
 from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import External, Indices, Task
 from rulenet.tasks.features import Bits
@@ -18,7 +19,10 @@ POLL = 2**22  # Pairs of an input and a rule that are held at once.
 
 def cut_down(model: "Learner", inputs: Bits, task: Task | None) -> None:
     """Take out of a model the rules that its actions at `inputs` can do without."""
-    cut, schema = Cut(model, inputs), model.schema_
+    schema = model.schema_
+    if isinstance(task, External) and merge(model, inputs, cast(Any, task)):
+        return
+    cut = Cut(model, inputs)
     cut.keep_actions()
     if isinstance(task, External) and schema.has_reals:
         cut.keep_score(task)

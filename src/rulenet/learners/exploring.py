@@ -9,8 +9,7 @@ from rulenet.learners.loop import Floats, Step
 
 SPELL = 256  # The most steps that share a way of exploring, or wait to be learned from.
 HOLDING_TAIL = 0.8  # An action is held for n steps or more with chance n^(-1 / this).
-HELD_SHARE = 0.15  # Of the steps that repeat an action, those that rules learn from.
-BALANCE = 0.7  # At 1, greedy actions would be learned from as seldom as the others.
+HELD_SHARE = 0.1  # Of the steps that repeat an action, those that rules learn from.
 TELLING = 50  # An episode with fewer steps says too little about a policy.
 CHANCE, TAIL, HELD, LEFT, STEPS, SHARE = HABITS = range(6)
 LEAST, MOST, WORST, BEST, HAS_PLAYED, RESTS = RECORDS = range(6)
@@ -32,7 +31,8 @@ class Explorer(NamedTuple):
         """Choose an action, and note the `SHARE` of such steps that is worth learning.
 
         Rules that learn from all steps would see each action mostly where it is greedy,
-        and so mistake a difference of states for a difference of actions.
+        and so mistake a difference of states for a difference of actions. So
+        the greedy action counts only as often as chance takes each other one.
         """
         habit, best = self.habit, ballot.best()
         if habit[STEPS] % SPELL == 0:
@@ -53,7 +53,7 @@ class Explorer(NamedTuple):
             habit[HELD], habit[LEFT] = action, (1 - rng.uniform()) ** -habit[TAIL]
         each = chance / len(ballot.weights)
         is_greedy = action == best and chance > 0
-        habit[SHARE] = (each / (each + 1 - chance)) ** BALANCE if is_greedy else 1.0
+        habit[SHARE] = each / (each + 1 - chance) if is_greedy else 1.0
         return action
 
 
