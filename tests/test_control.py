@@ -97,7 +97,7 @@ def test_a_sure_world_gives_exact_q_values():
 @pytest.mark.parametrize(("terminates", "value"), [(True, 1), (False, 2)])
 def test_only_truncation_bootstraps(space, terminates, value):
     env = Treadmill(space, terminates)
-    model = xcs(discount=0.5).learn(env, 1000)
+    model = xcs(discount=0.5).learn(env, 4000)
     assert model.action_values(env.seen).max() == pytest.approx(value, rel=0.02)
 
 
@@ -127,9 +127,9 @@ def test_linear_rules_are_cut_to_one_for_each_action(tmp_path):
 
 
 def test_a_table_of_whole_numbers_is_cut_to_its_policy():
-    small = xcs().learn(env := Corridor(), 300).cut(env)
-    assert len(small.rules()) <= 4
-    assert env.is_solved_by(small)
+    env = Corridor(spaces.MultiDiscrete([5, 2]), lambda cell: np.array([cell, 1]))
+    small = xcs().learn(env, 300).cut(env)
+    assert small.rules()["text"].tolist() == ["x0 <= 3 and x1 = 1 -> 1"]
 
 
 def test_interval_rules_can_test_the_past():

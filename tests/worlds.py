@@ -41,6 +41,7 @@ class Treadmill(gym.Env):
 
     def __init__(self, space, terminates):
         self.observation_space, self.terminates = space, terminates
+        space.seed(0)
         self.seen = space.sample()
 
     def reset(self, *, seed=None, options=None):

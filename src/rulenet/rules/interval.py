@@ -194,6 +194,18 @@ class Intervals(Representation):
         are_ordered = (low <= high) & (low < np.inf) & (high > -np.inf)
         return bool(are_known.all() and are_ordered.all())
 
+    def widen(self, genome: Genomes, others: Bits) -> Genomes:
+        """Move each bound of a whole number out, to just short of the nearest."""
+        bounds = self.bounds(genome[None])[0].copy()
+        for position in np.flatnonzero([q.is_whole for q in self.quantities]):
+            is_inside = (bounds[:, 0] <= others) & (others <= bounds[:, 1])
+            is_inside[:, position] = True
+            values = others[is_inside.all(axis=1), position].astype(float)
+            low, high = bounds[position]
+            bounds[position, 0] = values[values < low].max(initial=-np.inf) + 1
+            bounds[position, 1] = values[values > high].min(initial=np.inf) - 1
+        return np.r_[genome[0], bounds.ravel().view(np.int64)]
+
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         return {
             "condition": [
