@@ -132,12 +132,16 @@ def mux37():
     """The paper's agreement of 0.75 lets rules that match everything take over."""
     task = rn.Multiplexer(37)
     print("| Seed | Trials | CPU seconds | Accuracy | Mean K |\n|---|---|---|---|---|")
-    for seed in 1, 2:
+    for seed in 0, 1:
         model = rn.RBNLCS(
-            population_size=10_000, agreement=1.0, crossover_rate=0.8, random_state=seed
+            population_size=10_000,
+            max_connectivity=2,
+            agreement=1.0,
+            crossover_rate=0.8,
+            random_state=seed,
         )
         seconds = accuracy = 0
-        while accuracy < 0.995 and seconds < 120:
+        while accuracy < 0.995 and seconds < 60:
             seconds += timed(model.learn, task, 100_000)[0]
             accuracy = model.evaluate(task)
         print(
