@@ -67,7 +67,7 @@ TASKS = {
     "Taxi": (made("Taxi-v4"), 20_000, 10),
     "Blackjack": (made("Blackjack-v1"), 20_000, 200),
 }
-# No default was chosen by these.
+# The defaults were not chosen on these.
 UNSEEN = {
     "CartPole, twice the gravity": (
         partial(altered, "CartPole-v1", gravity=19.6),
