@@ -266,15 +266,42 @@ def test_users_text_stays_text(run, shop):
 
 
 @pytest.mark.parametrize("options", ["", "--lags 2"])
-def test_ctrl_c_saves_a_model_that_predicts(run, monkeypatch, options):
+@pytest.mark.parametrize("stage", [0, 1])
+def test_ctrl_c_saves_only_a_model_with_rules(run, shop, monkeypatch, options, stage):
     def press(progress, stages):
-        return [lambda done, total: os.kill(os.getpid(), signal.SIGINT)] * stages
+        pressing = [lambda *_: os.kill(os.getpid(), signal.SIGINT)]
+        return [progress] * stage + pressing * (stages - stage)
 
     for module in "fitting", "series.validation":
         monkeypatch.setattr(f"rulenet.tables.{module}.shares", press)
+    cycle = np.resize([1, 5, 2, 9, 4.5], 200)
+    shop.assign(size=cycle, price=cycle).to_csv("shop.csv", index=False)
+    Path("model").write_text("older")
     _, (note,) = run(f"fit shop.csv --target price {options} --save model", 130)
-    assert "interrupted: saved model" in note
-    assert len(frame(run("predict model shop.csv")[0])) == 200
+    if stage:
+        assert "interrupted: saved model" in note
+        assert len(frame(run("predict model shop.csv")[0])) == 200
+    else:
+        assert "nothing saved" in note and Path("model").read_text() == "older"
+
+
+@pytest.mark.parametrize("target", ["price", "late"])
+def test_a_frequent_word_among_numbers_is_refused_too(run, shop, target):
+    prices = shop["price"].astype(object).mask(shop.index % 3 > 0, "unknown")
+    shop.assign(price=prices).to_csv("shop.csv", index=False)
+    assert "--missing" in run(f"fit shop.csv --target {target}", 2)[1][-1]
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_the_index_of_a_sample_is_an_identifier(run, shop, name):
+    sample = shop.sample(50, random_state=0)[["code", "late"]]
+    sample.to_csv("shop.csv", index_label=name)
+    assert run("fit shop.csv --json")[0]["inputs"] == 1
+
+
+def test_a_setting_keeps_its_capitals(run):
+    run("fit shop.csv --target code --set class_weight={'A':2} --save model")
+    assert rn.load("model").class_weight == {"A": 2}
 
 
 def test_a_folder_that_takes_no_file_is_refused_before_reading(run, monkeypatch):

@@ -173,7 +173,7 @@ def test_rows_of_empty_cells_are_reported(write):
         ("a;b\n1,234;1\n", "decimal", ".", [1234]),
         ("Sales, north\na,b,c\n1,2,3\n", "skip_lines", 1, [1]),
         ("a,b\né,1\n".encode("cp1252"), "encoding", "cp1252", ["é"]),
-        ("a,b\né,1\n".encode("utf-16"), "encoding", "utf-16", ["é"]),
+        ("a,b\né,1\n".encode("utf-16-le"), "encoding", "utf-16-le", ["é"]),
         ("a:b\n1:2\n", "separator", ":", [1]),
     ],
 )

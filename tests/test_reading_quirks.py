@@ -157,3 +157,35 @@ def test_sheets(tmp_path):
     assert list(read_frame(path, sheet="two")) == [*"cde"]
     with pytest.raises(ValueError, match="unknown sheet 'x'; try cover, one, two"):
         read_frame(path, sheet="x")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b,c\n1,x,3,\n2,y,4,\n",
+        "a,b,c,\n1,x,3\n2,y,4\n",
+        "# By me, today\na,b,c\n1,x,3\n2,y,4\n",
+    ],
+)
+def test_spare_separators_and_comments_are_no_part_of_a_table(read, content):
+    assert read(content) == {"a": [1, 2], "b": ["x", "y"], "c": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    ("declaration", "row"),
+    [
+        ("@attribute a INTEGER [0,9]", "1.5,'x y',?"),
+        ("@attribute\ta\treal % A comment", "1.5,'x y',?,"),
+        ("@attribute a numeric", "1.5  'x y'\t?"),
+        ("@attribute a numeric", "1.5,'x y',"),
+    ],
+)
+def test_arff_as_people_write_it(tmp_path, declaration, row):
+    lines = ["@relation r", declaration, "@attribute b string", "@attribute c real"]
+    (path := tmp_path / "a.arff").write_text("\n".join([*lines, "@data", "% So", row]))
+    assert plain(read_frame(path)) == {"a": [1.5], "b": ["x y"], "c": [None]}
+
+
+def test_a_second_header_is_named(read):
+    with pytest.raises(ValueError, match="line 12 repeats the names of line 1"):
+        read(2 * ("a,b\n" + "x,u\ny,v\n" * 5))

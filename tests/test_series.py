@@ -214,3 +214,26 @@ def test_a_mistake_gets_one_line(run, change, options, cause):
     Path("sales.csv").write_text(Path("sales.csv").read_text().replace(*change))
     (note,) = run(f"fit sales.csv {options}", 2)[1]
     assert re.search(cause, note)
+
+
+@pytest.mark.parametrize(
+    ("step", "spelling", "following"),
+    [
+        ("MS", "{:%b-%y}", "1971-01-01"),  # 68 and 69 lie either side of a pivot.
+        ("MS", "{:%YM%m}", "2001-01-01"),
+        ("QS", "Q{0.quarter} {0.year}", "2001-01-01"),
+        ("QS", "{0.year} Q{0.quarter}", "2001-01-01"),
+        ("W-MON", "{:%G-W%V}", "2001-01-15"),
+    ],
+)
+def test_the_newest_row_may_come_first(step, spelling, following):
+    dates = pd.date_range(end=following, periods=41, freq=step)[-2::-1]
+    times = [spelling.format(date) for date in dates]
+    model = rn.RuleNetForecaster(lags=2).fit(np.arange(40.0)[::-1], times)
+    assert model.forecast().to_dict() == {pd.Timestamp(following): pytest.approx(40)}
+
+
+def test_falling_times_that_are_not_understood_are_refused(run, tmp_path):
+    rows = [f"{2020 - row // 12},{12 - row % 12},{row}.5" for row in range(48)]
+    (path := tmp_path / "s.csv").write_text("\n".join(["year,month,sales", *rows]))
+    assert "newest row may be first" in run(f"fit {path} --lags 2", 2)[1][0]

@@ -31,7 +31,7 @@ LearnerName = Annotated[
 Trials = Annotated[
     int | None, option("--trials", "N", "By default, a number that suits the size.")
 ]
-Seed = Annotated[int | None, option("--seed", "S", "Make the run repeatable.")]
+Seed = Annotated[int | None, option("--seed", "S", "Make the run repeatable.", min=0)]
 Settings = Annotated[
     list[str] | None,
     option("--set", "NAME=VALUE", "Set a parameter of the learner. Repeatable."),
@@ -86,8 +86,9 @@ def parameters(settings: list[str] | None, seed: int | None) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    with suppress(SyntaxError, TypeError, ValueError):
-        return ast.literal_eval(text.capitalize())  # So `true` and `none` are read too.
+    for spelling in text, text.capitalize():  # So `true` and `none` are read too.
+        with suppress(SyntaxError, TypeError, ValueError):
+            return ast.literal_eval(spelling)
     return text
 
 

@@ -5,12 +5,16 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rulenet.storage import atomic
 from rulenet.tables.facts import in_words, plain
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -47,6 +51,11 @@ def print_csv(table: "pd.DataFrame") -> None:
     for text in csv_blocks(table):
         sys.stdout.write(_inert(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
+
+
+def save_plot(figure: "Figure", path: Path) -> None:
+    figure.savefig(picture := BytesIO(), format=path.suffix[1:].lower())
+    atomic.replace(path, picture.getvalue())
 
 
 def records(table: "pd.DataFrame") -> list[Any]:

@@ -10,7 +10,14 @@ from typer import Argument, Context
 
 from rulenet.cli import options
 from rulenet.cli.options import option
-from rulenet.cli.output import note, print_facts, print_text, progress_bar, records
+from rulenet.cli.output import (
+    note,
+    print_facts,
+    print_text,
+    progress_bar,
+    records,
+    save_plot,
+)
 from rulenet.cli.using import learner_of, rules_of
 
 RULENET = "rulenet"
@@ -74,11 +81,11 @@ def learn(
     if plot:
         from rulenet.plots.curves import plot_history
 
-        plot_history(model.history_).savefig(plot)
+        save_plot(plot_history(model.history_), plot)
     if policy and isinstance(task, Maze):
         from rulenet.plots.maze import plot_maze
 
-        plot_maze(task, model).savefig(policy)
+        save_plot(plot_maze(task, model), policy)
     facts = {
         "task": name,
         "learner": held,
@@ -217,12 +224,13 @@ def _saving(model: Any, path: Path | None) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         trials = getattr(learner_of(model), "trials_", 0)
+        rules = len(model.rules()) - 1 if hasattr(model, "rule_set_") else 0
         if path and trials:  # An empty model is not worth an older file.
             model.save(path)
             note(f"interrupted: saved {path} after {trials:,} trials")
-        elif path and hasattr(model, "rule_set_"):
+        elif path and rules:
             model.save(path)
-            note(f"interrupted: saved {path} with {len(model.rules()) - 1} rule(s)")
+            note(f"interrupted: saved {path} with {rules} rule(s)")
         else:
             note("interrupted: nothing saved")
         raise

@@ -7,7 +7,14 @@ from typer import Argument, Context
 
 from rulenet.cli import options
 from rulenet.cli.options import option
-from rulenet.cli.output import print_csv, print_facts, print_json, print_text, records
+from rulenet.cli.output import (
+    print_csv,
+    print_facts,
+    print_json,
+    print_text,
+    records,
+    save_plot,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,7 +148,7 @@ def show(
     options.check_plot(plot, model)
     loaded = load_for_use(model)
     if plot:
-        _picture(learner_of(loaded), rule, top).savefig(plot)
+        save_plot(_picture(learner_of(loaded), rule, top), plot)
     has_bias = hasattr(loaded, "rule_set_")  # Which is a row, but no rule.
     rows = slice(None if top is None else top + has_bias)
     if as_json:

@@ -11,7 +11,7 @@ from rulenet.storage.file import PathLike
 from rulenet.tables import roles
 from rulenet.tables.facts import Aside, Facts, Remarked
 from rulenet.tables.names import require, tidy_name
-from rulenet.tables.reading import Reader, split_target
+from rulenet.tables.reading import Reader, is_arff, split_target
 from rulenet.tables.source import Source
 
 
@@ -50,8 +50,7 @@ class TrainingFile:
         if name in ignored:
             raise ValueError(f"column {name!r} is both the target and ignored")
         source = Source(name, list(whole.columns), ignored, options, habits)
-        is_declared = str(path).lower().endswith((".arff", ".arff.gz"))
-        return cls(frame, source, fact, is_declared)
+        return cls(frame, source, fact, is_arff(path))
 
     def examples(
         self, given: roles.Task | None, use: Sequence[str], only_classes: bool
@@ -90,7 +89,7 @@ class TrainingFile:
         found = {}
         for name in X.columns.drop(used, errors="ignore"):
             roles.refuse_stray_words(X[name], "--use to take them all as categories")
-            if sign := roles.identifier_sign(X[name], name == self.source.columns[0]):
+            if sign := roles.identifier_sign(X[name], self.source.columns):
                 found[name] = sign
         if len(found) < X.shape[1]:
             return found

@@ -13,8 +13,9 @@ from rulenet.tables.layout import Row
 
 AS_WRITTEN: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False}
 ARFF_ATTRIBUTE = r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|[^\s'"]+)\s+)"""
-ARFF_INTEGER = re.compile(ARFF_ATTRIBUTE + r"integer\b")
+ARFF_NUMBER = re.compile(ARFF_ATTRIBUTE + r"(integer|real|numeric)\b.*")
 ARFF_DATE = re.compile(ARFF_ATTRIBUTE + r"date\b.*")
+ARFF_WORD = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\S+""")
 
 
 def sheet_rows(
@@ -43,22 +44,37 @@ def sheet_rows(
 
 
 def read_arff(file: IO[str]) -> pd.DataFrame:
-    # liac-arff would truncate a fraction in an integer column, and it refuses dates.
-    lines = (ARFF_INTEGER.sub(r"\1numeric", line) for line in file)
-    lines = (ARFF_DATE.sub(r"\1string", line) for line in lines)
     try:
-        content = arff.load(lines)
+        content = arff.load(_strict_arff(file))
     except arff.ArffException as error:
         # str(error) fails if the line that it quotes holds a percent sign.
         cause = error.message.replace("%d", str(error.line))
         raise ValueError(f"this is not valid ARFF ({cause})") from error
     types = {
-        name: "float64" if declared in ("NUMERIC", "REAL") else "str"
+        name: "float64" if declared == "NUMERIC" else "str"
         for name, declared in content["attributes"]
     }
     return pd.DataFrame(content["data"], columns=list(types), dtype=object).astype(
         types
     )
+
+
+def _strict_arff(file: IO[str]) -> Iterator[str]:
+    """Respell what is usual in ARFF files but liac-arff refuses, line for line."""
+    width = 0
+    for line in file:
+        line = re.sub(r"^\s*(@\w+)\s+", r"\1 ", line)
+        width += line.lower().startswith("@attribute")
+        # It would also truncate a fraction in an integer column.
+        yield ARFF_DATE.sub(r"\1string", ARFF_NUMBER.sub(r"\1numeric", line))
+        if line.lower().startswith("@data"):
+            break
+    for line in map(str.strip, file):
+        if line.endswith(",") and line.count(",") == width:
+            line = line[:-1]
+        elif "," not in line and not line.startswith("{"):
+            line = ",".join(ARFF_WORD.findall(line))
+        yield line
 
 
 def read_parquet(file: IO[bytes]) -> pd.DataFrame:

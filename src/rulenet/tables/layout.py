@@ -54,8 +54,11 @@ def tabulate(
         title = _title_length(filled)
         first = filled[title]
         if header or _starts_with_header(filled[title:], expected):
-            below = chain((row for row in sample if row.line > first.line), rows)
-            return _gather(below, first).set_axis(first.cells, axis="columns")
+            top = [row for row in sample if row.line > first.line]
+            first = _as_wide_as(first, top)
+            return _gather(chain(top, rows), first).set_axis(
+                first.cells, axis="columns"
+            )
         # With no header below it, only a gap tells a title from a row that lacks cells.
         if title and first.line > filled[title - 1].line + 1:
             warnings.warn(f"skipped a title above line {first.line}", stacklevel=2)
@@ -63,33 +66,44 @@ def tabulate(
     return _gather(chain(sample, rows), (filled or sample)[0])
 
 
+def _as_wide_as(header: Row, rows: list[Row]) -> Row:
+    """Allow for a separator that ends the header alone, or each row but the header."""
+    widths = {len(row.cells) for row in rows if not row.is_empty()}
+    if len(widths) != 1 or abs((width := widths.pop()) - len(header.cells)) != 1:
+        return header
+    longer = rows if width > len(header.cells) else [header]
+    if any(row.cells[-1].strip() for row in longer):
+        return header
+    return header._replace(cells=[*header.cells, ""][:width])
+
+
 def _title_length(rows: list[Row]) -> int:
-    """Count the top rows that are a lone cell, or narrow and above a gap."""
+    """Count the narrow top rows that are a lone cell, a comment or above a gap."""
     widths = [row.filled_width() for row in rows]
     table_width = usual_width(widths)
     length = 0
     for index, (row, following) in enumerate(pairwise(rows)):
         if widths[index] >= table_width:
             break
-        if following.line > row.line + 1 or (widths[index] == 1 and length == index):
+        is_remark = widths[index] == 1 or row.cells[0].startswith("#")
+        if following.line > row.line + 1 or (is_remark and length == index):
             length = index + 1
     return length
 
 
-def _has_names(row: Row, expected: Collection[str]) -> bool:
+def has_names(cells: Iterable[str], expected: Collection[str]) -> bool:
     # Half are enough, so that a header with a misspelled name is not taken for data.
-    cells = set(map(name_key, row.cells))
-    return 2 * sum(name_key(name) in cells for name in expected) >= len(expected)
+    keys = set(map(name_key, cells))
+    return 2 * sum(name_key(name) in keys for name in expected) >= len(expected)
 
 
 def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
-    if expected and _has_names(rows[0], expected):
+    if expected and has_names(rows[0].cells, expected):
         return True
-    width = len(rows[0].cells)
-    columns = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
-    votes = [_is_name([cell.strip() for cell in column]) for column in columns]
+    width, votes = len(rows[0].cells), _votes(rows)
     if expected:  # Other names are no data, but one odd cell makes no header.
         return False not in votes and 2 * votes.count(True) > width
+    _refuse_second_header(rows)
     numbered = width > 2 and rows[0].cells == [str(place) for place in range(width)]
     if numbered or (True in votes and False in votes):
         raise ValueError(
@@ -97,6 +111,25 @@ def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
             "set header to true or false"
         )
     return False not in votes
+
+
+def _refuse_second_header(rows: list[Row]) -> None:
+    """Files that were joined whole would pass for one without a header."""
+    copies = [row.line for row in rows[1:] if row.cells == rows[0].cells]
+    if not 0 < len(copies) <= len(rows) / ROWS_TO_SHOW_LEVELS:
+        return
+    votes = _votes([row for row in rows if row.line not in copies])
+    if True in votes and False not in votes:
+        raise ValueError(
+            f"line {copies[0]} repeats the names of line {rows[0].line}: "
+            "remove it, or set header to false if both are data"
+        )
+
+
+def _votes(rows: list[Row]) -> list[bool | None]:
+    width = len(rows[0].cells)
+    columns = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
+    return [_is_name([cell.strip() for cell in column]) for column in columns]
 
 
 def _is_name(column: Sequence[str]) -> bool | None:

@@ -3,12 +3,16 @@
 import codecs
 import csv
 import gzip
+import re
 import zlib
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from io import TextIOWrapper
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
@@ -22,12 +26,16 @@ from rulenet.tables.cells import (
     stored_numbers,
 )
 from rulenet.tables.delimited import delimited_rows
-from rulenet.tables.layout import tabulate
+from rulenet.tables.layout import has_names, tabulate
 from rulenet.tables.names import named, named_as_in_training, require, tidy_name
 
 __all__ = ["Kind", "column_kinds", "read_frame", "read_table", "split_target"]
 
 Habits = dict[str, str]  # The decimal mark that was seen with a separator.
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+UNREADABLE = ValueError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error
+WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+BLOCK_BYTES = 2**20
 
 
 def read_table(
@@ -136,12 +144,48 @@ class Reader:
             frame, mark = self._parsed(columns, wanted, habits.get(separator))
         except UnicodeError as error:
             raise ValueError(
-                f"{path}: this is not {self.encoding} text; if it is text, "
-                "set encoding (such as cp1252 or utf-16)"
+                f"{path}: this is not {self.encoding} text; if it is text, set "
+                "encoding (such as cp1252), and else save it as CSV, xlsx or Parquet"
             ) from error
-        except (ValueError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error) as error:
+        except UNREADABLE as error:
             raise ValueError(f"{path}: {' '.join(str(error).splitlines())}") from error
         return frame, {separator: mark} if separator and mark else {}
+
+    def corrections(self, path: Path, inputs: Collection[str]) -> dict[str, Any]:
+        """Give the options that a file plainly needs in place of these.
+
+        Another file's would garble its words, or skip its rows, without an error.
+        """
+        found: dict[str, Any] = {}
+        suffix = path.suffix.lower()
+        if not path.is_file():  # A pipe can be read only once.
+            return found
+        if suffix in PARQUET or is_arff(path):
+            found["skip_lines"] = 0
+        with suppress(*UNREADABLE):  # Reading the whole will name the cause.
+            if (
+                self.encoding != "utf-8"
+                and suffix not in WORKBOOKS
+                and _is_unicode(path)
+            ):
+                found["encoding"] = "utf-8"
+            reader = replace(self, **found)
+            if reader.skip_lines and reader.header is not False:
+                top = enumerate(reader._top_lines(path))
+                if headers := [line for line, cells in top if has_names(cells, inputs)]:
+                    found["skip_lines"] = headers[-1]
+        return found
+
+    def _top_lines(self, path: Path) -> list[list[str]]:
+        """Split roughly the lines to skip, and the next."""
+        count = self.skip_lines + 1
+        if path.suffix.lower() in WORKBOOKS:
+            with path.open("rb") as file:
+                rows = formats.sheet_rows(file, self.sheet, ".", 0)
+                return [row.cells for row in islice(rows, count)]
+        with self._text(path) as text:
+            lines = [line.replace('"', "") for line in islice(text, count)]
+        return [[*re.split("[\t;,|]", line), *line.split()] for line in lines]
 
     def _cells(
         self, path: Path, inputs: Collection[str]
@@ -149,27 +193,34 @@ class Reader:
         """Give a file's cells, the kinds that it declares and its separator, if any."""
         suffix, skip_lines = path.suffix.lower(), self.skip_lines
         # The readers get an open file, so none takes the path for a URL or a pattern.
-        if suffix == ".xlsx":
+        if suffix in WORKBOOKS:
             with path.open("rb") as file:
                 mark = self.decimal or "."
                 sheet = formats.sheet_rows(file, self.sheet, mark, skip_lines)
                 return tabulate(sheet, self.header, inputs), {}, ""
-        if suffix in (".parquet", ".pq"):
+        if suffix in PARQUET:
             with path.open("rb") as file:
                 cells = formats.read_parquet(file)
             return cells, column_kinds(cells), ""
-        opener = gzip.open if suffix == ".gz" else open
-        try:
-            is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-        except LookupError as error:
-            raise ValueError(error) from error
-        encoding = "utf-8-sig" if is_utf8 else self.encoding
-        with opener(path, "rt", encoding=encoding) as text:
-            if path.name.lower().endswith((".arff", ".arff.gz")):
+        with self._text(path) as text:
+            if is_arff(path):
                 cells = formats.read_arff(text)
                 return cells, column_kinds(cells), ""
             rows, separator = delimited_rows(text, self.separator, skip_lines, inputs)
             return tabulate(rows, self.header, inputs), {}, separator
+
+    @contextmanager
+    def _text(self, path: Path) -> Iterator[IO[str]]:
+        try:
+            encoding = codecs.lookup(self.encoding).name
+        except LookupError as error:
+            raise ValueError(error) from error
+        with _bytes(path) as file:
+            if encoding == "utf-8":
+                is_wide = file.peek(2).startswith(WIDE_MARKS)
+                encoding = "utf-16" if is_wide else "utf-8-sig"
+            with TextIOWrapper(file, encoding) as text:
+                yield text
 
     def _parsed(
         self, columns: dict[str, Any], kinds: Mapping[str, Kind], habit: str | None
@@ -209,6 +260,23 @@ def split_target(
     if target in ignored:
         raise ValueError(f"column {target!r} is both the target and ignored")
     return kept.drop(columns=target), kept[target]
+
+
+def is_arff(path: str | PathLike[str]) -> bool:
+    return str(path).lower().endswith((".arff", ".arff.gz"))
+
+
+def _bytes(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _is_unicode(path: Path) -> bool:
+    """Say whether a file has a byte-order mark, or UTF-8 beyond ASCII."""
+    with _bytes(path) as file:
+        blocks = iter(lambda: file.read(BLOCK_BYTES) + file.readline(), b"")
+        block = next((each for each in blocks if not each.isascii()), b"")
+    is_utf8 = block and block.decode(errors="ignore").encode() == block
+    return bool(is_utf8) or block.startswith(WIDE_MARKS)
 
 
 def _as_list(names: str | Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What a table's columns are for: which are identifiers, and what the target asks."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from rulenet.tables.facts import Remarked
 Task = Literal["classify", "regress"]
 
 FEW_VALUES = 10
+FEW_WORDS = 3  # However often they come, as `unknown` or `-` may.
 NEARLY_ALL = 0.9
 SAMPLE = 1000
 ID_WORDS = {"id", "uid", "uuid"}
@@ -22,7 +23,7 @@ TARGET_NAMES = {"class", "label", "target", "y"}
 def default_target(frame: pd.DataFrame) -> Remarked:
     """Choose the last column or, if that only names the rows, one called a target."""
     last = frame.columns[-1]
-    if _last_word(frame[last]) in ID_WORDS and identifier_sign(frame[last], False):
+    if _last_word(frame[last]) in ID_WORDS and identifier_sign(frame[last], [*frame]):
         names = [name for name in frame.columns if name.lower() in TARGET_NAMES]
         if len(names) != 1:
             raise ValueError(
@@ -62,9 +63,11 @@ def refuse_stray_words(column: pd.Series, remedy: str) -> None:
     """Refuse a measurement that a few words would turn into countless categories."""
     if column.dtype != "str" or _last_word(column) in ID_WORDS | COUNTER_WORDS:
         return
-    if _is_mostly_numbers(cells := column.dropna()):
+    distinct = (cells := column.dropna()).drop_duplicates()
+    if len(distinct) > 2 * FEW_VALUES and _is_mostly_numbers(distinct):
         words = cells[~cells.str.fullmatch(ANY_NUMBER)]
-        if 0 < len(words) <= len(cells) / 20 + 1 and cells.nunique() > 2 * FEW_VALUES:
+        is_rare = len(words) <= len(cells) / 20 + 1
+        if len(words) and (is_rare or words.nunique() <= FEW_WORDS):
             raise ValueError(
                 f"column {column.name!r} holds numbers, but for words such as "
                 f"{words.iloc[0]!r} in row {words.index[0] + 1}: mend them, name them "
@@ -72,8 +75,8 @@ def refuse_stray_words(column: pd.Series, remedy: str) -> None:
             )
 
 
-def identifier_sign(column: pd.Series, is_first: bool) -> str | None:
-    """Say what shows that a column names the rows and does not describe them."""
+def identifier_sign(column: pd.Series, names: list[Any]) -> str | None:
+    """Say what shows that this one of the columns `names` only names the rows."""
     is_text, word = column.dtype == "str", _last_word(column)
     if not (is_text or column.dtype.kind in "iu"):
         return None
@@ -87,6 +90,10 @@ def identifier_sign(column: pd.Series, is_first: bool) -> str | None:
     if is_text:
         return "text that hardly ever repeats"
     if values == len(column) and word != "year":
+        is_nameless = column.name == "column_1" and "column_2" not in names
+        if is_nameless or column.name == "Unnamed: 0":  # As pandas writes and reads it.
+            return "an index without a name"
+        is_first = column.name == names[0]
         is_dense = int(column.max()) - int(column.min()) < values / NEARLY_ALL
         signs = is_first, column.is_monotonic_increasing, column.min() in (0, 1)
         if is_dense and sum(signs) >= 2:

@@ -19,10 +19,14 @@ DATE = (
     r"\d{4}-?Q\d|\d{4}[-/]\d\d?|\d\d?/\d{4}|.*\d[-/.]\d\d?[-/.]\d.*"
     r"|.*\d.*[A-Za-z]{3}.*\d.*|[A-Za-z]{3}.*\d{4}.*"
 )
+RESPELLINGS = {
+    r"^(\d{4})M(\d\d?)$": r"\1-\2",
+    r"^(Q\d)[ /-]?(\d{4})$": r"\2\1",
+    r"^(\d{4}) (Q\d)$": r"\1\2",
+}
+ISO_WEEK, MONTH_YEAR = r"\d{4}-W\d\d", r"[A-Za-z]{3}-\d\d"
 TIME_NAME = re.compile("(?i)year|date|time(stamp)?|month|week|day|period|step|t")
-MOST_GAPS = (
-    0.1  # A series that lacks more of its steps, as weekends, has no fixed step.
-)
+MOST_GAPS = 0.1  # A series that lacks more of its steps has no fixed step.
 MOST_EMPTY_STEPS = 100_000
 HOUR = 3600 * 10**6  # Dates count in microseconds.
 WEEK = 7 * 24 * HOUR
@@ -169,6 +173,15 @@ def _dates(column: pd.Series, day_first: bool) -> pd.Series:
         is_daily = not column.dt.tz or local.equals(local.dt.normalize())
         return local if is_daily else column.dt.tz_convert(None)
     text = column.astype("str")
+    top = text.dropna()[:2]
+    if top.str.fullmatch(ISO_WEEK).all():
+        return pd.to_datetime(text + "-1", format="%G-W%V-%u", errors="coerce")
+    # Jan-01 is a day if Jan-02 comes next.
+    if top.str.fullmatch(MONTH_YEAR).all() and top.str[:3].is_unique:
+        return _unwrapped(pd.to_datetime(text, format="%b-%y", errors="coerce"))
+    for pattern, spelling in RESPELLINGS.items():
+        if top.str.match(pattern).all():
+            text = text.str.replace(pattern, spelling, regex=True)
     text = text.where(text.str.fullmatch(DATE))
     is_iso = text.dropna().str.match(r"\d{4}[-/.]\d").all()
     read: Any = partial(pd.to_datetime, errors="coerce", utc=True)
@@ -180,7 +193,17 @@ def _dates(column: pd.Series, day_first: bool) -> pd.Series:
         dates[is_odd] = read(
             text[is_odd], format="mixed", dayfirst=day_first and not is_iso
         )
-    return dates.dt.tz_convert(None)
+    dates = dates.dt.tz_convert(None)
+    return dates if top.str.contains(r"\d{4}").any() else _unwrapped(dates)
+
+
+def _unwrapped(dates: pd.Series) -> pd.Series:
+    """Mend years of two digits that were put in different centuries, as 68 and 69."""
+    years = np.unique(dates.dt.year.dropna())
+    if len(years) < 2 or np.ptp(years) < 99:
+        return dates
+    is_late = dates.dt.year > years[np.diff(years).argmax()]
+    return dates.mask(is_late, dates - pd.DateOffset(years=100))
 
 
 def _shown_order(column: pd.Series) -> bool | None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 from rulenet.tables import roles
@@ -32,6 +33,8 @@ def fit_and_test(
     if time is not None:
         require([time := tidy_name(time)], others)
     time = time or time_column(others)
+    if time is None:
+        _refuse_newest_first(others)
     line, clock = _timeline(file, time, lags)
     unused = [name for name in others.columns if name != time]
     source = replace(file.source, ignore=[*file.source.ignore, *unused])
@@ -74,6 +77,17 @@ def fit_and_test(
         "next_value": float(model.forecast().iloc[0]),
     }
     return Findings(facts, tested)
+
+
+def _refuse_newest_first(others: pd.DataFrame) -> None:
+    """Keep a series whose times are not understood from being learned backwards."""
+    for name, column in others.iloc[:, :1].items():
+        is_whole = column.dtype.kind == "i"
+        if is_whole and column.is_monotonic_decreasing and column.nunique() > 1:
+            raise ValueError(
+                f"{name!r} only falls, so the newest row may be first: give --time, "
+                "reverse the rows, or --ignore that column to take them as they are"
+            )
 
 
 def _timeline(

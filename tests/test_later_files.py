@@ -1,0 +1,59 @@
+"""A model meets files that are written otherwise than its training table."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulenet as rn
+
+TITLE = "a,b,c,d\ne,f,g,h\n"
+
+
+@pytest.fixture
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"city": ["Köln", "Oslo", "Rom"] * 20})
+    table["paid"] = [True, False] * 30
+    table["size"] = np.arange(60) % 7
+    table["y"] = np.where((table["city"] == "Köln") & table["paid"], "yes", "no")
+    table.to_csv("plain.csv", index=False)
+    return table
+
+
+def assert_all_right(run, file):
+    facts, notes = run(f"evaluate model {file} --json")
+    assert (facts["tested_rows"], facts["accuracy"], notes) == (60, 1, [])
+
+
+def test_true_and_false_may_be_spelled_in_any_usual_way(run, table):
+    run("fit plain.csv --seed 0 --save model")
+    for true, false in ("TRUE", "FALSE"), ("true", "false"), (1, 0), ("yes", "no"):
+        paid = np.where(table["paid"], true, false)
+        table.assign(paid=paid).to_csv("new.csv", index=False)
+        if true != "yes":
+            assert_all_right(run, "new.csv")
+    assert "'paid' has only values that" in run("predict model new.csv")[1][0]
+
+
+@pytest.mark.parametrize("city", [" Köln", "Ko\u0308ln", "Köln\xa0Süd", "?", " ?"])
+def test_a_model_from_python_knows_its_own_table_in_a_file(run, table, city):
+    table = table.replace({"Köln": city, "yes": " yes"})
+    X = table.drop(columns="y")
+    rn.RuleNetClassifier(random_state=0).fit(X, table["y"]).save("model")
+    table.to_csv("new.csv", index=False)
+    assert_all_right(run, "new.csv")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_remembered_options_garble_no_word_and_skip_no_row(run, table):
+    Path("old.csv").write_text(TITLE + table.to_csv(index=False), "cp1252")
+    run("fit old.csv --encoding cp1252 --skip-lines 2 --seed 0 --save model")
+    table.to_csv("wide.txt", index=False, encoding="utf-16", sep="\t")
+    table.to_csv("packed.csv.gz", index=False)
+    table.to_excel("book.xlsx", index=False)
+    for file in "old.csv", "plain.csv", "wide.txt", "packed.csv.gz", "book.xlsx":
+        assert_all_right(run, file)
+    table.to_csv("bare.csv", index=False, header=False)
+    assert "skip_lines is 2" in run("predict model bare.csv")[1][0]
