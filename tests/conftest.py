@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -38,6 +39,11 @@ def run(capsys):
         return json.loads(out) if "--json" in line and out else out, notes
 
     return run
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, as would all that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -126,11 +126,11 @@ def test_each_fit_starts_afresh_and_leaves_the_learner_alone(X, y):
 def test_a_grid_search_reaches_the_default_learner(X, y):
     search = GridSearchCV(
         LCSClassifier(trials=500, random_state=0),
-        {"learner__population_size": [50, 200]},
+        {"learner__population_size": [10, 20]},
         scoring=lambda model, X, y: model.rules()["numerosity"].sum(),
         cv=2,
     )
-    assert search.fit(X, y).cv_results_["mean_test_score"].tolist() == [50, 200]
+    assert search.fit(X, y).cv_results_["mean_test_score"].tolist() == [10, 20]
 
 
 def test_it_composes():
