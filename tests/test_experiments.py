@@ -41,7 +41,8 @@ def test_the_theory_is_where_its_equation_settles(k):
 
 def test_the_reproduction_leaves_no_parameter_to_its_default():
     left = RBNLCS().get_params().keys() - bull.PARAMETERS.keys()
-    assert left == {"population_size", "random_state"}
+    for_environments = {"trace_decay", "advantage", "rests"}
+    assert left == {"population_size", "random_state"} | for_environments
 
 
 def test_a_short_reproduction_writes_what_it_measured(tmp_path):

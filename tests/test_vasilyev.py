@@ -8,6 +8,7 @@ import rulenet as rn
 from rulenet.experiments import systems, vasilyev
 from rulenet.experiments.design import with_settings
 from rulenet.experiments.systems import SYSTEMS, q_table
+from rulenet.learners.control import IntervalParameters
 from rulenet.rules.network.representation import NetworkParameters
 
 
@@ -22,6 +23,7 @@ def test_the_q_table_learns_the_exact_values():
 
 def test_the_reproduction_leaves_no_parameter_to_its_default():
     unused = {"random_state", "memory", "representation", *NetworkParameters._kinds()}
+    unused |= {"trace_decay", "advantage", "rests", *IntervalParameters._kinds()}
     for learner, settings, given in (
         (rn.XCS, systems.XCS_SETTINGS, set()),
         (rn.CXCS, systems.OUTPUT_RULE_SETTINGS, {"output_rule", "success_signal"}),

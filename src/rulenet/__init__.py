@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from rulenet.tasks.boolean import BooleanTask as BooleanTask
     from rulenet.tasks.boolean import Multiplexer as Multiplexer
     from rulenet.tasks.boolean import Parity as Parity
-    from rulenet.tasks.external import Environment as Environment
+    from rulenet.tasks.environment import Environment as Environment
     from rulenet.tasks.maze import Maze as Maze
     from rulenet.tasks.real import RealFunction as RealFunction
     from rulenet.tasks.recall import Recall as Recall
@@ -48,7 +48,7 @@ _HOMES = {
     "CXCS": "learners.connectionist.cxcs",
     "CompetitiveNetwork": "learners.connectionist.competitive",
     "Condition": "rules.custom",
-    "Environment": "tasks.external",
+    "Environment": "tasks.environment",
     "LCSClassifier": "tables.classifier",
     "Maze": "tasks.maze",
     "Multiplexer": "tasks.boolean",

@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rulenet.checks import Rate, checked
-from rulenet.experiments.claims import Claim, Target, about, figure, judge, write_claims
-from rulenet.experiments.design import Arm, Study, with_settings
+from rulenet.experiments.claims import Claim, Target, about, figure, judge
+from rulenet.experiments.design import Arm, with_settings
+from rulenet.experiments.folder import Folder
+from rulenet.experiments.paper import Paper
 from rulenet.experiments.report import png
-from rulenet.experiments.study import Progress, check_whole, conduct
+from rulenet.experiments.results import Results
 from rulenet.learners.base import Learner
 from rulenet.learners.ycs import RBNLCS
 from rulenet.plots.curves import Panel, history_panels, plot_panels
 from rulenet.rules.network.kauffman import BooleanNetwork
-from rulenet.storage.file import PathLike
 from rulenet.tasks.boolean import Multiplexer
 
 FILES = (
     *("figure1.csv", "figure1.png", "figure2.csv", "figure2.png"),
     *("claims.csv", "claims.md"),
 )
-# All of them, so that no change of a default can move the reproduction.
+# All that are in play, so that no change of a default can move the reproduction.
 PARAMETERS: dict[str, Any] = {
     "learning_rate": 0.2,
     "fitness_exponent": 10,
@@ -47,6 +47,9 @@ PARAMETERS: dict[str, Any] = {
     "agreement_cycles": 2,
     "agreement_of": "same_nodes",
     "agreement_rounding": "up",
+    "memory_nodes": 0,
+    "memory": 0,
+    "prediction": "constant",
 }
 # Where the paper can be read another way.
 READINGS: dict[str, Any] = {
@@ -66,10 +69,9 @@ class Problem(NamedTuple):
     def learner(self) -> RBNLCS:
         return RBNLCS(population_size=self.population_size, **PARAMETERS)
 
-    def arm(self, scale: float, **reading: Any) -> Arm:
-        task, trials = Multiplexer(self.bits), max(1, round(scale * self.trials))
-        learner = with_settings(self.learner(), **reading)
-        return Arm(f"mux{self.bits}", task, "rbn-lcs", learner, trials, reading)
+    def arm(self, **reading: Any) -> Arm:
+        task, learner = Multiplexer(self.bits), with_settings(self.learner(), **reading)
+        return Arm(f"mux{self.bits}", task, "rbn-lcs", learner, self.trials, reading)
 
 
 SMALL, LARGE = Problem(11, 2000, 60_000, 1500), Problem(20, 5000, 300_000, 4000)
@@ -79,41 +81,27 @@ OPTIMAL = Target("optimal", 0.99, 1)
 ACCURATE = 10  # The paper sets no threshold: this is 1% of the reward, as in XCS.
 
 
-def reproduce(
-    out: PathLike,
-    *,
-    seeds: int = 10,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-    scale: float = 1.0,
-) -> list[Claim]:
-    """Write both figures and the table of claims to the folder `out`.
+def _arms() -> list[Arm]:
+    readings = [SMALL.arm(**{name: way}) for name, way in READINGS.items()]
+    return [problem.arm() for problem in PROBLEMS] + readings
 
-    A claim about a curve is judged on the last tenth of its mean over the seeds.
-    `progress(done, total)` counts runs. `scale` shortens each to that share of its
-    trials, for a quick look whose verdicts say nothing about the paper.
-    """
-    scale = checked("scale", scale, Rate)
-    arms = [problem.arm(scale) for problem in PROBLEMS]
-    arms += [SMALL.arm(scale, **{name: way}) for name, way in READINGS.items()]
-    study = Study(arms, seeds, measure=_accurate_rules)
-    with conduct(study, out, FILES, workers, scheduler, progress) as (results, folder):
-        check_whole(results)
-        activity, curves = _activity(), {}
-        claims = list(_network_claims(activity))
-        for arm, problem in enumerate(PROBLEMS):
-            curves[problem.bits] = curve = results.mean_curve(arm)
-            figures = pd.DataFrame(run.figures for run in results.records(arm)).mean()
-            claims += _learning_claims(problem, curve, figures)
-        for arm, name in enumerate(READINGS, len(PROBLEMS)):
-            claims.append(_reading_claim(name, results.mean_curve(arm)))
 
-        folder.write("figure1.csv", activity.to_csv())
-        folder.write("figure2.csv", pd.concat(curves, names=["bits"]).to_csv())
-        folder.write("figure1.png", png(_figure_1(activity)))
-        folder.write("figure2.png", png(_figure_2(curves, seeds)))
-        write_claims(claims, folder)
+def _report(results: Results, folder: Folder) -> list[Claim]:
+    """A claim about a curve is judged on the last tenth of its mean over the seeds."""
+    seeds = results.study.seeds
+    activity, curves = _activity(), {}
+    claims = list(_network_claims(activity))
+    for arm, problem in enumerate(PROBLEMS):
+        curves[problem.bits] = curve = results.mean_curve(arm)
+        figures = pd.DataFrame(run.figures for run in results.records(arm)).mean()
+        claims += _learning_claims(problem, curve, figures)
+    for arm, name in enumerate(READINGS, len(PROBLEMS)):
+        claims.append(_reading_claim(name, results.mean_curve(arm)))
+
+    folder.write("figure1.csv", activity.to_csv())
+    folder.write("figure2.csv", pd.concat(curves, names=["bits"]).to_csv())
+    folder.write("figure1.png", png(_figure_1(activity)))
+    folder.write("figure2.png", png(_figure_2(curves, seeds)))
     return claims
 
 
@@ -230,3 +218,6 @@ def _figure_2(curves: dict[int, pd.DataFrame], seeds: int) -> Figure:
             mean_k._replace(levels={"paper": [MEAN_K]}),
         ]
     return plot_panels(panels, columns=len(curves))
+
+
+reproduce = Paper(_arms(), FILES, _report, _accurate_rules).reproduce

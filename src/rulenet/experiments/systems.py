@@ -1,6 +1,6 @@
 """The systems that Vasilyev's experiments compare in mazes.
 
-Every parameter is spelled out, so that no change of a default moves the reproduction.
+Each parameter in play is spelled out, so that no change of a default moves the results.
 """
 
 from typing import Any
@@ -39,7 +39,10 @@ FAMILY_SETTINGS: dict[str, Any] = {
     "action_set_subsumption": False,
     "subsumption_threshold": 20,
 }
-XCS_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {"replay_size": 0}
+XCS_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {
+    "replay_size": 0,
+    "prediction": "constant",
+}
 DELTA_SETTINGS: dict[str, Any] = FAMILY_SETTINGS | {
     "population_size": 1600,
     "ga_threshold": 800,

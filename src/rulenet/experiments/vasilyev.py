@@ -7,15 +7,15 @@ from itertools import product
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rulenet.checks import Rate, checked
-from rulenet.experiments.claims import Claim, Target, about, figure, judge, write_claims
-from rulenet.experiments.design import Arm, Study, with_settings
+from rulenet.experiments.claims import Claim, Target, about, figure, judge
+from rulenet.experiments.design import Arm, with_settings
+from rulenet.experiments.folder import Folder
+from rulenet.experiments.paper import Paper
 from rulenet.experiments.report import png
+from rulenet.experiments.results import Results
 from rulenet.experiments.runs import Record
-from rulenet.experiments.study import Progress, check_whole, conduct
 from rulenet.experiments.systems import OURS, PAPERS, SYSTEMS
 from rulenet.plots.curves import WORDS, Panel, plot_panels
-from rulenet.storage.file import PathLike
 from rulenet.tasks.maze import Maze
 from rulenet.tasks.mazes import MAX_STEPS
 
@@ -47,54 +47,38 @@ FILES = (
 )
 
 
-def reproduce(
-    out: PathLike,
-    *,
-    seeds: int = 10,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-    scale: float = 1.0,
-) -> list[Claim]:
-    """Write Figures 4 to 7, each system's figures and the claims to the folder `out`.
+def _report(results: Results, folder: Folder) -> list[Claim]:
+    """Write Figures 4 to 7 and each system's figures."""
+    arms, seeds = results.study.arms, results.study.seeds
+    numbers = {(arm.task_name, arm.name): n for n, arm in enumerate(arms)}
+    systems = pd.DataFrame(
+        [
+            pd.DataFrame(map(_sum_up, results.records(n))).mean()
+            for n in numbers.values()
+        ],
+        pd.MultiIndex.from_tuples(numbers, names=["maze", "system"]),
+    )
+    markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in MAZES)
+    claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
+    claims += _ga_claims(markov)
 
-    `progress(done, total)` counts runs. `scale` shortens each to that share of its
-    trials, for a quick look whose verdicts say nothing about the paper.
-    """
-    arms = _arms(max(1, round(checked("scale", scale, Rate) * TRIALS)))
-    study = Study(arms, seeds)
-    with conduct(study, out, FILES, workers, scheduler, progress) as (results, folder):
-        check_whole(results)
-        numbers = {(arm.task_name, arm.name): n for n, arm in enumerate(arms)}
-        systems = pd.DataFrame(
-            [
-                pd.DataFrame(map(_sum_up, results.records(n))).mean()
-                for n in numbers.values()
-            ],
-            pd.MultiIndex.from_tuples(numbers, names=["maze", "system"]),
-        )
-        markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in MAZES)
-        claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
-        claims += _ga_claims(markov)
-
-        for name, (maze, column) in FIGURES.items():
-            curves = {s: results.mean_curve(numbers[maze, s]) for s in SYSTEMS}
-            lines = pd.DataFrame({s: curve[column] for s, curve in curves.items()})
-            folder.write(f"{name}.csv", lines.to_csv())
-            folder.write(f"{name}.png", png(_figure(lines, maze, column, seeds)))
-        folder.write("systems.csv", systems.to_csv())
-        write_claims(claims, folder)
+    for name, (maze, column) in FIGURES.items():
+        curves = {s: results.mean_curve(numbers[maze, s]) for s in SYSTEMS}
+        lines = pd.DataFrame({s: curve[column] for s, curve in curves.items()})
+        folder.write(f"{name}.csv", lines.to_csv())
+        folder.write(f"{name}.png", png(_figure(lines, maze, column, seeds)))
+    folder.write("systems.csv", systems.to_csv())
     return claims
 
 
-def _arms(trials: int) -> list[Arm]:
+def _arms() -> list[Arm]:
     learners = {(maze, name): SYSTEMS[name] for maze, name in product(MAZES, SYSTEMS)}
     for name, (label, covering) in product((GA_RIVAL, *CXCSS), COVERINGS.items()):
         variant, learner = label.format(name), with_settings(SYSTEMS[name], **covering)
         learners["maze5", variant] = learner
         learners["maze5", NO_GA.format(variant)] = with_settings(learner, ga="off")
     return [
-        Arm(maze, Maze(maze), name, learner, trials)
+        Arm(maze, Maze(maze), name, learner, TRIALS)
         for (maze, name), learner in learners.items()
     ]
 
@@ -205,3 +189,6 @@ def _figure(lines: pd.DataFrame, maze: str, column: str, seeds: int) -> Figure:
     for axes in picture.axes:  # One scale for both, with room for the legend.
         axes.set_ylim(0, 1.3 * lines.to_numpy().max())
     return picture
+
+
+reproduce = Paper(_arms(), FILES, _report).reproduce

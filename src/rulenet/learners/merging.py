@@ -9,7 +9,7 @@ from rulenet.tasks.features import Bits
 
 if TYPE_CHECKING:
     from rulenet.learners.base import Learner
-    from rulenet.tasks.external import Environment
+    from rulenet.tasks.environment import Environment
 
 ROUNDS = 12
 EPISODES = 8  # That each round's rules play, to find where they stray.

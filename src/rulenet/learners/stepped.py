@@ -12,7 +12,7 @@ from rulenet.learners.state import State
 from rulenet.rules.base import NOBODY
 
 if TYPE_CHECKING:
-    from rulenet.tasks.external import Environment
+    from rulenet.tasks.environment import Environment
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,7 +27,7 @@ class Stepped(Engine):
         (low, high) for a real number, or a list or dict of those. `actions` is a
         Discrete space, a count, or a list of numbers or names.
         """
-        from rulenet.tasks.external import MAX_STEPS
+        from rulenet.tasks.environment import MAX_STEPS
         from rulenet.tasks.spaces import Spaces
 
         spaces = Spaces.of(observations, actions)

@@ -107,7 +107,7 @@ def as_task(given: object) -> Task:
             f"expected a task, such as Multiplexer(11), or a Gymnasium environment, "
             f"not {given!r}"
         )
-    from rulenet.tasks.external import Environment
+    from rulenet.tasks.environment import Environment
 
     return Environment(given)  # type: ignore[arg-type]
 

@@ -140,7 +140,7 @@ class Maze(Task):
 
     def to_env(self, render_mode: str | None = None) -> "gymnasium.Env[Any, Any]":
         """Give this maze as a Gymnasium environment, which can render as "ansi"."""
-        from rulenet.tasks.environment import make_env
+        from rulenet.tasks.maze_env import make_env
 
         return make_env(self, render_mode)
 

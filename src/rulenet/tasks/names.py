@@ -26,7 +26,7 @@ def task_named(name: str) -> Task:
         return Maze.from_file(name)
     import gymnasium
 
-    from rulenet.tasks.external import Environment
+    from rulenet.tasks.environment import Environment
 
     if _is_id(name) or any(name in (s.id, s.name) for s in gymnasium.registry.values()):
         return Environment(name)

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-ENTRY_POINT = "rulenet.tasks.environment:MazeEnv"
+ENTRY_POINT = "rulenet.tasks.maze_env:MazeEnv"
 
 
 def _register(gymnasium: ModuleType) -> None:
