@@ -44,6 +44,31 @@ def test_text_columns_and_labels_need_no_encoding(labels):
     pd.testing.assert_frame_equal(X, before)
 
 
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([True, False], ["True", "False"]),
+        ([True, False], ["TRUE", "false"]),
+        ([True, False], ["1", "0"]),
+        ([7, 8], ["007", "8.0"]),
+        ([0.1, 2.0], ["0.10", "2"]),
+        ([2**60 + 1, 2**60], [str(2**60 + 1), str(2**60)]),
+    ],
+)
+def test_a_category_is_the_same_as_a_value_and_as_its_text(values, texts):
+    tables = [pd.DataFrame({"x": c * 20}, dtype="category") for c in (values, texts)]
+    for seen, other in tables, tables[::-1]:
+        model = small().fit(seen, [1, 0] * 20)
+        assert model.predict(other).tolist() == [1, 0] * 20
+
+
+def test_texts_stay_distinct_and_a_number_that_could_be_either_is_refused():
+    model = small().fit(pd.DataFrame({"x": ["007", "7", "8"] * 20}), [1, 0, 0] * 20)
+    assert model.columns_[0].read(pd.Series(["007", "08", 8])).tolist() == [0, -1, 2]
+    with pytest.raises(ValueError, match=r"'x' holds 7, .* '007' or '7'"):
+        model.predict(pd.DataFrame({"x": [7]}))
+
+
 def test_other_columns_are_refused():
     X, _ = clinic()
     for other in X.iloc[:, ::-1], X.iloc[:, 1:], X.assign(more=1):

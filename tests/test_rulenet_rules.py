@@ -93,6 +93,13 @@ def test_a_clean_threshold_is_one_rule_and_other_rows_are_marked(sign):
     assert model.explain(X)["covered"].equals(X.eval(condition).rename("covered"))
 
 
+@pytest.mark.parametrize("rows", [49, 107, 333, 1001])
+def test_a_pure_rule_has_a_precision_of_exactly_one(rows):
+    X = pd.DataFrame({"x": np.arange(rows) % 7})
+    rules = rn.RuleNetClassifier(random_state=0).fit(X, X["x"] > 3).rules()
+    assert rules["precision"][1] == rules["coverage"][0] == 1
+
+
 def test_an_interval_is_two_bounds_with_the_lower_first():
     X = pd.DataFrame({"rise_time": np.arange(400) % 100})
     model = rn.RuleNetClassifier(random_state=0).fit(X, X["rise_time"].between(14, 83))

@@ -155,9 +155,9 @@ class Training:
                 right = targets[part] == RuleSet.outcomes(weights)[:, None]
                 hits += (weighted * right).sum(axis=1)
         precision = hits / overlap[0].clip(1e-300)
-        return overlap.clip(0, 1), precision if classes is None else precision.clip(
-            0, 1
-        )
+        if classes is not None:  # Sums in another order differ in their last digits.
+            precision = precision.round(12).clip(0, 1)
+        return (overlap / overlap[0, 0]).clip(0, 1), precision
 
 
 def _fitted(rules: list[Rule], sample: Sample, loss: Loss, ridge: float = 1.0) -> Stage:
