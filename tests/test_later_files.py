@@ -57,3 +57,9 @@ def test_remembered_options_garble_no_word_and_skip_no_row(run, table):
         assert_all_right(run, file)
     table.to_csv("bare.csv", index=False, header=False)
     assert "skip_lines is 2" in run("predict model bare.csv")[1][0]
+
+
+def test_a_remembered_separator_that_does_not_fit_is_named(run, table):
+    table.to_csv("old.csv", sep=";", index=False)
+    run("fit old.csv --separator ; --save model")
+    assert "check separator" in run("predict model plain.csv", 2)[1][0]

@@ -64,7 +64,7 @@ def named_as_in_training(
             return cells.iloc[:, :width].set_axis(names, axis="columns")
     raise ValueError(
         f"there are {width} columns and no header that names the {len(inputs)} "
-        f"inputs: {listed(inputs)}"
+        f"inputs: {listed(inputs)}" + ("; check separator" if width == 1 else "")
     )
 
 

@@ -107,7 +107,7 @@ def _timeline(
     try:
         clock = None if times is None else Clock.of(times)
     except ValueError as error:
-        remedy = "--ignore that column to take the rows in the file's order"
+        remedy = "--ignore that column if the rows are one series, oldest first"
         raise ValueError(f"{error}: mend it, or {remedy}") from None
     return Timeline.of_times(values, times, clock), clock
 
