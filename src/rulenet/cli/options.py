@@ -1,12 +1,15 @@
 """The arguments that commands share, and the checks made before any work starts."""
 
 import ast
+from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 # Spelled out, since importing the registry would slow the help.
@@ -20,14 +23,6 @@ def option(flag: str, metavar: str | None, help: str, **more: Any) -> Any:
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 TableFile = Annotated[Path, Argument(metavar="FILE", help="A table.")]
 AsJson = Annotated[bool, option("--json", None, "Print one JSON object.")]
-LearnerName = Annotated[
-    str | None,
-    option(
-        "--learner",
-        "NAME",
-        f"One of: {LEARNER_NAMES}. By default xcs, or rbn-lcs on a Boolean task.",
-    ),
-]
 Trials = Annotated[
     int | None, option("--trials", "N", "By default, a number that suits the size.")
 ]
@@ -40,34 +35,48 @@ Save = Annotated[
     Path | None, option("--save", "MODEL", "Write the model, even after Ctrl-C.")
 ]
 
-Header = Annotated[
-    bool | None,
-    option("--header/--no-header", None, "Whether the first row holds the names."),
-]
-Separator = Annotated[
-    str | None, option("--separator", "CHAR", r"What parts the cells; \t is a tab.")
-]
-Decimal = Annotated[str | None, option("--decimal", "CHAR", "The decimal mark.")]
-SkipLines = Annotated[
-    int | None, option("--skip-lines", "N", "Lines above the table, such as a title.")
-]
-Encoding = Annotated[
-    str | None, option("--encoding", "NAME", "Such as cp1252, if it is not UTF-8.")
-]
-Missing = Annotated[
-    list[str] | None, option("--missing", "WORD", "Stands for no value. Repeatable.")
-]
-Sheet = Annotated[str | None, option("--sheet", "NAME", "Of a workbook.")]
+
+def _reading(
+    header: Annotated[
+        bool | None,
+        option("--header/--no-header", None, "Whether the first row holds the names."),
+    ] = None,
+    separator: Annotated[
+        str | None, option("--separator", "CHAR", r"What parts the cells; \t is a tab.")
+    ] = None,
+    decimal: Annotated[
+        str | None, option("--decimal", "CHAR", "The decimal mark.")
+    ] = None,
+    skip_lines: Annotated[
+        int | None,
+        option("--skip-lines", "N", "Lines above the table, such as a title."),
+    ] = None,
+    encoding: Annotated[
+        str | None, option("--encoding", "NAME", "Such as cp1252, if it is not UTF-8.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        option("--missing", "WORD", "Stands for no value. Repeatable."),
+    ] = None,
+    sheet: Annotated[str | None, option("--sheet", "NAME", "Of a workbook.")] = None,
+) -> None:
+    """Declare the options of `read_table`."""
 
 
-def reading_options(context: Context) -> dict[str, Any]:
-    """Gather the options for `read_table` that the user has given."""
-    names = "header", "separator", "decimal", "skip_lines", "encoding", "sheet"
-    given = {name: context.params[name] for name in names}
-    given["missing"] = list(context.params["missing"] or ()) or None
-    if given["separator"] == r"\t":
-        given["separator"] = "\t"
-    return without_none(**given)
+def reads_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the reading options to a command, whose `**reading` gets those given."""
+    shared = signature(_reading).parameters
+    *own, _ = signature(command).parameters.values()
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = without_none(**{name: given.pop(name) for name in shared})
+        if reading.get("separator") == r"\t":
+            reading["separator"] = "\t"
+        command(**given, **reading)
+
+    run.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    return run
 
 
 def without_none(**values: Any) -> dict[str, Any]:
@@ -77,15 +86,21 @@ def without_none(**values: Any) -> dict[str, Any]:
 def parameters(settings: list[str] | None, seed: int | None) -> dict[str, Any]:
     """Turn `--set` and `--seed` into a learner's parameters."""
     values = {}
-    for setting in settings or ():
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
-        values[name.replace("-", "_")] = _value(text)
+    for name, text in map(assignment, settings or ()):
+        if not text:
+            raise ValueError(f"--set takes NAME=VALUE, and {name!r} has no value")
+        values[name] = value_of(text)
     return values | without_none(random_state=seed)
 
 
-def _value(text: str) -> Any:
+def assignment(setting: str) -> tuple[str, str]:
+    """Split NAME=VALUE. The name may follow a learner's, as in `rbn-lcs.ga-rate`."""
+    key, _, text = (part.strip() for part in setting.partition("="))
+    learner, dot, name = key.rpartition(".")
+    return learner + dot + name.replace("-", "_"), text
+
+
+def value_of(text: str) -> Any:
     for spelling in text, text.capitalize():  # So `true` and `none` are read too.
         with suppress(SyntaxError, TypeError, ValueError):
             return ast.literal_eval(spelling)

@@ -84,11 +84,10 @@ def resumable(out: Path) -> Iterator[None]:
 def _grid(settings: list[str]) -> dict[str, list[Any]]:
     grid = {}
     for setting in settings:
-        key, _, text = (part.strip() for part in setting.partition("="))
+        key, text = options.assignment(setting)
         if not all(values := [value.strip() for value in text.split(",")]):
             raise ValueError(f"a setting is NAME=VALUE or NAME=A,B, not {setting!r}")
-        learner, dot, name = key.rpartition(".")
-        if (key := learner + dot + name.replace("-", "_")) in grid:
+        if key in grid:
             raise ValueError(f"{key} is set twice; list its values as {key}=A,B")
-        grid[key] = [options.parameters([f"_={value}"], None)["_"] for value in values]
+        grid[key] = list(map(options.value_of, values))
     return grid

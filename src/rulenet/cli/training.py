@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context
+from typer import Argument
 
 from rulenet.cli import options
 from rulenet.cli.options import option
@@ -32,7 +32,15 @@ def learn(
             help="Such as mux11, parity5, maze5, a maze's file or CartPole-v1.",
         ),
     ],
-    learner: options.LearnerName = None,
+    learner: Annotated[
+        str | None,
+        option(
+            "--learner",
+            "NAME",
+            f"One of: {options.LEARNER_NAMES}. "
+            "By default xcs, or rbn-lcs on a Boolean task.",
+        ),
+    ] = None,
     trials: options.Trials = None,
     start: Annotated[
         Path | None, option("--from", "MODEL", "Go on from a saved model.")
@@ -95,8 +103,8 @@ def learn(
     print_facts(facts | names.score_facts(task, model.evaluate(task)), as_json)
 
 
+@options.reads_table
 def fit(
-    context: Context,
     file: options.TableFile,
     target: Annotated[
         str | None,
@@ -136,14 +144,8 @@ def fit(
     seed: options.Seed = None,
     settings: options.Settings = None,
     save: options.Save = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    skip_lines: options.SkipLines = None,
-    encoding: options.Encoding = None,
-    missing: options.Missing = None,
-    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
+    **reading: Any,
 ) -> None:
     """Learn rules from a table, and test them on unseen rows."""
     options.check_output(save, file)
@@ -155,7 +157,6 @@ def fit(
 
     from rulenet.tables.examples import TrainingFile
 
-    reading = options.reading_options(context)
     table = TrainingFile.read(file, target, ignore or (), lags is not None, **reading)
     if lags is None:
         from rulenet.tables.fitting import fit_and_test, new_estimator

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context
+from typer import Argument
 
 from rulenet.cli import options
 from rulenet.cli.options import option
@@ -47,8 +47,8 @@ def _on_files(model: Any) -> Any:
     return FileForecaster(model) if hasattr(model, "lags") else FileModel.of(model)
 
 
+@options.reads_table
 def predict(
-    context: Context,
     model: options.ModelFile,
     file: options.TableFile,
     proba: Annotated[
@@ -60,19 +60,13 @@ def predict(
     ahead: Annotated[
         int | None, option("--ahead", "N", "Forecast the N steps after a series.")
     ] = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    skip_lines: options.SkipLines = None,
-    encoding: options.Encoding = None,
-    missing: options.Missing = None,
-    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
+    **reading: Any,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     from rulenet.loading import load_for_use
 
-    user, reading = _on_files(load_for_use(model)), options.reading_options(context)
+    user = _on_files(load_for_use(model))
     if ahead is None:
         table = user.predict(file, proba, keep or (), **reading)
     elif not hasattr(user, "forecast"):
@@ -89,8 +83,8 @@ def predict(
         print_csv(table)
 
 
+@options.reads_table
 def evaluate(
-    context: Context,
     model: options.ModelFile,
     subject: Annotated[
         str, Argument(metavar="FILE|TASK", help="A table, or a task as for learn.")
@@ -98,19 +92,13 @@ def evaluate(
     target: Annotated[
         str | None, option("--target", "COLUMN", "If it is not named as in training.")
     ] = None,
-    header: options.Header = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    skip_lines: options.SkipLines = None,
-    encoding: options.Encoding = None,
-    missing: options.Missing = None,
-    sheet: options.Sheet = None,
     as_json: options.AsJson = False,
+    **reading: Any,
 ) -> None:
     """Measure a model on a table or a task."""
     from rulenet.loading import load_for_use
 
-    loaded, reading = load_for_use(model), options.reading_options(context)
+    loaded = load_for_use(model)
     if not hasattr(loaded, "rule_set_"):
         from rulenet.tasks.names import is_file_name, score_facts, task_named
 

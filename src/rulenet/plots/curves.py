@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter
+
+from rulenet.plots.style import lighten, literal
 
 WORDS = {"mean_k": "mean K", "rules": "distinct rules"}
 LEGEND_WIDTH = 50  # Characters.
@@ -58,7 +59,7 @@ def plot_panels(panels: Sequence[Panel], columns: int = 1) -> Figure:
         axes = figure.add_subplot(grid[position % rows, position // rows])
         if len(drawn := _draw(axes, panel)) > 1:
             _legend(axes, drawn, ncols=3, loc="best")
-    return _literal(figure)
+    return literal(figure)
 
 
 def plot_rows(rows: Sequence[Sequence[Panel]], note: str) -> Figure:
@@ -72,7 +73,7 @@ def plot_rows(rows: Sequence[Sequence[Panel]], note: str) -> Figure:
         drawn = [_draw(*pair) for pair in zip(places, panels, strict=True)]
         _legend(places[-1], drawn[0], loc="upper left", bbox_to_anchor=(1, 1))
     figure.supxlabel(note, fontsize="small", color="0.3")
-    return _literal(figure)
+    return literal(figure)
 
 
 def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
@@ -94,9 +95,7 @@ def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
             )
     axes.set(xlabel=x.name, ylabel=panel.label, title=panel.title)
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if x.max() > 999 else "{x:g}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
+    lighten(axes)
     return drawn
 
 
@@ -105,10 +104,3 @@ def _legend(axes: Axes, drawn: dict[str, Artist], **place: Any) -> None:
     legend = axes.legend(drawn.values(), [""] * len(drawn), fontsize="small", **place)
     for text, name in zip(legend.get_texts(), drawn, strict=True):
         text.set_text(fill(name, LEGEND_WIDTH, max_lines=3))
-
-
-def _literal(figure: Figure) -> Figure:
-    """Keep a name with $ in it from being read as mathematics."""
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-    return figure

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.text import Text
 
 from rulenet.checks import Within, checked
+from rulenet.plots.style import literal
 from rulenet.tasks.schema import Schema
 
 if TYPE_CHECKING:
@@ -66,9 +66,7 @@ def plot_network(
         fontsize=9,
     )
     figure.suptitle(f"{len(output)} of {len(network.output_weights):,} rules", size=11)
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-    return figure
+    return literal(figure)
 
 
 def _draw(axes: Axes, weights: Any, names: list[str], **colours: Any) -> Any:

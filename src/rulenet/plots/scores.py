@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from rulenet.plots.style import lighten
+
 BLUE, ORANGE = "#2463a8", "#c2570c"
 MOST_DOTS, LAST_STEPS = 1500, 200
 
@@ -59,7 +61,5 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     panels = [figure.add_subplot(1, count, place + 1) for place in range(count)]
     for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92")
-        axes.set_axisbelow(True)
+        lighten(axes)
     return figure, panels

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from numpy.typing import NDArray
 
+from rulenet.plots.style import literal
 from rulenet.rules.network.genome import Node, Wiring
 
 MAX_LABELLED = 64  # Wider networks get their links alone.
@@ -40,9 +40,7 @@ def plot_wiring(wiring: Wiring) -> Figure:
     width = int(10 * figure.get_figwidth())
     figure.suptitle("\n".join(wrap(wiring.title, width, max_lines=3)), size=11)
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-    return figure
+    return literal(figure)
 
 
 def _draw_links(axes: Axes, nodes: list[Node], is_labelled: bool) -> None:

@@ -20,10 +20,8 @@ from rulenet.tables.source import Source
 from rulenet.tables.task import Table
 from rulenet.tasks.schema import MAX_BITS
 
-__all__ = ["LCSClassifier", "Progress", "default_trials"]
 
-
-def default_trials(table: Table) -> int:
+def _default_trials(table: Table) -> int:
     """Choose the number of trials that suits a table."""
     return min(max(50 * len(table), 10_000), 200_000)
 
@@ -74,7 +72,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learner = self._new_learner()
         table = Table(rows := as_rows(X, MAX_BITS), as_column(y), bins=self.bins)
         trials = checked("trials", self.trials, Interval | None)
-        trials = trials or default_trials(table)
+        trials = trials or _default_trials(table)
         validate_data(self, rows, skip_check_array=True)
 
         def report(learner: Learner) -> None:
