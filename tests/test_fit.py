@@ -93,11 +93,12 @@ def test_identifiers_are_left_out_and_measurements_are_not(run, shop):
     table["heat_index"] = random.integers(400, size=200)
     table["store_id"] = random.integers(12, size=200)
     table["year"] = range(1800, 2000)
+    table["day"] = [f"{row % 28 + 1}/2/2024" for row in range(200)]
     table.join(shop["late"]).to_csv("t.csv")
     facts, _ = run("fit t.csv --set max_rules=1 --json")
-    assert list(facts["identifiers"]) == ["column_1", "name", "user_id"]
+    assert list(facts["identifiers"]) == ["column_1", "name", "user_id", "day"]
     facts, _ = run("fit t.csv --use name --use column_1 --set max_rules=1 --json")
-    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id"], 6)
+    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id", "day"], 6)
 
 
 def test_an_identifier_in_the_last_column_is_not_the_target(run, shop):
@@ -267,15 +268,15 @@ def test_users_text_stays_text(run, shop):
 
 @pytest.mark.parametrize("options", ["", "--lags 2"])
 @pytest.mark.parametrize("stage", [0, 1])
-def test_ctrl_c_saves_only_a_model_with_rules(run, shop, monkeypatch, options, stage):
+def test_ctrl_c_saves_only_a_model_that_has_learned(
+    run, shop, monkeypatch, options, stage
+):
     def press(progress, stages):
         pressing = [lambda *_: os.kill(os.getpid(), signal.SIGINT)]
         return [progress] * stage + pressing * (stages - stage)
 
     for module in "fitting", "series.validation":
         monkeypatch.setattr(f"rulenet.tables.{module}.shares", press)
-    cycle = np.resize([1, 5, 2, 9, 4.5], 200)
-    shop.assign(size=cycle, price=cycle).to_csv("shop.csv", index=False)
     Path("model").write_text("older")
     _, (note,) = run(f"fit shop.csv --target price {options} --save model", 130)
     if stage:
@@ -325,6 +326,8 @@ def test_a_folder_that_takes_no_file_is_refused_before_reading(run, monkeypatch)
         ("fit shop.csv --learner rulenet --trials 5", "classifier system"),
         ("fit shop.csv --set population_size=5", "--learner"),
         ("fit shop.csv --set max_rules=0", "max_rules must be"),
+        ("fit shop.csv --set random_state=x", "random_state must be"),
+        ("fit shop.csv --learner rulnet", "did you mean 'rulenet'"),
         ("fit shop.csv --use cod", "'cod'"),
         ("fit shop.csv --ignore code --ignore size --ignore price", "--lags"),
         ("fit shop.csv --time size", "--lags"),

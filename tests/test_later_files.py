@@ -1,5 +1,6 @@
 """A model meets files that are written otherwise than its training table."""
 
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +57,32 @@ def test_remembered_options_garble_no_word_and_skip_no_row(run, table):
     for file in "old.csv", "plain.csv", "wide.txt", "packed.csv.gz", "book.xlsx":
         assert_all_right(run, file)
     table.to_csv("bare.csv", index=False, header=False)
-    assert "skip_lines is 2" in run("predict model bare.csv")[1][0]
+    assert "--skip-lines is 2" in run("predict model bare.csv")[1][0]
 
 
 def test_a_remembered_separator_that_does_not_fit_is_named(run, table):
     table.to_csv("old.csv", sep=";", index=False)
     run("fit old.csv --separator ; --save model")
-    assert "check separator" in run("predict model plain.csv", 2)[1][0]
+    assert "check --separator" in run("predict model plain.csv", 2)[1][0]
+
+
+def test_another_spelling_of_a_word_is_named(run, table):
+    run("fit plain.csv --save model")
+    table.replace({"Köln": "KÖLN"}).to_csv("new.csv", index=False)
+    (note,) = run("predict model new.csv")[1]
+    assert "'KÖLN', which is not training's 'Köln'" in note
+
+
+def test_percents_never_meet_bare_numbers(run, table):
+    table.assign(size=table["size"].astype(str) + "%").to_csv("signs.csv", index=False)
+    for file, other in ("signs.csv", "plain.csv"), ("plain.csv", "signs.csv"):
+        run(f"fit {file} --seed 0 --save model")
+        assert_all_right(run, file)
+        assert "'size' has %" in run(f"predict model {other}", 2)[1][0]
+
+
+def test_output_is_utf_8_in_any_locale(run, table, monkeypatch):
+    run("fit plain.csv --save model")
+    monkeypatch.setattr("sys.stdout", out := TextIOWrapper(BytesIO(), "ascii"))
+    run("predict model plain.csv --keep city")
+    assert "Köln".encode() in out.buffer.getvalue()

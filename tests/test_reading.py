@@ -171,6 +171,7 @@ def test_rows_of_empty_cells_are_reported(write):
         ("0,1,2\n3,4,5\n", "header", False, [0, 3]),
         ("a;b\n1,234;1\n", "decimal", ",", [1.234]),
         ("a;b\n1,234;1\n", "decimal", ".", [1234]),
+        ("a;b\n1.234;1\n950;2\n", "decimal", ",", [1234, 950]),
         ("Sales, north\na,b,c\n1,2,3\n", "skip_lines", 1, [1]),
         ("a,b\né,1\n".encode("cp1252"), "encoding", "cp1252", ["é"]),
         ("a,b\né,1\n".encode("utf-16-le"), "encoding", "utf-16-le", ["é"]),

@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -99,6 +100,9 @@ def test_a_large_file_keeps_its_rows_and_line_numbers(read, monkeypatch):
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3, -4]),
         (["12,5 €", "3 €"], [12.5, 3]),
         (["12%", "7.5%"], [12, 7.5]),
+        (["$(1,200.50)", "($3)", "4.25-", "5"], [-1200.5, -3, -4.25, 5]),
+        (["(1)", "(2)"], ["(1)", "(2)"]),
+        (["1" * 20, "2"], ["1" * 20, "2"]),
         (["1", "#DIV/0!"], [1, None]),
         ([unicodedata.normalize("NFD", "é"), "a\xa0b"], ["é", "a b"]),
     ],
@@ -107,9 +111,10 @@ def test_values_as_they_are_displayed(read, column, expected):
     assert read("a;b\n" + "".join(f"{cell};1\n" for cell in column))["a"] == expected
 
 
-def test_currencies_are_not_mixed(read):
-    with pytest.warns(UserWarning, match="mixes"):
-        assert read("a,b\n$1,1\n£2,1\n")["a"] == ["$1", "£2"]
+@pytest.mark.parametrize("pair", [["$1", "£2"], ["12%", "0.12"]])
+def test_units_are_not_mixed(read, pair):
+    with pytest.warns(UserWarning, match="mixes|only some"):
+        assert read("a,b\n{},1\n{},1\n".format(*pair))["a"] == pair
 
 
 def test_missing_names_more_words_for_no_value(read, tmp_path):
@@ -178,6 +183,7 @@ def test_spare_separators_and_comments_are_no_part_of_a_table(read, content):
         ("@attribute\ta\treal % A comment", "1.5,'x y',?,"),
         ("@attribute a numeric", "1.5  'x y'\t?"),
         ("@attribute a numeric", "1.5,'x y',"),
+        ("@attribute a numeric", "1.5,,'x y',,?"),
     ],
 )
 def test_arff_as_people_write_it(tmp_path, declaration, row):
@@ -189,3 +195,17 @@ def test_arff_as_people_write_it(tmp_path, declaration, row):
 def test_a_second_header_is_named(read):
     with pytest.raises(ValueError, match="line 12 repeats the names of line 1"):
         read(2 * ("a,b\n" + "x,u\ny,v\n" * 5))
+
+
+def test_merged_cells_all_hold_their_value(tmp_path):
+    table = pd.DataFrame({"a": [*"xxyy"], "b": [1, 2, 1, 2], "c": [0.5, None, 2, 3]})
+    table["d"] = pd.to_datetime(["2024-01-31", "2024-01-31 12:30"] * 2, format="mixed")
+    table.set_index(["a", "b"]).to_excel(path := tmp_path / "book.xlsx", startcol=1)
+    assert plain(read_frame(path)) == plain(table.astype({"d": "str"}))
+
+
+def test_a_database_export_has_numbers(tmp_path):
+    exact = {"a": [Decimal("1.10"), None], "b": [Decimal(2**60 + 1), Decimal(1)]}
+    pd.DataFrame(exact | {"c": [b"x", b"\xff"]}).to_parquet(path := tmp_path / "a.pq")
+    expected = {"a": [1.1, None], "b": [2**60 + 1, 1], "c": ["x", r"\xff"]}
+    assert plain(read_frame(path)) == expected

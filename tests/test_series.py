@@ -181,6 +181,8 @@ def test_a_lone_column_is_a_series(run, sales):
         ("%d.%m.%Y", "MS", "1 month"),
         ("%m/%d/%Y", "MS", "1 month"),
         ("%Y/%m/%d", "QE", "3 months"),
+        ("%Y%m%d", "D", "1 day"),
+        ("%Y-%m-%dT00:00:00+01:00", "D", "1 day"),
         ("%b %Y", "MS", "1 month"),
         ("%d-%b-%y", "W", "7 days"),
         ("%m/%d/%Y %I:%M %p", "30min", "30 minutes"),
@@ -220,6 +222,8 @@ def test_a_mistake_gets_one_line(run, change, options, cause):
     ("step", "spelling", "following"),
     [
         ("MS", "{:%b-%y}", "1971-01-01"),  # 68 and 69 lie either side of a pivot.
+        ("ME", "{:%Y-%m-%d}", "2001-02-28"),
+        ("MS", "{:%Y%m}", "2001-01-01"),
         ("MS", "{:%YM%m}", "2001-01-01"),
         ("QS", "Q{0.quarter} {0.year}", "2001-01-01"),
         ("QS", "{0.year} Q{0.quarter}", "2001-01-01"),
@@ -237,3 +241,24 @@ def test_falling_times_that_are_not_understood_are_refused(run, tmp_path):
     rows = [f"{2020 - row // 12},{12 - row % 12},{row}.5" for row in range(48)]
     (path := tmp_path / "s.csv").write_text("\n".join(["year,month,sales", *rows]))
     assert "newest row may be first" in run(f"fit {path} --lags 2", 2)[1][0]
+
+
+def test_several_series_are_not_taken_for_one(run):
+    rows = [f"{'AB'[row // 20]},{2000 + row % 20},{row}.5" for row in range(40)]
+    Path("s.csv").write_text("\n".join(["land,year,sales", *rows]))
+    assert "'year' goes back in row 21" in run("fit s.csv --lags 2", 2)[1][0]
+
+
+def test_dates_may_be_whole_numbers(run, sales):
+    sales.set_axis(DAYS.strftime("%Y%m%d")).to_csv("whole.csv")
+    line = "--lags 1 --seed 0 --save model"
+    assert run(f"fit sales.csv {line}") == run(f"fit whole.csv {line}")
+    assert "\n2021-02-04," in run("predict model whole.csv --ahead 1")[0]
+
+
+@pytest.mark.parametrize("kind", [None, "str"])
+def test_a_forecast_of_hours_in_a_zone_gives_the_right_moment(kind):
+    hours = pd.date_range("2024-03-30", periods=41, freq="h", tz="Europe/Berlin")
+    times = hours[:-1].astype(kind) if kind else hours[:-1]
+    model = rn.RuleNetForecaster(lags=1).fit(np.arange(40.0), times)
+    assert model.forecast().index[0] == hours[-1]

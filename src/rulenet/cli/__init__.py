@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -20,6 +21,8 @@ MISTAKE = 2  # The exit status.
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, TextIOWrapper):  # A locale may lack the users' letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     words = sys.argv[1:] if arguments is None else arguments
     try:
         return app(words or ["--help"], prog_name="rulenet", standalone_mode=False) or 0

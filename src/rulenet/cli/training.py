@@ -1,9 +1,10 @@
 """The commands that make a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Annotated, Any, Literal
 
 from typer import Argument
@@ -170,8 +171,8 @@ def fit(
 
         model = RuleNetForecaster(lags=lags).set_params(**parameters)
         run = partial(validation.fit_and_test, model, table, time)
-    with _saving(model, save), progress_bar("Fitting") as progress:
-        findings = run(progress, staged=bool(report))
+    with _saving(model, save) as on_fitted, progress_bar("Fitting") as progress:
+        findings = run(progress, on_fitted, staged=bool(report))
     findings = findings._replace(facts={"learner": learner} | findings.facts)
     if report:
         from rulenet.tables.report import write_report
@@ -219,19 +220,22 @@ def _check_choices(
 
 
 @contextmanager
-def _saving(model: Any, path: Path | None) -> Iterator[None]:
-    """Save the model when training ends, or when Ctrl-C ends it early."""
+def _saving(model: Any, path: Path | None) -> Iterator[Callable[[], None]]:
+    """Save the model at the end, or when Ctrl-C comes first.
+
+    Give a function to call once it is fitted: from then on it is saved, however small.
+    """
+    fitted = Event()
     try:
-        yield
+        yield fitted.set
     except KeyboardInterrupt:
         trials = getattr(learner_of(model), "trials_", 0)
         rules = len(model.rules()) - 1 if hasattr(model, "rule_set_") else 0
-        if path and trials:  # An empty model is not worth an older file.
+        # Until then, an empty model is not worth an older file.
+        if path and (trials or rules or fitted.is_set()):
             model.save(path)
-            note(f"interrupted: saved {path} after {trials:,} trials")
-        elif path and rules:
-            model.save(path)
-            note(f"interrupted: saved {path} with {rules} rule(s)")
+            size = f"after {trials:,} trials" if trials else f"with {rules} rule(s)"
+            note(f"interrupted: saved {path} {size}")
         else:
             note("interrupted: nothing saved")
         raise

@@ -25,12 +25,13 @@ def learner_of(model: Any) -> Any:
     return getattr(model, "learner_", model)
 
 
-def rules_of(model: Any) -> "pd.DataFrame":
+def rules_of(model: Any, top: int | None = None) -> "pd.DataFrame":
     """Give the rules as a flat table. A forecaster's linear part comes last."""
     import pandas as pd
 
-    table = model.rules()
-    if "weights" in table and hasattr(model, "rule_set_"):
+    is_net = hasattr(model, "rule_set_")  # Its bias is a row, but no rule.
+    table = model.rules()[: None if top is None else top + is_net]
+    if is_net and "weights" in table:
         weights = pd.DataFrame(list(table.pop("weights")), table.index, model.classes_)
         table = table.join(weights.fillna(0.0).add_prefix("weight_"))
     if hasattr(model, "linear_part"):
@@ -137,12 +138,10 @@ def show(
     loaded = load_for_use(model)
     if plot:
         save_plot(_picture(learner_of(loaded), rule, top), plot)
-    has_bias = hasattr(loaded, "rule_set_")  # Which is a row, but no rule.
-    rows = slice(None if top is None else top + has_bias)
     if as_json:
-        print_json({"rules": records(rules_of(loaded)[rows])})
+        print_json({"rules": records(rules_of(loaded, top))})
     elif as_csv:
-        print_csv(rules_of(loaded)[rows])
+        print_csv(rules_of(loaded, top))
     elif top is None:
         print_text(str(loaded))
     else:

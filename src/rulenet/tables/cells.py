@@ -20,16 +20,28 @@ MISSING_NUMBER = MISSING.union(
 )
 THOUSANDS = {".": "[, \xa0\u202f]", ",": "[. \xa0\u202f]"}
 UNITS = "$€£¥%"
-NUMBER = {
-    decimal: rf"([-+−]?([{UNITS}] ?)?|[{UNITS}] ?[-−])"
-    rf"((([0-9]+|[1-9][0-9]?[0-9]?({thousands}[0-9]{{3}})+)"
-    rf"([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf(inity)?)"
-    rf"( ?[{UNITS}])?"
-    for decimal, thousands in THOUSANDS.items()
-}
-ANY_NUMBER = f"({NUMBER['.']}|{NUMBER[',']})"
 LARGEST_EXACT_FLOAT = 2**53
 SAMPLE = 1000
+
+
+def _number_pattern(decimal: str) -> str:
+    whole = f"([0-9]+|[1-9][0-9]?[0-9]?({THOUSANDS[decimal]}[0-9]{{3}})+)"
+    fraction = f"[{decimal}][0-9]+"
+    size = (
+        f"(({whole}([{decimal}][0-9]*)?|{fraction})([eE][-+]?[0-9]+)?|[iI]nf(inity)?)"
+    )
+    before, after = f"([{UNITS}] ?)?", f"( ?[{UNITS}])?"
+    return "|".join(
+        [
+            f"([-+−]?{before}|[{UNITS}] ?[-−]){size}{after}",
+            rf"{before}\({before}{size}{after}\)",  # A loss, as accounts write it.
+            f"{whole}{fraction}-",  # Likewise. But 2- is a school mark.
+        ]
+    )
+
+
+NUMBER = {decimal: _number_pattern(decimal) for decimal in THOUSANDS}
+ANY_NUMBER = f"({NUMBER['.']}|{NUMBER[',']})"
 
 
 def column_kinds(frame: pd.DataFrame) -> dict[str, Kind]:
@@ -50,7 +62,9 @@ def spelled(column: pd.Series) -> Text:
     return pc.utf8_trim_whitespace(cells)
 
 
-def decimal_mark(columns: Mapping[str, Text], habit: str | None) -> str | None:
+def decimal_mark(
+    columns: Mapping[str, Text], separator: str, habit: str | None
+) -> str | None:
     """Find the one mark under which every column of numbers reads as numbers.
 
     `habit` settles a tie. Give None if no number has a point or a comma.
@@ -73,12 +87,15 @@ def decimal_mark(columns: Mapping[str, Text], habit: str | None) -> str | None:
         return marks[0]
     if habit in marks:
         return habit
-    for name, sample in samples.items():
-        if commas := sample.filter(_has(sample, ",")):
-            raise ValueError(
-                f"the comma in {commas[0].as_py()!r} (column {name!r}) is ambiguous: "
-                "set decimal to ',' or '.'"
-            )
+    # Where semicolons part the cells, a point often parts thousands.
+    doubtful = {",": "comma", ".": "point"} if separator == ";" else {",": "comma"}
+    for mark, noun in doubtful.items():
+        for name, sample in samples.items():
+            if marked := sample.filter(_has(sample, mark)):
+                raise ValueError(
+                    f"the {noun} in {marked[0].as_py()!r} (column {name!r}) is "
+                    "ambiguous: set decimal to ',' or '.'"
+                )
     return "."
 
 
@@ -91,11 +108,15 @@ def parsed(
         if kind is None and filled.null_count == len(filled):
             return _series(filled)
         numbers = _plain_numbers(filled, decimal)
-        if numbers is None:
+        if numbers is None and (kind or not _are_labels(filled)):
             numbers = _any_numbers(name, filled, kind, decimal)
         if numbers is not None and (kind or not _has_codes(filled)):
             return numbers
     return _series(_without(cells, MISSING.union(missing)))
+
+
+def has_percents(cells: Text) -> bool:
+    return _any(_has(cells, "%"))
 
 
 def stored_numbers(column: pd.Series, missing: Collection[str]) -> pd.Series:
@@ -153,6 +174,8 @@ def _any_numbers(
         is_rare = 2 * words < len(cells) - cells.null_count
     elif len(units := [unit for unit in UNITS if _any(_has(cells, unit))]) > 1:
         cause, is_rare = f"it mixes {units[0]} and {units[1]}", True
+    elif units == ["%"] and not _all(_is(cells, ".*%.*|[0.,]+")):
+        cause, is_rare = "only some of its numbers have %", True
     else:
         return _numbers(cells, decimal)
     if kind == "number":
@@ -167,6 +190,8 @@ def _numbers(cells: Text, decimal: str) -> pd.Series:
         cells, f"{THOUSANDS[decimal]}|[{UNITS}]|^[+]", ""
     )
     plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
+    if _any(_has(plain, "(")) or _any(pc.ends_with(plain, "-")):
+        plain = pc.replace_substring_regex(plain, r"^\(?(.*)[-)]$", r"-\1")
     kind = pa.int64() if _all(_is(plain, "-?[0-9]{1,18}")) else pa.float64()
     return _narrowed(pd.Series(pd.arrays.ArrowExtensionArray(plain.cast(kind))))
 
@@ -174,6 +199,13 @@ def _numbers(cells: Text, decimal: str) -> pd.Series:
 def _has_codes(cells: Text) -> bool:
     """Say whether a cell is a code, such as 007, which would lose its zeros."""
     return _any(_is(cells.filter(pc.starts_with(cells, "0")), "0[0-9]+"))
+
+
+def _are_labels(cells: Text) -> bool:
+    """Say whether all cells are like (1), or digits that are too many for a number."""
+    if _any(_is(cells[:SAMPLE], "[0-9]{19,}")):
+        return _all(_is(cells, "[0-9]+"))
+    return all(_all(_is(part, r"\([0-9]+\)")) for part in (cells[:SAMPLE], cells))
 
 
 def _without(cells: Text, words: Collection[str]) -> Text:

@@ -11,8 +11,10 @@ from rulenet.storage.file import PathLike
 from rulenet.tables import roles
 from rulenet.tables.facts import Aside, Facts, Remarked
 from rulenet.tables.names import require, tidy_name
-from rulenet.tables.reading import Reader, is_arff, split_target
+from rulenet.tables.reading import Reader, is_arff
 from rulenet.tables.source import Source
+
+ANOTHER = "choose another with --target"
 
 
 class Examples(NamedTuple):
@@ -40,7 +42,7 @@ class TrainingFile:
         **options: Any,
     ) -> Self:
         ignored = list(map(tidy_name, ignore))
-        whole, habits = Reader(**options).read(path, {}, None, ignored, {})
+        whole, habits, percents = Reader(**options).read(path, {}, None, ignored)
         require(ignored, whole)
         if (frame := whole.drop(columns=ignored)).empty:
             raise ValueError("every column is ignored")
@@ -49,7 +51,7 @@ class TrainingFile:
         require([name := fact if isinstance(fact, str) else fact.value], whole)
         if name in ignored:
             raise ValueError(f"column {name!r} is both the target and ignored")
-        source = Source(name, list(whole.columns), ignored, options, habits)
+        source = Source(name, list(whole.columns), ignored, options, habits, percents)
         return cls(frame, source, fact, is_arff(path))
 
     def examples(
@@ -57,7 +59,15 @@ class TrainingFile:
     ) -> Examples:
         """Choose the inputs and, unless it is given, the task."""
         require(used := list(map(tidy_name, use)), self.frame)
-        X, y = split_target(self.frame, self.source.target)
+        X, y = (
+            self.frame.drop(columns=self.source.target),
+            self.frame[self.source.target],
+        )
+        if X.empty:
+            raise ValueError(
+                f"there is only the column {y.name!r}: give --lags N for a time "
+                "series, or check --separator and --ignore"
+            )
         identifiers = self._identifiers(X, used)
         X, y = with_target(X.drop(columns=list(identifiers)), y)
         if given != "classify":
@@ -108,7 +118,7 @@ def with_target(X: pd.DataFrame, y: pd.Series) -> tuple[pd.DataFrame, pd.Series]
     if known.all():
         return X, y
     if not known.any():
-        raise ValueError(f"the target {y.name!r} is missing in every row")
+        raise ValueError(f"the target {y.name!r} is missing in every row: {ANOTHER}")
     warnings.warn(
         f"left out {(~known).sum():,} of {len(y):,} rows, which have no {y.name!r}",
         stacklevel=2,
@@ -125,8 +135,8 @@ def _check_target(y: pd.Series, task: roles.Task) -> None:
     target, values = f"the target {y.name!r}", y.nunique()
     if values == 1:
         noun = "class" if task == "classify" else "value"
-        raise ValueError(f"{target} has only one {noun}")
+        raise ValueError(f"{target} has only one {noun}: {ANOTHER}")
     if task == "regress" and y.dtype == "str":
         raise ValueError(f"{target} is text, such as {y.iloc[0]!r}, and not numbers")
     if task == "classify" and values == len(y):
-        raise ValueError(f"{target} differs in every row: choose another with --target")
+        raise ValueError(f"{target} differs in every row: {ANOTHER}")

@@ -103,7 +103,12 @@ def retargeted(source: Source, target: str | None) -> Source:
     others = (name for name in source.columns if name != target)
     columns = [target if name == source.target else name for name in others]
     ignore = [name for name in source.ignore if name != target]
-    return replace(source, target=target, columns=columns, ignore=ignore)
+    percents = source.percents and [
+        target if name == source.target else name for name in source.percents
+    ]
+    return replace(
+        source, target=target, columns=columns, ignore=ignore, percents=percents
+    )
 
 
 def beside(

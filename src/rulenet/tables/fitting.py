@@ -1,6 +1,6 @@
 """Fitting a table, and testing copies of the model on rows that they have not seen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from rulenet.checks import unknown
+from rulenet.checks import Seed, checked, unknown
 from rulenet.tables.examples import Examples
 from rulenet.tables.facts import Facts
 from rulenet.tables.inputs import Progress
@@ -32,12 +32,12 @@ def new_estimator(
 ) -> Any:
     """Make a RuleNet for the task, or the classifier system that has this name."""
     if learner != "rulenet":
-        from rulenet.learners.registry import learner_named
+        from rulenet.learners.registry import LEARNERS
         from rulenet.tables.classifier import LCSClassifier
 
-        return LCSClassifier(
-            learner_named(learner)().set_params(**parameters), **system
-        )
+        if learner not in LEARNERS:
+            raise unknown("learner", learner, ["rulenet", *LEARNERS])
+        return LCSClassifier(LEARNERS[learner]().set_params(**parameters), **system)
     model = RuleNetClassifier() if task == "classify" else RuleNetRegressor()
     for name in parameters.keys() - model.get_params():
         error = unknown(f"{type(model).__name__} parameter", name, model.get_params())
@@ -46,7 +46,12 @@ def new_estimator(
 
 
 def fit_and_test(
-    model: Any, examples: Examples, seed: int | None, progress: Progress, staged: bool
+    model: Any,
+    examples: Examples,
+    seed: int | None,
+    progress: Progress,
+    on_fitted: Callable[[], object],
+    staged: bool,
 ) -> Findings:
     """Fit `model` on all rows. If `staged`, test its first rules on their own too."""
     X, y, task, source, facts = examples
@@ -58,6 +63,7 @@ def fit_and_test(
         model.fit(X, y, progress=stages[0])
     finally:
         model.source_ = source
+    on_fitted()
     parts = []
     for test, stage in zip(tests, stages[1:], strict=True):
         copy = clone(model).fit(X[~test], y[~test], progress=stage)
@@ -91,7 +97,8 @@ def _folds(y: pd.Series, seed: int | None) -> list[NDArray[np.bool_]]:
         raise ValueError(f"testing needs {FOLDS} rows with a target, not {len(y)}")
     # Dealing the rows out class by class stratifies them, however rare a class is.
     # Numbers that never repeat must not be dealt in the order of the file.
-    shuffled = np.random.default_rng(seed).permutation(len(y))
+    generator = np.random.default_rng(checked("random_state", seed, Seed | None))
+    shuffled = generator.permutation(len(y))
     order = shuffled[y.iloc[shuffled].factorize()[0].argsort(kind="stable")]
     folds = np.argsort(order) % FOLDS
     return [folds == fold for fold in range(FOLDS)]

@@ -12,7 +12,7 @@ from io import TextIOWrapper
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 
@@ -21,6 +21,7 @@ from rulenet.tables.cells import (
     Kind,
     column_kinds,
     decimal_mark,
+    has_percents,
     parsed,
     spelled,
     stored_numbers,
@@ -94,7 +95,15 @@ def read_frame(
     were in training, and the file must have them all but `target` and `ignore`.
     Ignored columns, and those that `kinds` lacks, come back as text.
     """
-    return Reader(**options).read(path, kinds or {}, target, ignore, {})[0]
+    return Reader(**options).read(path, kinds or {}, target, ignore).frame
+
+
+class Reading(NamedTuple):
+    """A table, and how its numbers were written."""
+
+    frame: pd.DataFrame
+    habits: Habits
+    percents: list[str]  # The columns of numbers that had a %.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +132,8 @@ class Reader:
         kinds: Mapping[str, Kind],
         target: str | None,
         ignore: str | Iterable[str],
-        habits: Habits,
-    ) -> tuple[pd.DataFrame, Habits]:
+        habits: Habits | None = None,
+    ) -> Reading:
         """Do as `read_frame`. The training file's `habits` tell what `1.234` means."""
         ignored = set(map(tidy_name, _as_list(ignore)))
         inputs = [n for n in kinds if n != target and tidy_name(n) not in ignored]
@@ -141,7 +150,7 @@ class Reader:
             wanted |= {n: "text" for n in cells.columns if tidy_name(n) in ignored}
             columns = {str(name): column for name, column in cells.items()}
             del cells  # So that each column's text is freed once it is parsed.
-            frame, mark = self._parsed(columns, wanted, habits.get(separator))
+            return self._parsed(columns, wanted, separator, habits or {})
         except UnicodeError as error:
             raise ValueError(
                 f"{path}: this is not {self.encoding} text; if it is text, set "
@@ -149,7 +158,6 @@ class Reader:
             ) from error
         except UNREADABLE as error:
             raise ValueError(f"{path}: {' '.join(str(error).splitlines())}") from error
-        return frame, {separator: mark} if separator and mark else {}
 
     def corrections(self, path: Path, inputs: Collection[str]) -> dict[str, Any]:
         """Give the options that a file plainly needs in place of these.
@@ -223,9 +231,13 @@ class Reader:
                 yield text
 
     def _parsed(
-        self, columns: dict[str, Any], kinds: Mapping[str, Kind], habit: str | None
-    ) -> tuple[pd.DataFrame, str | None]:
-        """Give each column its kind, in place, and say which decimal mark they have."""
+        self,
+        columns: dict[str, Any],
+        kinds: Mapping[str, Kind],
+        separator: str,
+        habits: Habits,
+    ) -> Reading:
+        """Give each column its kind, in place."""
         missing, texts = [word.strip() for word in _as_list(self.missing)], []
         for name, column in columns.items():
             is_number = pd.api.types.is_any_real_numeric_dtype(column)
@@ -235,12 +247,18 @@ class Reader:
                 columns[name] = spelled(column)
                 texts.append(name)
         mark = self.decimal or decimal_mark(
-            {name: columns[name] for name in texts if kinds.get(name) != "text"}, habit
+            {name: columns[name] for name in texts if kinds.get(name) != "text"},
+            separator,
+            habits.get(separator),
         )
+        percents = []
         for name in texts:
-            kind = kinds.get(name)
-            columns[name] = parsed(name, columns[name], kind, mark or ".", missing)
-        return pd.DataFrame(columns, copy=False), mark
+            cells = columns[name]
+            columns[name] = parsed(name, cells, kinds.get(name), mark or ".", missing)
+            if columns[name].dtype != "str" and has_percents(cells):
+                percents.append(name)
+        habits = {separator: mark} if separator and mark else {}
+        return Reading(pd.DataFrame(columns, copy=False), habits, percents)
 
 
 def split_target(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from rulenet.tables.cells import ANY_NUMBER
+from rulenet.tables.dates import has_dates
 from rulenet.tables.facts import Remarked
 
 Task = Literal["classify", "regress"]
@@ -85,6 +86,8 @@ def identifier_sign(column: pd.Series, names: list[Any]) -> str | None:
     share = values / column.count()
     if (word in ID_WORDS and share > 0.5) or (word in COUNTER_WORDS and share == 1):
         return "named as an identifier"
+    if is_text and has_dates(column):
+        return "dates, which later rows will not share"
     if share < NEARLY_ALL:
         return None
     if is_text:

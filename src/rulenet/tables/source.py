@@ -12,6 +12,7 @@ import pandas as pd
 from rulenet.checks import checked
 from rulenet.storage.file import PathLike
 from rulenet.tables.cells import spelled
+from rulenet.tables.names import name_key
 from rulenet.tables.reading import Habits, Kind, Reader
 from rulenet.tasks.features import Value
 
@@ -26,9 +27,11 @@ class Source:
     ignore: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)  # For `Reader`.
     habits: Habits = field(default_factory=dict)
+    percents: list[str] | None = None  # The columns that had a %, if that is known.
 
     def __post_init__(self) -> None:
         names = checked("columns", self.columns, list) + self.ignore
+        names += checked("percents", self.percents, list | None) or []
         for name in self.target, *names:
             checked("a column's name", name, str)
         Reader(**self.options)
@@ -46,19 +49,34 @@ class Source:
         reader = Reader(**self.options | corrections | options)
         if reader.skip_lines and "skip_lines" not in corrections | options:
             warnings.warn(
-                f"skip_lines is {reader.skip_lines}, as in training: "
-                "set it to 0 if those lines are data",
+                f"--skip-lines is {reader.skip_lines}, as in training: "
+                "give 0 if those lines are data",
                 stacklevel=2,
             )
         # The target may be absent, unless it is a series that has nothing else.
         spared = self.target if inputs else None
-        frame, _ = reader.read(path, kinds, spared, self.ignore, self.habits)
+        frame, _, percents = reader.read(path, kinds, spared, self.ignore, self.habits)
+        self._check_percents(frame, percents)
         for name, values in learned.items():
             if values and kinds[name] == "text" and name in frame:
                 frame[name] = _as_learned(frame[name], values)
                 if name in inputs:
-                    _warn_if_all_new(frame[name].dropna(), values)
+                    _warn_of_new(frame[name].dropna(), values)
         return frame
+
+    def _check_percents(self, frame: pd.DataFrame, percents: list[str]) -> None:
+        """Refuse 12% on one side and no % on the other, where it may be 12 or 0.12."""
+        if self.percents is None:
+            return
+        for name, column in frame.select_dtypes("number").items():
+            if (has_sign := name in percents) != (
+                name in self.percents
+            ) and column.any():
+                has, lacks = ("here", "in training")[:: 1 if has_sign else -1]
+                raise ValueError(
+                    f"column {name!r} has % {has} but not {lacks}, where 12% may be 12 "
+                    "or 0.12: write it as in training (a workbook holds 0.12)"
+                )
 
 
 def _kind(values: Categories) -> Kind:
@@ -77,13 +95,18 @@ def _as_learned(cells: pd.Series, values: tuple[Value, ...]) -> pd.Series:
     return pd.Series(np.array(found, object)[places], cells.index, object)
 
 
-def _warn_if_all_new(cells: pd.Series, values: tuple[Value, ...]) -> None:
-    if len(cells) > 1 and set(values).isdisjoint(cells.unique()):
-        warnings.warn(
-            f"column {cells.name!r} has only values that training never saw, "
-            f"such as {cells.iloc[0]!r}",
-            stacklevel=2,
-        )
+def _warn_of_new(cells: pd.Series, values: tuple[Value, ...]) -> None:
+    """Warn of unseen values that look like a mistake: all, or another spelling."""
+    known, distinct = set(values), cells.unique().tolist()
+    new = [value for value in distinct if value not in known]
+    spellings = {name_key(value): value for value in values if isinstance(value, str)}
+    if alike := next((v for v in new if name_key(str(v)) in spellings), None):
+        cause = f"{alike!r}, which is not training's {spellings[name_key(alike)]!r}"
+    elif len(cells) > 1 and new == distinct:
+        cause = f"only values that training never saw, such as {new[0]!r}"
+    else:
+        return
+    warnings.warn(f"column {cells.name!r} has {cause}", stacklevel=2)
 
 
 def _meanings(values: tuple[Value, ...]) -> dict[str, Value]:

@@ -1,9 +1,7 @@
 """When each value of a series was taken: dates as people write them, and their step."""
 
 import re
-import warnings
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,20 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
+from rulenet.tables.dates import as_dates, has_dates, is_day_first, is_utc, shown_order
 
 Unit = Literal["number", "date", "month"]
 Step = Annotated[float, Within(0, 1e300, above=True)]
 
-DATE = (
-    r"\d{4}-?Q\d|\d{4}[-/]\d\d?|\d\d?/\d{4}|.*\d[-/.]\d\d?[-/.]\d.*"
-    r"|.*\d.*[A-Za-z]{3}.*\d.*|[A-Za-z]{3}.*\d{4}.*"
-)
-RESPELLINGS = {
-    r"^(\d{4})M(\d\d?)$": r"\1-\2",
-    r"^(Q\d)[ /-]?(\d{4})$": r"\2\1",
-    r"^(\d{4}) (Q\d)$": r"\1\2",
-}
-ISO_WEEK, MONTH_YEAR = r"\d{4}-W\d\d", r"[A-Za-z]{3}-\d\d"
 TIME_NAME = re.compile("(?i)year|date|time(stamp)?|month|week|day|period|step|t")
 MOST_GAPS = 0.1  # A series that lacks more of its steps has no fixed step.
 MOST_EMPTY_STEPS = 100_000
@@ -34,9 +23,8 @@ WEEK = 7 * 24 * HOUR
 
 def time_column(frame: pd.DataFrame) -> str | None:
     """Find the first column of dates, or else one of numbers that is named as time."""
-    for name in frame.columns[frame.dtypes == "str"]:
-        sample = frame[name].dropna()[:20]
-        if _dates(sample, day_first=False).count() > len(sample) / 2:
+    for name, column in frame.items():
+        if has_dates(column):
             return str(name)
     names = map(str, frame.select_dtypes("number"))
     return next(
@@ -53,11 +41,15 @@ class Clock:
     day_first: bool = False  # What 01/02/2024 meant in training.
     pace: float = 1.0  # The mean distance between times.
     week: tuple[float, ...] = ()  # Without a step: the times that most weeks have.
+    day: int = 1  # Of the month, where that is the unit. 31 is its last.
+    is_utc: bool = False
 
     def __post_init__(self) -> None:
         checked("a clock's unit", self.unit, Unit)
         checked("a clock's step", self.step, Step | None)
         checked("day_first", self.day_first, bool)
+        checked("is_utc", self.is_utc, bool)
+        checked("a clock's day", self.day, Annotated[int, Within(1, 31)])
         checked("a clock's pace", self.pace, Step)
         for tick in self.week:
             checked("a time of the week", tick, Annotated[float, Within(0, WEEK)])
@@ -66,14 +58,15 @@ class Clock:
     def of(cls, times: Any) -> Self:
         """Find the usual distance between times."""
         column = pd.Series(times).reset_index(drop=True)
-        if column.dtype.kind in "iuf":
+        if column.dtype.kind in "iuf" and not has_dates(column):
             clock = cls("number")
         else:
-            clock = cls("date", day_first=_is_day_first(column))
+            clock = cls("date", day_first=is_day_first(column), is_utc=is_utc(column))
             dates = clock._dated(column).dt
-            if dates.day.nunique() == 1 or dates.is_month_end.all():
-                is_monthly = dates.to_period("M").is_unique
-                clock = cls("month" if is_monthly else "date", None, clock.day_first)
+            is_last = dates.is_month_end.all()
+            if (is_last or dates.day.nunique() == 1) and dates.to_period("M").is_unique:
+                day = 31 if is_last else int(dates.day.iloc[0])
+                clock = cls("month", day_first=clock.day_first, day=day)
         ticks = np.sort(clock.ticks(column))
         sizes, counts = np.unique(np.diff(ticks), return_counts=True)
         steps = (ticks - ticks[0]) / (step := float(sizes[counts.argmax()]))
@@ -133,11 +126,14 @@ class Clock:
             parts |= {"weekday": dates.day_of_week + 1, "hour": dates.hour}
         return {name: part.to_numpy() for name, part in parts.items()}
 
-    def times(self, ticks: NDArray[np.float64]) -> NDArray[Any]:
-        """Undo `ticks`. A month is given by its first day."""
+    def times(self, ticks: NDArray[np.float64]) -> "pd.Index[Any]":
+        """Undo `ticks`."""
         if self.unit == "number":
-            return ticks if (ticks % 1).any() else ticks.astype(np.int64)
-        return ticks.astype(self._dtype).astype("datetime64[us]")
+            return pd.Index(ticks if (ticks % 1).any() else ticks.astype(np.int64))
+        dates = pd.DatetimeIndex(ticks.astype(self._dtype).astype("datetime64[us]"))
+        if self.day > 1:
+            dates += pd.to_timedelta(np.minimum(self.day, dates.days_in_month) - 1, "D")
+        return dates.tz_localize("UTC") if self.is_utc else dates
 
     def __str__(self) -> str:
         if not self.step:
@@ -155,77 +151,13 @@ class Clock:
         return "datetime64[M]" if self.unit == "month" else "datetime64[us]"
 
     def _dated(self, column: pd.Series) -> pd.Series:
-        day_first = _shown_order(column)
-        dates = _dates(column, self.day_first if day_first is None else day_first)
+        day_first = shown_order(column)
+        dates = as_dates(column, self.day_first if day_first is None else day_first)
         _refuse(column, dates.isna().to_numpy(), "is not a date")
         return dates
 
 
 ROWS = Clock("number")  # Of a series without times.
-
-
-def _dates(column: pd.Series, day_first: bool) -> pd.Series:
-    """Read dates, as UTC if they name a zone and an hour. Other text becomes NaT."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    if column.dtype.kind == "M":
-        local = column.dt.tz_localize(None)
-        is_daily = not column.dt.tz or local.equals(local.dt.normalize())
-        return local if is_daily else column.dt.tz_convert(None)
-    text = column.astype("str")
-    top = text.dropna()[:2]
-    if top.str.fullmatch(ISO_WEEK).all():
-        return pd.to_datetime(text + "-1", format="%G-W%V-%u", errors="coerce")
-    # Jan-01 is a day if Jan-02 comes next.
-    if top.str.fullmatch(MONTH_YEAR).all() and top.str[:3].is_unique:
-        return _unwrapped(pd.to_datetime(text, format="%b-%y", errors="coerce"))
-    for pattern, spelling in RESPELLINGS.items():
-        if top.str.match(pattern).all():
-            text = text.str.replace(pattern, spelling, regex=True)
-    text = text.where(text.str.fullmatch(DATE))
-    is_iso = text.dropna().str.match(r"\d{4}[-/.]\d").all()
-    read: Any = partial(pd.to_datetime, errors="coerce", utc=True)
-    with warnings.catch_warnings(action="ignore"):  # That the first has no set format.
-        dates = (
-            read(text, format="ISO8601") if is_iso else read(text, dayfirst=day_first)
-        )
-    if (is_odd := dates.isna() & text.notna()).any():  # One by one, which is slow.
-        dates[is_odd] = read(
-            text[is_odd], format="mixed", dayfirst=day_first and not is_iso
-        )
-    dates = dates.dt.tz_convert(None)
-    return dates if top.str.contains(r"\d{4}").any() else _unwrapped(dates)
-
-
-def _unwrapped(dates: pd.Series) -> pd.Series:
-    """Mend years of two digits that were put in different centuries, as 68 and 69."""
-    years = np.unique(dates.dt.year.dropna())
-    if len(years) < 2 or np.ptp(years) < 99:
-        return dates
-    is_late = dates.dt.year > years[np.diff(years).argmax()]
-    return dates.mask(is_late, dates - pd.DateOffset(years=100))
-
-
-def _shown_order(column: pd.Series) -> bool | None:
-    """Say whether the day comes before the month, if a number above 12 shows it."""
-    if column.dtype.kind != "O" or not re.match(r"\d\d?[-/.]", str(column.iloc[0])):
-        return None
-    parts = column.astype("str").str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
-    first, second = parts.gt(12).any()
-    if first and second:
-        raise ValueError("the dates mix day first with month first")
-    return bool(first) if first or second else None
-
-
-def _is_day_first(column: pd.Series) -> bool:
-    """Take the order that the dates show, or else the one that spaces them evenly."""
-
-    def unevenness(day_first: bool) -> float:
-        gaps = _dates(column[:1000], day_first).sort_values().diff().dt.total_seconds()
-        return gaps.max() / max(gaps.median(), 1)
-
-    shown = _shown_order(column)
-    return bool(unevenness(True) < unevenness(False)) if shown is None else shown
 
 
 def _is_whole(steps: NDArray[np.float64]) -> bool:

@@ -103,7 +103,7 @@ class RuleNetForecaster(Parameters):
         clock, end = learned.clock or ROWS, line.known[-1] + 1
         ticks = clock.following(line.ticks[end - 1], steps)
         if clock.step or clock.week:
-            index = pd.Index(clock.times(ticks), name=self.time_)
+            index = clock.times(ticks).rename(self.time_)
         else:
             index = pd.RangeIndex(1, steps + 1, name="step")
         values = learned.onwards(line.filled[:end], ticks)

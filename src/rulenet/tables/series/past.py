@@ -20,7 +20,7 @@ MAX_VALUE = 1e100
 MEANINGS = {
     "month": "the month of the step, from 1 to 12",
     "weekday": "the day of the step, from 1 on Monday to 7",
-    "hour": "the hour of the step",
+    "hour": "the hour of the step, in UTC if the times have a zone",
     "change": "lag_1 minus lag_2",
     "mean": "the mean of all lags",
     "highest": "the highest of all lags",

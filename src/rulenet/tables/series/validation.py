@@ -1,5 +1,6 @@
 """Fitting a file's series, and testing copies of the model on what came later."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ def fit_and_test(
     file: TrainingFile,
     time: str | None,
     progress: Progress,
+    on_fitted: Callable[[], object],
     staged: bool,
 ) -> Findings:
     """Fit `model` on the whole series. If `staged`, test its first rules alone too."""
@@ -34,13 +36,14 @@ def fit_and_test(
         require([time := tidy_name(time)], others)
     time = time or time_column(others)
     if time is None:
-        _refuse_newest_first(others)
+        _refuse_disorder(others)
     line, clock = _timeline(file, time, lags)
     unused = [name for name in others.columns if name != time]
     source = replace(file.source, ignore=[*file.source.ignore, *unused])
     tests = _later_steps(line, lags)
     stages = shares(progress, 1 + len(tests))
     model.fit_timeline(line, clock, source, stages[0])
+    on_fitted()
     parts = []
     for steps, stage in zip(tests, stages[1:], strict=True):
         before, copy = line.until(steps[0]), RuleNetForecaster(**model.get_params())
@@ -79,14 +82,21 @@ def fit_and_test(
     return Findings(facts, tested)
 
 
-def _refuse_newest_first(others: pd.DataFrame) -> None:
-    """Keep a series whose times are not understood from being learned backwards."""
-    for name, column in others.iloc[:, :1].items():
-        is_whole = column.dtype.kind == "i"
-        if is_whole and column.is_monotonic_decreasing and column.nunique() > 1:
+def _refuse_disorder(others: pd.DataFrame) -> None:
+    """Keep rows whose times are not understood from being learned out of order."""
+    remedy = "or --ignore that column to take them as they are"
+    for place, (name, column) in enumerate(others.items()):
+        if column.dtype.kind != "i" or not (falls := column.diff().lt(0)).any():
+            continue
+        if place == 0 and column.is_monotonic_decreasing:
             raise ValueError(
                 f"{name!r} only falls, so the newest row may be first: give --time, "
-                "reverse the rows, or --ignore that column to take them as they are"
+                f"reverse the rows, {remedy}"
+            )
+        if str(name).lower() == "year":
+            raise ValueError(
+                f"{name!r} goes back in row {falls.argmax() + 1:,}: keep the rows of "
+                f"one series, oldest first, {remedy}"
             )
 
 
