@@ -294,7 +294,9 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("reproduce bull --out fruit.csv", "fruit.csv"),
     ],
 )
-def test_a_mistake_gets_one_line(run, fitted, line, cause):
+def test_a_mistake_gets_one_line(run, request, line, cause):
+    if " model" in line:
+        request.getfixturevalue("fitted")
     out, (note,) = run(line, status=2)
     assert not out
     assert note.startswith("rulenet: error: ") and cause in note

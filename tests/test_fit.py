@@ -15,6 +15,7 @@ import pytest
 import rulenet as rn
 from rulenet.storage.sheets import defused
 from rulenet.tables import fitting, writing
+from rulenet.tables.fitting import MANY_ROWS
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -30,6 +31,17 @@ def shop(tmp_path, monkeypatch):
     table["late"] = np.where(table["code"] == "007", "yes", "no")
     table.to_csv("shop.csv", index=False)
     return table
+
+
+@pytest.fixture(autouse=True)
+def one_fold(monkeypatch):
+    """Test on a fifth, as for a large table, which takes a third of the time."""
+    monkeypatch.setattr(fitting, "MANY_ROWS", 0)
+
+
+@pytest.fixture
+def all_folds(one_fold, monkeypatch):
+    monkeypatch.setattr(fitting, "MANY_ROWS", MANY_ROWS)
 
 
 def frame(text):
@@ -50,6 +62,7 @@ class Page(HTMLParser):
         self.texts += [text.strip()] if text.strip() else []
 
 
+@pytest.mark.usefixtures("all_folds")
 def test_fit_says_what_it_chose_and_prints_the_saved_rules(run, shop):
     out, notes = run("fit shop.csv --ignore price --seed 0 --save model")
     assert not notes
@@ -94,11 +107,12 @@ def test_identifiers_are_left_out_and_measurements_are_not(run, shop):
     table["store_id"] = random.integers(12, size=200)
     table["year"] = range(1800, 2000)
     table["day"] = [f"{row % 28 + 1}/2/2024" for row in range(200)]
+    table["version"] = [f"1.{row % 4 + 1}.{row % 5 + 1}" for row in range(200)]
     table.join(shop["late"]).to_csv("t.csv")
     facts, _ = run("fit t.csv --set max_rules=1 --json")
     assert list(facts["identifiers"]) == ["column_1", "name", "user_id", "day"]
     facts, _ = run("fit t.csv --use name --use column_1 --set max_rules=1 --json")
-    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id", "day"], 6)
+    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id", "day"], 7)
 
 
 def test_an_identifier_in_the_last_column_is_not_the_target(run, shop):
@@ -118,6 +132,7 @@ def test_a_word_among_measurements_is_refused_until_it_is_explained(run, shop):
 
 
 @pytest.mark.parametrize("kind", [int, float])
+@pytest.mark.usefixtures("all_folds")
 def test_scores_come_from_unseen_rows(run, kind):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.random((150, 6)), columns=[*"abcdef"])
@@ -156,6 +171,7 @@ def test_a_point_is_read_as_in_training(run):
     assert run("predict model new.csv")[0] == "prediction\nbig\n"
 
 
+@pytest.mark.usefixtures("all_folds")
 def test_regression_is_scored_as_its_predictions_are(run, shop):
     facts, _ = run("fit shop.csv --target price --seed 0 --save model --json")
     assert facts["r2"] > 0.9
@@ -198,6 +214,7 @@ def test_show_gives_each_class_a_column_and_can_stop_early(run):
     assert rules["condition"][1] in text and f"{len(rules) - 2} more" in text
 
 
+@pytest.mark.usefixtures("all_folds")
 def test_many_classes_do_not_bury_the_scores(run, monkeypatch):
     monkeypatch.setattr("rulenet.cli.training.MOST_LINES", 3)
     monkeypatch.setattr("rulenet.tables.report.MOST_IN_MATRIX", 2)
@@ -222,6 +239,7 @@ def test_csv_is_written_as_pandas_writes_it(monkeypatch, columns):
     assert "".join(writing.csv_blocks(table)) == expected
 
 
+@pytest.mark.usefixtures("all_folds")
 def test_the_report_stands_alone_and_agrees_with_the_scores(run, shop):
     line = "fit shop.csv --ignore price --ignore late --seed 0 --json"
     facts, _ = run(f"{line} --target code --report page.html")

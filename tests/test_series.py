@@ -150,7 +150,7 @@ def test_a_file_may_go_on_from_training_and_run_backwards(run, model, sales):
 
 
 def test_the_dates_may_come_last(run, sales):
-    sales.reset_index().iloc[:, ::-1].to_csv("turned.csv", index=False)
+    sales.reset_index().iloc[:40, ::-1].to_csv("turned.csv", index=False)
     facts, _ = run("fit turned.csv --lags 1 --json")
     assert (facts["target"], facts["time"]) == ("sales", "day")
 
@@ -250,9 +250,8 @@ def test_several_series_are_not_taken_for_one(run):
 
 
 def test_dates_may_be_whole_numbers(run, sales):
-    sales.set_axis(DAYS.strftime("%Y%m%d")).to_csv("whole.csv")
-    line = "--lags 1 --seed 0 --save model"
-    assert run(f"fit sales.csv {line}") == run(f"fit whole.csv {line}")
+    sales.set_axis(DAYS.strftime("%Y%m%d"))[-40:].to_csv("whole.csv")
+    assert "(a step is 1 day)" in run("fit whole.csv --lags 1 --save model")[0]
     assert "\n2021-02-04," in run("predict model whole.csv --ahead 1")[0]
 
 

@@ -23,20 +23,20 @@ RESPELLINGS = {
 ISO_WEEK, MONTH_YEAR = r"\d{4}-W\d\d", r"[A-Za-z]{3}-\d\d"
 ZONE = r"(?:Z| ?UTC| ?[-+]\d\d(?::?\d\d)?)$"
 ZONED_MIDNIGHT = rf"[ T]00:00(?::00(?:\.0+)?)?{ZONE}"
+# Codes such as 1.2.3 and 1001-1 would pass for dates.
+HAS_YEAR = re.compile(r"(1[5-9]|2\d)\d\d|[-/. ]\d\d( |$)")
 SAMPLE = 20
 
 
 def has_dates(column: pd.Series) -> bool:
     """Say whether most text is dates, or every number is one such as 20240131."""
-    if column.empty or (column.dtype != "str" and column.dtype.kind != "i"):
+    cells, compact = column.dropna(), re.compile(f"{YEAR_MONTH}{DAY}?")
+    if column.dtype != "str":
+        return len(cells) > 0 and all(compact.fullmatch(str(cell)) for cell in cells)
+    sample = cells[:SAMPLE].tolist()
+    if not (likely := list(filter(HAS_YEAR.search, sample))):
         return False
-    sample = column.dropna()[:SAMPLE].astype("str")
-    if column.dtype == "str":
-        return bool(2 * as_dates(sample, day_first=False).count() > len(sample))
-    parts = sample, column.dropna()  # The sample says no sooner.
-    return all(
-        p.astype("str").str.fullmatch(f"{YEAR_MONTH}{DAY}?").all() for p in parts
-    )
+    return 2 * int(as_dates(pd.Series(likely), day_first=False).count()) > len(sample)
 
 
 def as_dates(column: pd.Series, day_first: bool) -> pd.Series:

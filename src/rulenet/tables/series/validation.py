@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression
 
-from rulenet.tables import roles
+from rulenet.tables import fitting, roles
 from rulenet.tables.examples import TrainingFile
 from rulenet.tables.facts import Facts, Remarked
-from rulenet.tables.fitting import FOLDS, MANY_ROWS, Findings, shares
+from rulenet.tables.fitting import FOLDS, Findings, shares
 from rulenet.tables.inputs import Progress
 from rulenet.tables.names import listed, require, tidy_name
 from rulenet.tables.net.model import blocks
@@ -125,7 +125,7 @@ def _timeline(
 def _later_steps(line: Timeline, lags: int) -> list[Indices]:
     """Split the later half into stretches, or take the last fifth of a long series."""
     steps = line.examples(lags)
-    if len(steps) >= MANY_ROWS:
+    if len(steps) >= fitting.MANY_ROWS:
         return [steps[-(len(steps) // FOLDS) :]]
     start = max(len(steps) // 2, 2 * lags + SPARE_VALUES)
     return np.array_split(steps[min(start, len(steps) - FOLDS) :], FOLDS)
