@@ -13,7 +13,7 @@ import rulenet
 # had to compile.
 MATCH = """
 import rulenet as rn
-from rulenet.compiled.cache import compile_listeners
+from rulenet.compiled import compile_listeners
 
 heard = []
 compile_listeners.append(lambda: heard.append(True))
@@ -43,7 +43,7 @@ def test_a_second_process_compiles_nothing(run_python, filled):
 
 EVERYTHING = """
 import rulenet as rn
-from rulenet.compiled.cache import compile_listeners
+from rulenet.compiled import compile_listeners
 from rulenet.learners.registry import LEARNERS
 
 heard = []

@@ -15,7 +15,7 @@ import pytest
 import rulenet as rn
 from rulenet import LCSClassifier
 from rulenet.cli import main
-from rulenet.compiled.cache import compile_listeners
+from rulenet.compiled import compile_listeners
 from rulenet.learners.registry import LEARNERS
 
 QUICK = "--learner ycs --trials 2000 --set population_size=200 --seed 0"
@@ -37,6 +37,11 @@ def fitted(run):
     return run(f"fit fruit.csv --ignore id {QUICK} --save model --json")
 
 
+@pytest.fixture
+def net(fruit):
+    rn.RuleNetClassifier().fit(fruit[["colour"]], fruit["ripe"]).save("net")
+
+
 def during_learning(monkeypatch, event):
     """Make something happen whenever a model has learned 1,000 more trials."""
     learn = rn.YCS.learn
@@ -56,13 +61,14 @@ def test_version_and_help(run):
     ("line", "unneeded"),
     [
         ("fit --help", {"numpy", "rich"}),
+        ("predict net fruit.csv", {"numba", "sklearn", "matplotlib"}),
         (
             f"learn mux6 {QUICK}",
             {"pandas", "sklearn", "matplotlib", "gymnasium", "rich"},
         ),
     ],
 )
-def test_heavy_libraries_are_not_imported(line, unneeded):
+def test_heavy_libraries_are_not_imported(net, line, unneeded):
     command = [sys.executable, "-X", "importtime", "-m", "rulenet", *line.split()]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not unneeded & {row.split()[-1] for row in log.splitlines()}
@@ -327,10 +333,10 @@ def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
     assert "Learning" in "".join(notes)
 
 
-def test_a_closed_pipe_is_quiet(fitted):
+def test_a_closed_pipe_is_quiet(net):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "rulenet", "show", "model", "--csv"]
+    command = [sys.executable, "-m", "rulenet", "show", "net", "--csv"]
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert result.stderr == b""

@@ -15,6 +15,7 @@ from rulenet.cli.papers import reproduce
 from rulenet.cli.studies import compare
 from rulenet.cli.training import fit, learn
 from rulenet.cli.using import evaluate, predict, show
+from rulenet.compiled import compile_listeners
 
 MISTAKE = 2  # The exit status.
 
@@ -39,8 +40,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 @contextmanager
 def _notices() -> Iterator[None]:
     """Give each warning a plain line, and explain the wait for the compiler once."""
-    from rulenet.compiled.cache import compile_listeners
-
     listener = cache(lambda: note("compiling for this machine; later runs skip this"))
     compile_listeners.append(listener)
     try:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from inspect import getmodule
@@ -17,11 +16,10 @@ import numpy as np
 from numba.core import caching, config, types
 from numba.misc.appdirs import user_cache_dir
 
+from rulenet.compiled import compile_listeners
+
 _PACKAGE = Path(__file__).parents[1]
 _KEPT_FOR = 30 * 24 * 3600  # Seconds.
-
-# Each is called just before a kernel is compiled, which takes seconds.
-compile_listeners: list[Callable[[], None]] = []
 
 
 @cache
