@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 from typing import IO, Any
 
@@ -65,8 +65,6 @@ def _width(rows: list[list[Any]]) -> int:
 def _spelled(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
         return str(int(cell) if cell.is_integer() else cell).replace(".", decimal)
-    if isinstance(cell, timedelta):
-        return str(pd.Timedelta(cell))
     return f"{cell} 00:00:00" if type(cell) is date else str(cell)
 
 
