@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, lru_cache
-from struct import Struct
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
 from rulenet.tasks.features import Bit, Bits, Column, Feature, Value
+from rulenet.tasks.packing import packer
 from rulenet.tasks.parts import Part, as_rows, flatten
 from rulenet.tasks.past import past
-from rulenet.tasks.quantities import MAX_VALUE, Quantity, Real, check_numbers
+from rulenet.tasks.quantities import Quantity, Real, check_numbers
 
 MAX_BITS = 4096
 MAX_ACTIONS = 4096
@@ -196,20 +196,12 @@ class Schema:
 
     def pack(self, observation: Any) -> bytes:
         """Encode one observation quickly, as the bytes of its row."""
-        parts, pack_reals, pack_any = self._packers
-        values = flatten(parts, observation)
-        if pack_reals and sum(map(abs, values)) <= MAX_VALUE:
-            return pack_reals(*values)
-        return pack_any(*values)
+        parts, pack = self._packer
+        return pack(flatten(parts, observation))
 
     @cached_property
-    def _packers(self) -> tuple[tuple[Part, ...], Any, Callable[..., bytes]]:
-        are_reals = self.is_numeric and all(isinstance(f, Real) for f in self.features)
-        return (
-            self.parts or (Part((), (self.length,)),),
-            are_reals and Struct(f"{self.width}d").pack,
-            lru_cache(4096)(lambda *values: self.encode(np.array([values])).tobytes()),
-        )
+    def _packer(self) -> tuple[tuple[Part, ...], Callable[[list[float]], bytes]]:
+        return self.parts or (Part((), (self.length,)),), packer(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -247,6 +239,15 @@ class Schema:
     def say_rule(self, pattern: Pattern, action: int) -> str:
         arrow = ": " if self.action_words else " -> "
         return self.say(pattern) + arrow + self.say_action(action)
+
+
+def as_reward(reward: Any) -> float:
+    is_number = np.ndim(reward) == 0 and np.asarray(reward).dtype.kind in "biuf"
+    if not (is_number and abs(float(reward)) <= MAX_REWARD):
+        raise ValueError(
+            f"a reward must be a finite number within ±{MAX_REWARD:g}, not {reward!r}"
+        )
+    return float(reward)
 
 
 def _as_bits(rows: NDArray[Any]) -> Bits:

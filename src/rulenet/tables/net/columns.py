@@ -1,6 +1,5 @@
 """How the columns of a table are read: each as numbers, or as categories."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulenet.tables.encoding import column_names, present_cells, sorted_values
-from rulenet.tasks.features import Value, as_numbers
+from rulenet.tasks.features import Value, as_numbers, look_up
 
 MAX_CATEGORIES = 1000
 UNKNOWN = -1
-BOOLEANS = {"false": False, "true": True}
 
 Cells = NDArray[np.float64]  # Numbers, or the places of categories. NaN is missing.
 
@@ -30,46 +28,8 @@ class Column:
             return as_numbers(self.name, cells.to_numpy())
         places, distinct = cells.array.factorize()  # A missing cell gets -1.
         known = {value: place for place, value in enumerate(self.categories)}
-        values = distinct.tolist()
-        if strangers := [value for value in values if value not in known]:
-            known |= _respelled(self.name, strangers, known)
-        found = [known.get(value, UNKNOWN) for value in values]
+        found = look_up(self.name, distinct.tolist(), known, UNKNOWN)
         return np.array([*found, np.nan])[places]
-
-
-def _respelled(
-    name: str, values: list[Value], known: dict[Value, int]
-) -> dict[Value, int]:
-    """Match text to the number or Boolean that it spells, and the other way round.
-
-    Readers of one file differ in which they give. Two texts are never matched.
-    """
-    spellings: dict[Value, list[Value]] = {}
-    for category in known:
-        spellings.setdefault(_meaning(category), []).append(category)
-    has_numbers = not all(isinstance(category, str) for category in known)
-    places: dict[Value, int] = {}
-    for value in values:
-        if isinstance(value, str):
-            if has_numbers and (meaning := _meaning(value)) in known:
-                places[value] = known[meaning]
-        elif texts := spellings.get(value):
-            if len(texts) > 1:
-                raise ValueError(
-                    f"column {name!r} holds {value}, which could be training's "
-                    f"{texts[0]!r} or {texts[1]!r}: give the column as text"
-                )
-            places[value] = known[texts[0]]
-    return places
-
-
-def _meaning(value: Value) -> Value:
-    if not isinstance(value, str):
-        return value
-    for number in int, float:  # A long code would lose digits as a float.
-        with suppress(ValueError):
-            return number(value)
-    return BOOLEANS.get(value.strip().lower(), value)
 
 
 def infer_columns(rows: pd.DataFrame) -> tuple[Column, ...]:
