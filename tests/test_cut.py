@@ -28,7 +28,10 @@ def test_any_learner_keeps_its_actions_and_no_idle_rule(learner, trials, tmp_pat
     model.cut(MAZE).save(tmp_path / "small")
     small = rn.load(tmp_path / "small")
     assert (small.act(seen) == model.act(seen)).all()
-    assert (small.match(seen) >= 0).any(axis=0).all()
+    if learner is rn.CompetitiveNetwork:  # Its rules also act where they do not match.
+        assert small.rules(text=False).equals(before)
+    else:
+        assert (small.match(seen) >= 0).any(axis=0).all()
     assert len(small.rules(text=False)) <= len(before)
     assert model.rules(text=False).equals(before)
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from rulenet.experiments.folder import Folder
 from rulenet.experiments.picture import drawable
-from rulenet.experiments.results import Results, is_lower_better
+from rulenet.experiments.results import Results
 from rulenet.experiments.significance import LEVEL, seeds_needed
 from rulenet.storage.sheets import defused
 
@@ -60,7 +60,7 @@ def summary_text(results: Results, quote: Callable[[str], str] = str) -> str:
     parts = []
     for task, ranking in results.rankings().items():
         first = arms[ranking[0]]
-        side = "lower" if is_lower_better(first.task) else "higher"
+        side = "lower" if first.task.lower_is_better else "higher"
         cells = [(quote(arms[n].name), *_cells(next(rows))) for n in ranking]
         parts += [
             f"## {quote(task)}: {quote(first.task.measure)} after {first.trials:,} "

@@ -12,7 +12,6 @@ from rulenet.experiments.design import Arm, Study
 from rulenet.experiments.dispatch import Run
 from rulenet.experiments.runs import Record
 from rulenet.experiments.significance import LEVEL, Floats, holm, margin, rank_test
-from rulenet.tasks.base import Task
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -127,7 +126,7 @@ class Results:
     def _merits(self) -> list[Floats]:
         """Each arm's scores, signed so that higher is better."""
         return [
-            self._scores(number) * (-1 if is_lower_better(arm.task) else 1)
+            self._scores(number) * (-1 if arm.task.lower_is_better else 1)
             for number, arm in enumerate(self.study.arms)
         ]
 
@@ -175,10 +174,6 @@ class Results:
             ["task", "learner", "settings", *varied, *columns, *table]
         )
         return table.reindex(columns=list(names))
-
-
-def is_lower_better(task: Task) -> bool:
-    return getattr(task, "lower_is_better", task.measure == "steps")
 
 
 def _names(arm: Arm) -> dict[str, Any]:

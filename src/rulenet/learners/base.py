@@ -58,7 +58,7 @@ class Learner(Remembering):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
         run: Any = self._play if isinstance(task, External) else self._run
-        self._leave_episode()
+        self.reset()
         if self._state is None and not isinstance(task, External):
             task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
         state = self._state or self._begin(task.schema, populate=True)

@@ -9,6 +9,7 @@ import numpy as np
 from rulenet.checks import Parameters, Probability, Within
 from rulenet.compiled.rng import Rng
 from rulenet.learners.base import Learner
+from rulenet.learners.engine import copy_over
 from rulenet.learners.exploring import HABITS, RECORDS, SPELL, Explorer, Record
 from rulenet.learners.loop import Agent
 from rulenet.learners.pilot import Pilot, PilotSettings, Trail
@@ -79,6 +80,20 @@ class Predicting(Learner):
     rests: bool = True
 
     _fixed = (*Learner._fixed, "prediction")
+
+    def reset(self) -> None:
+        """Begin a new episode, after learning from any steps that still wait."""
+        if self._player and self._waits(self._player.agent):
+            self._player.pause()
+        super().reset()
+
+    def _waits(self, agent: Any) -> bool:
+        is_pilot = agent is not None and self._is_piloted(self.schema_)
+        return is_pilot and bool(agent.trail.length[0])
+
+    def _hand_over(self, old: Any, new: Any) -> None:
+        if self._waits(old):
+            copy_over(old.episode(), new.episode())
 
     def _is_linear(self, schema: Schema) -> bool:
         if self.prediction:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rulenet.learners.base import Learner
 
 POLL = 2**22  # Pairs of an input and a rule that are held at once.
+ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
 
 
 def cut_down(model: "Learner", inputs: Bits, task: Task | None) -> None:
@@ -82,9 +83,11 @@ class Cut:
     def keep_score(self, task: Task) -> None:
         """Drop more, those that decide least first, while the score is no lower."""
         bar, needed = self.apply().evaluate(task), np.zeros_like(self.kept)
-        while spare := np.flatnonzero(self.kept & ~needed).tolist():
+        left = ATTEMPTS
+        while left > 0 and (spare := np.flatnonzero(self.kept & ~needed).tolist()):
             spare.sort(key=self._influence)
             for count in len(spare) >> np.arange(1, len(spare).bit_length() + 1):
+                left -= 1
                 self.kept[dropped := spare[: max(1, count)]] = False
                 if self.kept.any() and self.apply().evaluate(task) >= bar:
                     break

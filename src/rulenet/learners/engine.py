@@ -1,11 +1,13 @@
 """Behind every learner: its state, its compiled agent, and keeping them in step."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.checks import Parameters, Seed, Within
 from rulenet.compiled.pinning import pinned
@@ -44,6 +46,7 @@ class Engine(Parameters, ABC):
     _census: ClassVar[tuple[str, ...]] = ()  # The agent's own columns of the history.
     _fixed: ClassVar[tuple[str, ...]] = ("memory",)  # These shape what is learned.
     _shares_slots: ClassVar[bool] = True  # Whether copies make one macroclassifier.
+    _anticipates: ClassVar[bool] = False  # Whether it learns what an action leads to.
 
     @abstractmethod
     def _representation(self, schema: Schema) -> Representation:
@@ -69,6 +72,9 @@ class Engine(Parameters, ABC):
     def _new_memory(self, agent: loop.Agent, state: State) -> loop.Memory:
         """Make what takes an agent from step to step."""
         return Window.empty(state.schema)
+
+    def _hand_over(self, old: Any, new: Any) -> None:
+        """Amid an episode, give a new agent what the old one had yet to learn from."""
 
     def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
         """Make the blank arrays for whatever else is learned."""
@@ -117,6 +123,7 @@ class Engine(Parameters, ABC):
             return
         state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
         if state.schema != (schema := task.schema.remembering(self.memory)):
+            self._representation(state.schema).confine(state.arrays["genomes"], schema)
             state.schema, self._running = schema, None
         needs_examples = self._representation(schema).reads_examples
         if (schema.is_multi_step or needs_examples) and not self.memory:
@@ -154,10 +161,8 @@ class Engine(Parameters, ABC):
         loop.start(agent, populate)
         if self._has_memory:
             last, self._memory = self._memory, pinned(self._new_memory(agent, state))
-            for old, new in zip(
-                last.episode() if last else (), self._memory.episode(), strict=False
-            ):
-                new[:] = old  # An episode outlasts a change of parameters.
+            if last:  # An episode outlasts a change of parameters.
+                copy_over(last.episode(), self._memory.episode())
         return agent
 
     def _live(self) -> loop.Agent:
@@ -193,6 +198,11 @@ class Engine(Parameters, ABC):
 
     def _census_names(self, schema: Schema) -> tuple[str, ...]:
         return "rules", self._representation(schema).size_name, *self._census
+
+
+def copy_over(sources: Iterable[NDArray[Any]], targets: Iterable[NDArray[Any]]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target[:] = source
 
 
 def batches(rows: int) -> list[slice]:

@@ -3,7 +3,7 @@
 The agent within still votes, updates and breeds as its paper says.
 """
 
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,6 +82,10 @@ class Pilot(NamedTuple):
 
     def census(self, figures: Floats) -> None:
         self.agent.census(figures)
+
+    def episode(self) -> list[NDArray[Any]]:
+        """In Python, list the arrays that belong to the present episode."""
+        return [*self.trail, self.explorer.habit, self.record.total]
 
     def learns(self, explores: bool) -> bool:
         return not self.settings.approximates or (explores and not self.record.rests())

@@ -15,7 +15,7 @@ from rulenet.learners.population import MATCHED
 from rulenet.rules.base import NOBODY
 from rulenet.tasks.base import FEW_INPUTS
 from rulenet.tasks.features import Bits
-from rulenet.tasks.schema import MAX_REWARD
+from rulenet.tasks.schema import MAX_REWARD, as_reward
 
 if TYPE_CHECKING:
     from rulenet.learners.engine import Engine
@@ -121,7 +121,7 @@ class Player:
     ) -> int:
         """Learn from an action, and choose the next one if the episode goes on."""
         if type(reward) is not float or not -MAX_REWARD <= reward <= MAX_REWARD:
-            reward = _as_reward(reward)
+            reward = as_reward(reward)
         after = self.row if is_over and seen is None else self._see(seen)
         if reward and not self.schema.knows_reward and self.mode != GREEDY:
             self._take_as_unit(reward)
@@ -131,6 +131,12 @@ class Player:
         self.steps += 1
         self.total += reward
         return action
+
+    def pause(self) -> None:
+        """Take a greedy step that goes nowhere, so that no earlier one waits longer."""
+        self.mode, self.action = EXPLOIT, NOBODY
+        self._turn(0.0, self.row, False, False, True)
+        self._turn(0.0, self.row, False, False, False)
 
     def record(self) -> None:
         """Count the episode as a trial, and keep a few of its observations."""
@@ -197,6 +203,8 @@ class Player:
         memory = self.model._memory
         self._kernel = bound(turn, agent, memory, self.inputs, self.tally, *step)
         self._record = bound(record, agent, self.state.history, 0, 0.0, 0.0, 0.0)
+        if self.agent is not None:
+            self.model._hand_over(self.agent, agent)
         self.agent = agent
 
     def _take_as_unit(self, reward: float) -> None:
@@ -205,12 +213,3 @@ class Player:
         self.state.schema = replace(self.state.schema, reward=unit, knows_reward=True)
         self.schema = self.state.schema.present
         self.model._running = None
-
-
-def _as_reward(reward: Any) -> float:
-    is_number = np.ndim(reward) == 0 and np.asarray(reward).dtype.kind in "biuf"
-    if not (is_number and abs(float(reward)) <= MAX_REWARD):
-        raise ValueError(
-            f"a reward must be a finite number within ±{MAX_REWARD:g}, not {reward!r}"
-        )
-    return float(reward)

@@ -10,6 +10,7 @@ import numpy as np
 from rulenet.compiled.binding import bound
 from rulenet.compiled.jit import kernel
 from rulenet.learners import loop
+from rulenet.learners.engine import copy_over
 from rulenet.learners.state import State
 from rulenet.learners.stepped import Stepped
 from rulenet.rules.base import NOBODY
@@ -108,7 +109,6 @@ class Remembering(Stepped):
         try:
             yield
         finally:
-            for array, copy in zip(memory.episode(), copies, strict=True):
-                array[:] = copy
+            copy_over(copies, memory.episode())
             self._memory, self._acted = memory, acted
             agent.population.forget()

@@ -67,8 +67,9 @@ class Stepped(Engine):
     ) -> None:
         """Give the reward for the chosen action, and the observation that it led to.
 
-        After `terminated` nothing more is expected, and no observation is needed.
-        `truncated` ends an episode that could have gone on. Either completes a trial.
+        After `terminated` nothing more is expected, and only ACS and ACS2 need an
+        observation. `truncated` ends an episode that could have gone on. Either
+        completes a trial.
         """
         if (player := self._player) is None or player.action == NOBODY:
             raise RuntimeError("call choose(observation) before reward")
@@ -76,6 +77,11 @@ class Stepped(Engine):
         is_last = checked("truncated", truncated, bool) or is_over
         if observation is None and not is_over:
             raise ValueError("give reward the next observation, or terminated=True")
+        if observation is None and self._anticipates:
+            raise ValueError(
+                f"{type(self).__name__} learns what each action leads to: give reward "
+                "the next observation, even with terminated=True"
+            )
         player.proceed(reward, observation, is_over, is_last, False)
         if is_last:
             self._is_under_way = False

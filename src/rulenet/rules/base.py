@@ -106,6 +106,10 @@ class Representation(ABC):
         """Drop tests from a rule, so that it matches no more of `others`."""
         return genome
 
+    def confine(self, genomes: Genomes, wider: Schema) -> None:
+        """Keep rules to the ranges that they know, when a task's become wider."""
+        return
+
     def wiring(self, genome: Genomes, examples: Bits) -> Any:
         """Give a rule as plain data, for drawing."""
         raise ValueError("only network rules have a wiring")

@@ -206,6 +206,18 @@ class Intervals(Representation):
             bounds[position, 1] = values[values > high].min(initial=np.inf) - 1
         return np.r_[genome[0], bounds.ravel().view(np.int64)]
 
+    def confine(self, genomes: Genomes, wider: Schema) -> None:
+        """Close the bounds that were left out, so that what is new gets covered."""
+        features: Any = wider.features if wider.is_numeric else self.quantities
+        lows, highs = self.bounds(genomes).transpose(2, 1, 0)
+        for old, new, low, high in zip(
+            self.quantities, features, lows, highs, strict=True
+        ):
+            if new.low < old.low:
+                np.copyto(low, np.minimum(old.low, high), where=np.isinf(low))
+            if new.high > old.high:
+                np.copyto(high, np.maximum(old.high, low), where=np.isinf(high))
+
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         return {
             "condition": [

@@ -56,6 +56,7 @@ class Quiz(NamedTuple):
 class Task(ABC):
     schema: Schema
     measure = "accuracy"  # What `score` returns.
+    lower_is_better = False
 
     @abstractmethod
     def lesson(self, generator: np.random.Generator) -> World:
@@ -104,8 +105,8 @@ def as_task(given: object) -> Task:
         return given
     if not hasattr(given, "observation_space"):
         raise TypeError(
-            f"expected a task, such as Multiplexer(11), or a Gymnasium environment, "
-            f"not {given!r}"
+            "expected a task, such as Multiplexer(11), or a Gymnasium environment "
+            f"with an observation_space, not {given!r}"
         )
     from rulenet.tasks.environment import Environment
 

@@ -16,7 +16,7 @@ from rulenet.tasks.base import External, Policy
 from rulenet.tasks.maze_env import MazeEnv
 from rulenet.tasks.parts import flatten
 from rulenet.tasks.quantities import check_numbers
-from rulenet.tasks.schema import Schema, Steps
+from rulenet.tasks.schema import Schema, Steps, as_reward
 from rulenet.tasks.spaces import Spaces
 
 MAX_STEPS = 1000  # Of an episode, where the environment has no time limit.
@@ -90,7 +90,12 @@ class Environment(External):
     def play(self, actor: Actor, seed: int) -> tuple[float, bool]:
         """Play an episode. Give its return, and whether `max_steps` cut it short."""
         step, proceed, actions = self.env.step, actor.proceed, self.spaces.actions
-        action, total = actor.begin(self.env.reset(seed=seed)[0]), 0.0
+        start = self.env.reset(seed=seed)
+        if not (isinstance(start, tuple) and len(start) == 2):
+            raise TypeError(
+                f"{self!r}.reset must return (observation, info), not {start!r:.80}"
+            )
+        action, total = actor.begin(start[0]), 0.0
         for left in reversed(range(self.max_steps)):
             seen, reward, is_over, is_truncated, _ = step(actions[action])
             has_ended = bool(is_over or is_truncated)
@@ -162,6 +167,7 @@ class _Wanderer:
         return action
 
     def proceed(self, reward: Any, seen: Any, is_over: bool, is_last: bool) -> int:
+        as_reward(reward)
         if self.seen is not None:
             self.seen.append(flatten(self.spaces.parts, seen))
         if self.generator.random() >= self.habit:

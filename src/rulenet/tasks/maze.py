@@ -50,6 +50,7 @@ class Maze(Task):
     """
 
     measure = "steps"
+    lower_is_better = True
 
     def __init__(
         self, name: str, *, reward: float = PAYOFF, max_steps: int = MAX_STEPS

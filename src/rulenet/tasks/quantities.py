@@ -13,6 +13,7 @@ from rulenet.tasks.features import Bits, Column, Number
 MAX_LEVELS = 2**16  # Of a whole number that is read as bits.
 BINS = 8  # Of a real number that is.
 MAX_VALUE = 1e30  # Squares and products of inputs must stay finite.
+MAX_WHOLE = 2**53 - 1  # Beyond it, neighbours become the same float.
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,9 @@ def check_numbers(quantities: tuple[Any, ...], rows: NDArray[np.float64]) -> Non
         is_sound = np.abs(values) <= MAX_VALUE
         wanted = f"finite, and within ±{MAX_VALUE:g}"
         if quantity.is_whole:
-            is_sound = values == values.clip(quantity.low, quantity.high).round()
-            wanted = f"a whole number from {quantity.low} to {quantity.high}"
+            low, high = max(quantity.low, -MAX_WHOLE), min(quantity.high, MAX_WHOLE)
+            is_sound = values == values.clip(low, high).round()
+            wanted = f"a whole number from {low} to {high}"
         if not is_sound.all():
             raise ValueError(
                 f"{quantity.name} must be {wanted}, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -86,6 +87,13 @@ class RealFunction(Task):
                 f"the model learned another kind of task than a function of "
                 f"{len(self.bounds)} real numbers"
             )
+        if schema.is_numeric:  # Rules tell values apart only within these ranges.
+            pairs: Any = zip(schema.features, self.bounds.tolist(), strict=True)
+            features = tuple(
+                replace(real, low=min(real.low, low), high=max(real.high, high))
+                for real, (low, high) in pairs
+            )
+            schema = replace(schema, features=features)
         view = self if schema == self.schema else copy(self)
         view.schema = schema
         return view

@@ -101,14 +101,26 @@ class Spaces:
             ]
         has_parts = schema.parts == self.parts or (schema.is_plain and not schema.parts)
         if not (has_parts and ours == theirs):
-            raise ValueError(f"the model learned other observations than {owner} has")
+            learned = _worded(schema.parts, theirs)
+            raise ValueError(
+                f"the model learned other observations than {owner} has: "
+                f"{learned:.200}, not {_worded(self.parts, ours):.200}"
+            )
         if schema.actions != self.actions:
-            raise ValueError(f"the model learned other actions than {owner} has")
+            raise ValueError(
+                f"the model learned other actions than {owner} has: "
+                f"{list(schema.actions)!r:.80}, not {list(self.actions)!r:.80}"
+            )
         if not schema.is_multi_step:
             raise ValueError(
                 f"the model learned a task of one step, unlike {owner}; if its rules "
                 "came from set_rules, pass task= there"
             )
+
+
+def _worded(parts: Sequence[Part], bounds: Sequence[Any]) -> str:
+    kinds = ", ".join("{} to {}".format(*pair) if pair else "real" for pair in bounds)
+    return f"{', '.join(map(str, parts)) or 'a row'} ({kinds})"
 
 
 def _as_space(given: Any) -> spaces.Space[Any]:

@@ -164,6 +164,9 @@ class ACS(ACSFamily):
             )
         return state
 
+    def _hand_over(self, old: ACSAgent, new: ACSAgent) -> None:
+        new.chain[:] = old.chain
+
     def _agent(self, population: Population, state: State) -> ACSAgent:
         model = self._model(population, state)
         settings = ACSSettings(

@@ -45,6 +45,7 @@ class ACSFamily(Learner):
     """
 
     _census = ("reliable", "quality")
+    _anticipates = True
     _keeps_roots: ClassVar[bool] = False
 
     learning_rate: Rate = 0.2

@@ -1,7 +1,8 @@
 """The output layer with no classifiers under it, as Vasilyev's conclusion proposes."""
 
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -85,6 +86,11 @@ class CompetitiveNetwork(Controlled):
         weights, is_bias = network.output_weights, ~network.hidden_weights.any(axis=0)
         shift = np.outer(is_bias, weights.sum(axis=0))
         return network._replace(output_weights=2 * weights - shift)
+
+    def cut(self, task: Any = None) -> Self:
+        """Give a whole copy: every rule acts, even where it does not match."""
+        self._learned()
+        return deepcopy(self)
 
     def _default_size(self, schema: Schema) -> int:
         return schema.width + 1

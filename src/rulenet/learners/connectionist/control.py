@@ -17,6 +17,7 @@ from rulenet.learners.connectionist.output import (
     OutputRule,
 )
 from rulenet.learners.connectionist.view import Network, hidden_layer
+from rulenet.learners.engine import copy_over
 from rulenet.learners.loop import Step
 from rulenet.learners.state import State, Statistic
 from rulenet.rules.ternary import Ternary
@@ -96,6 +97,9 @@ class Controlled(Connectionist):
 
     def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
         return self._output_arrays()
+
+    def _hand_over(self, old: Any, new: Any) -> None:
+        copy_over(old.controller.layer.credit, new.controller.layer.credit)
 
     def _controller(self, state: State) -> Controller:
         layer = self._output_layer(self.output_rule, state.arrays, is_joint=True)

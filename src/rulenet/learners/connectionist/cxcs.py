@@ -11,6 +11,7 @@ from rulenet.learners.connectionist.base import WEIGHT, Connectionist
 from rulenet.learners.connectionist.layers import DeltaLayer, TrainedLayer
 from rulenet.learners.connectionist.output import OutputParameters, OutputRule, Penalty
 from rulenet.learners.connectionist.view import Network, hidden_layer
+from rulenet.learners.engine import copy_over
 from rulenet.learners.rulebook import Rulebook
 from rulenet.learners.state import State, Statistic
 from rulenet.learners.xcs.agent import Advocates, Layer
@@ -102,6 +103,10 @@ class CXCS(Connectionist, XCSFamily):
         output = self._output_layer(self.output_rule, state.arrays)
         actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
         return TrainedLayer(Advocates(), output, *actors)
+
+    def _hand_over(self, old: Any, new: Any) -> None:
+        if self._has_advocates():
+            copy_over(old.layer.episode(), new.layer.episode())
 
     def _has_advocates(self) -> bool:
         return self.output_rule != "delta"

@@ -1,6 +1,6 @@
 """The output layers that make a CXCS of XCS."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,6 +109,10 @@ class TrainedLayer(NamedTuple):
     output: OutputLayer
     has_acted: NDArray[np.bool_]  # In this trial.
     actors: Indices  # Their number, then their slots.
+
+    def episode(self) -> list[NDArray[Any]]:
+        """In Python, list the arrays that belong to the present episode."""
+        return [*self.output.credit, self.has_acted, self.actors]
 
     def vote(
         self,
