@@ -23,20 +23,22 @@ LINES = [
     "show xcs",
     "fit 500.csv --save net",
     "fit 500.csv --report page.html",
-    "fit 100000.csv",
+    "fit 1000000.csv",
+    "fit 500.csv --target x0 --lags 12",
+    "fit 1000000.csv --target x0 --lags 12",
     "predict net 500.csv",
-    "predict net 100000.csv",
+    "predict net 1000000.csv",
     "show net",
     "compare mux6 mux11 --learner xcs ycs --out study{run}",
 ]
 
 
 def write_tables(folder):
-    X, y = make_classification(100_000, 20, n_informative=6, random_state=0)
+    X, y = make_classification(10**6, 20, n_informative=6, random_state=0)
     lines = [",".join(f"x{i}" for i in range(20)) + ",class"]
     for row, label in zip(X.round(3).tolist(), y, strict=True):
         lines.append(",".join(map(str, row)) + "," + "ab"[label])
-    for rows in 500, 100_000:
+    for rows in 500, 10**6:
         Path(folder, f"{rows}.csv").write_text("\n".join(lines[: rows + 1]), "utf-8")
 
 
