@@ -9,11 +9,12 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from rulenet.tables.net.columns import infer_columns
-from rulenet.tables.net.conditions import Among, merged, strength
+from rulenet.tables.net.conditions import Among, Bound, merged, strength
 from rulenet.tables.net.library import build_library, roundest
 from rulenet.tables.net.output import Layer, Loss
+from rulenet.tables.net.revision import thin
 from rulenet.tables.net.sample import draw_sample
-from rulenet.tables.net.search import Search
+from rulenet.tables.net.search import Rule, Search
 from rulenet.tables.net.tuning import Ramps, backward, forward
 
 
@@ -80,6 +81,18 @@ def test_the_layer_finds_the_least_cost_and_foresees_a_rule_s_gain(kind):
     gain = layer.cost - larger.cost
     assert layer.gains(held[2:3], np.float32([2]))[0] == pytest.approx(gain, rel=0.4)
     assert larger.worths()[3] == pytest.approx(gain, rel=0.4)
+
+
+def test_thinning_takes_the_test_that_is_missed_least():
+    search = searcher()
+    old, young = Bound(0, True, 60, 10), Bound(0, False, 70, 10)
+    others = Among(5, (1.0,)), Among(6, (1.0,), True)
+    idle = Bound(0, True, 0, 20)  # It holds wholly from the age of 20.
+    conditions = [(old,), (young, *others), (old, idle, others[0])]
+    layer = Layer.of(Loss(search.sample), list(map(search.held, conditions)), 1)
+    rules, thinner = thin(search, [Rule(each, 0) for each in conditions], layer)
+    assert [rule.condition for rule in rules] == [*conditions[:2], (old, others[0])]
+    assert thinner.cost == pytest.approx(layer.cost, abs=0.1)
 
 
 def test_ramps_have_the_strengths_and_gradients_of_their_formula():

@@ -142,6 +142,23 @@ def test_a_noisy_interaction_without_main_effects_is_found(rows):
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("truth", "least"),
+    [
+        (lambda a, b: (abs(a - 0.4) < 0.05) | (abs(b - 0.7) < 0.03), 0.98),
+        (lambda a, b: np.sin(12 * a) * 0.3 + 0.5 > b, 0.95),
+    ],
+    ids=["narrow bands", "wave"],
+)
+def test_sharp_and_smooth_borders_are_both_found_in_noise(truth, least):
+    generator = np.random.default_rng(0)
+    X = generator.random((6000, 6))
+    y = truth(X[:, 0], X[:, 1])
+    noisy = y ^ (generator.random(len(y)) < 0.05)
+    model = rn.RuleNetClassifier(random_state=0).fit(X[:3000], noisy[:3000])
+    assert model.score(X[3000:], y[3000:]) > least
+
+
 @every_kind
 def test_stages_lead_up_to_the_whole_model(kind):
     model, (X, y) = fitted(kind), clinic(kind)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulenet.tables.net.model import Floats
 from rulenet.tables.net.output import Layer, Singles, is_twin
-from rulenet.tables.net.revision import State, extend, simplify
+from rulenet.tables.net.revision import State, extend, simplify, thin
 from rulenet.tables.net.search import Rule, Search
 from rulenet.tables.net.tuning import tune
 
@@ -21,9 +21,10 @@ LENGTH_RIDGE = 0.5  # What each further test adds to a weight's penalty.
 LEAST_RIDGE = 0.05
 DEGREES = 10  # Of freedom, of the weights' Student prior.
 CAUTION_FOR_ONE, CAUTION_FOR_MANY = 2, 0.8  # Rules were picked for their weights' size.
-ROUNDS = 3
+ROUNDS = 2
 KEPT = 0.8  # The share of the rules that outlives a round.
 IN_DEMAND = 3  # The median worth of rules that are too few for their table.
+SCARCE, SWAPS = 8, 4  # At this median worth, rules swap tests so many times.
 DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
 ENOUGH_ROWS = 100  # With fewer, even a true rule may look like luck.
 
@@ -54,7 +55,7 @@ class Growth:
         yield self._tune()
 
     def improve(self, is_rehearsed: bool) -> Iterator[State]:
-        """Replace the weakest rules: once, and again while all are in demand.
+        """Replace the weakest rules: once, and again if all are in demand.
 
         On real rows alone a weak rule is likely luck, so its first test is priced too.
         """
@@ -63,13 +64,17 @@ class Growth:
         for _ in range(1 if is_rehearsed else ROUNDS):
             yield from self._prune(math.ceil(self.max_rules * KEPT))
             yield from self._fill()
-            self.rules, self.layer = extend(
-                self.search, self.rules, self.layer, self.price
-            )
+            self._extend()
             yield self._tune()
-            is_full = len(self.rules) == self.max_rules
-            if not is_full or np.median(self._worths()) < IN_DEMAND:
+            if not self._is_crowded(IN_DEMAND):
                 break
+        if self.search.bends and not is_rehearsed and self._is_crowded(SCARCE):
+            for _ in range(SWAPS):
+                self.rules, self.layer = thin(self.search, self.rules, self.layer)
+                self._extend()
+                yield self._tune()
+        # Sharpening comes last, since tuning cannot move a sharp bound.
+        yield self._simplify(range(len(self.rules)), may_sharpen=True)
         yield from self._prune(self.max_rules)
 
     def is_chance(self) -> bool:
@@ -100,21 +105,30 @@ class Growth:
                 self.layer = layer.plus(held[best], ridges[best]).refit(2)
                 self.rules = [*self.rules, rules[best]]
                 if self.layer.cost < DECISIVE * layer.cost:
-                    self._simplify([len(self.rules) - 1])
-                self._adapt()
+                    self._simplify([len(self.rules) - 1], may_sharpen=True)
+                else:
+                    self._adapt()
                 return True
         return False
 
+    def _is_crowded(self, worth: float) -> bool:
+        """Say whether no place is free, and a usual rule has this worth."""
+        is_full = len(self.rules) == self.max_rules
+        return is_full and bool(np.median(self._worths()) >= worth)
+
+    def _extend(self) -> None:
+        self.rules, self.layer = extend(self.search, self.rules, self.layer, self.price)
+
     def _tune(self) -> State:
         self.rules, self.layer = tune(self.search, self.rules, self.layer)
-        self._simplify(range(len(self.rules)))
+        return self._simplify(range(len(self.rules)), not self.search.is_soft)
+
+    def _simplify(self, places: Iterable[int], may_sharpen: bool) -> State:
+        self.rules, self.layer = simplify(
+            self.search, self.rules, self.layer, self.price, places, may_sharpen
+        )
         self._adapt()
         return self.rules, self.layer
-
-    def _simplify(self, places: Iterable[int]) -> None:
-        self.rules, self.layer = simplify(
-            self.search, self.rules, self.layer, self.price, places
-        )
 
     def _prune(self, most: int) -> Iterator[State]:
         """Drop the least worthy rules, down to `most` and until all pay their price."""

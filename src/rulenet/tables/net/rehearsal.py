@@ -19,7 +19,7 @@ from rulenet.tables.net.sample import Sample
 MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 1000, 500, 50
 MADE_UP_ROWS = 1500
 MADE_UP_WEIGHT = 6  # Of them all, beside that of all real rows.
-SMOOTHER_SHARE = 0.8  # Of their labels. The rules so far give the rest.
+SMOOTHER_SHARE = 0.65  # Of their labels. The rules so far give the rest.
 STRONG, SPARSE = 8, 0.7  # If rules of such worth have this share, they say all.
 CLEARLY_WORSE = 1.3  # A ratio of losses.
 BLIND = 0.55  # A ratio of gains over guessing.

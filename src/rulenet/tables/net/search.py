@@ -16,7 +16,8 @@ from rulenet.tables.net.sample import Sample
 POOL_SIZE = 48
 CACHED_CELLS = 2**24
 FINALISTS, TAKEN_APART = 8, 3  # The fittest are judged, and the tests of a few alone.
-NARROW, WIDE = 0.05, 0.35  # The shares of the rows on each side of a new soft bound.
+STEEP, NARROW, WIDE = 0.03, 0.2, 0.5  # Shares of the rows on each side of a new bound.
+STEEP_NATS = 12  # Steep bounds fit noise best, so they must win clearly.
 LINES_TRIED, LARGE_SETS = 12, 24
 LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
@@ -65,6 +66,7 @@ class Search:
         )
         self.lines = self._lines() if is_soft else []
         self.line_held = np.array([self._truth(line) for line in self.lines])
+        self.bends = [bend for line in self.lines for bend in self._bends(line.column)]
         # The GA follows one mix of classes, and misses sets that part very many.
         sets = {
             gene: len(test.values)
@@ -101,6 +103,11 @@ class Search:
             for genes in found[:FINALISTS] + parts
             if genes
         ]
+        if self.is_soft:
+            for genes in found[:TAKEN_APART]:
+                steep = self.rule(frozenset(genes), STEEP)
+                if steep not in rules:  # As one without a soft bound is.
+                    rules.append(steep._replace(nats=steep.nats + STEEP_NATS))
         rules += [self.rule(frozenset([gene]), 0) for gene in self.sets]
         if self.lines:
             pulls = ((self.line_held @ layer.fit.slopes.T) ** 2).sum(axis=1)
@@ -192,6 +199,15 @@ class Search:
                 if high > low:
                     lines.append(Bound(test.column, True, low + high, high - low))
         return lines
+
+    def _bends(self, column: int) -> list[Bound]:
+        """Give bounds that fall to a half at one end, from the middle or other end."""
+        ordered = self.ordered(column)
+        edge = int(LINE_TAIL * len(ordered))
+        knees = sorted(set(ordered[[edge, len(ordered) // 2, -1 - edge]].tolist()))
+        low, high = knees[0], knees[-1]
+        rising = [Bound(column, True, low, knee - low) for knee in knees[1:]]
+        return rising + [Bound(column, False, high, high - knee) for knee in knees[:-1]]
 
     def _ordered(self, column: int) -> NDArray[np.float64]:
         """Sort a column's cells, or give none if its bounds cannot be soft."""

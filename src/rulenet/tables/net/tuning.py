@@ -13,7 +13,7 @@ from rulenet.tables.net.search import Rule, Search
 
 BATCH = 256
 STEPS = 100  # For a table of one batch. A larger one gets somewhat more.
-CENTRE_RATE, SLOPE_RATE, WEIGHT_RATE = 0.06, 0.05, 0.1
+CENTRE_RATE, SLOPE_RATE, WEIGHT_RATE = 0.06, 0.05, 0.2
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
