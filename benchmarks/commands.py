@@ -14,10 +14,10 @@ from sklearn.datasets import make_classification
 
 LINES = [
     "--help",
-    "learn mux11 --save xcs",
-    "learn mux37",
+    "learn mux11",
+    "learn mux11 --learner xcs --save xcs",
+    "learn mux70",
     "learn maze5",
-    "learn mux11 --learner rbn-lcs",
     "learn CartPole-v1",
     "evaluate xcs mux11",
     "show xcs",

@@ -93,11 +93,13 @@ def peak(function):
 
 def growth():
     larger = {"size": 20_000}, {"bits": 200}, {"trials": 100_000}
-    heading("Learner", "Population", "Inputs", "Trials", "Memory, with the trials")
+    trials = "Trials", "Trials, tenfold again", "Memory, with the trials"
+    heading("Learner", "Population", "Inputs", *trials)
     for learner in rn.XCS, rn.CXCS, rn.YCS, rn.CLCS, rn.RBNLCS:
         usual = partial(learn, learner)
         base = seconds(usual)
         ratios = [seconds(partial(usual, **change)) / base for change in larger]
+        ratios.append(seconds(partial(usual, trials=10**6)) / (base * ratios[-1]))
         row(learner.__name__, *ratios, peak(partial(usual, **larger[2])) / peak(usual))
 
 

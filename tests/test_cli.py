@@ -90,6 +90,11 @@ def test_learn_goes_on_from_a_saved_model(run):
     assert f"accuracy  {facts['accuracy']:.4f}" in run("evaluate model mux6")[0]
 
 
+def test_the_default_learner_solves_a_wide_function(run):
+    facts, _ = run("learn mux37 --trials 20000 --seed 0 --json")
+    assert facts["learner"] == "xcs" and facts["accuracy"] > 0.995
+
+
 def test_settings_take_numbers_words_and_booleans(run):
     settings = "--set ga=panmictic --set covering=false --set ga-rate=1e-1"
     run(f"learn parity3 {QUICK} {settings} --save model")

@@ -16,7 +16,9 @@ def test_one_observation_is_packed_as_a_batch_is_encoded(is_numeric):
     spaces = Spaces.of([(0, 8), range(-2, 3), (-1, 1)], 2)
     schema = replace(spaces.schema(np.empty((0, 3)), 9), is_numeric=is_numeric)
     for row in product([-1e20, 0, 1, 1.5, 7, 9.0], [-2, 0.0, 2], [-0.25, 0.3]):
-        assert schema.pack(row) == schema.encode(np.array([row])).tobytes()
+        encoded = schema.encode(np.array([row]))
+        assert schema.pack(row) == encoded.tobytes()
+        np.testing.assert_array_equal(schema.read(row)[0], encoded, strict=True)
     for row in (np.nan, 0, 0), (0, 3, 0), (0, 0.5, 0), (0, np.nan, 0), (0, 0, np.inf):
         with pytest.raises(ValueError, match="must be"):
             schema.pack(row)

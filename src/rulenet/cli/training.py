@@ -39,7 +39,7 @@ def learn(
             "--learner",
             "NAME",
             f"One of: {options.LEARNER_NAMES}. "
-            "By default xcs, or rbn-lcs on a Boolean task.",
+            "By default xcs, or rbn-lcs on a Boolean task of up to 20 bits.",
         ),
     ] = None,
     trials: options.Trials = None,

@@ -49,7 +49,8 @@ def is_file_name(name: str) -> bool:
 
 
 def default_learner(task: Task) -> str:
-    return "xcs" if task.schema.is_multi_step else "rbn-lcs"
+    """Networks are slow in a maze, and stay at chance on wider inputs than Bull's."""
+    return "xcs" if task.schema.is_multi_step or task.schema.width > 20 else "rbn-lcs"
 
 
 def default_trials(task: Task, learner: str) -> int:

@@ -160,7 +160,10 @@ class Schema:
         """Encode one observation or many, and say whether it was many."""
         if self.parts and not hasattr(observation, "columns"):
             numbers, is_batch = as_rows(self.parts, observation)
-            return self.encode(numbers), is_batch
+            if is_batch:
+                return self.encode(numbers), True
+            row = bytearray(self._packer[1](numbers[0].tolist()))
+            return np.frombuffer(row, self.dtype)[None], False
         rows = observation
         if not hasattr(rows, "columns"):
             rows = np.asarray(rows, None if self.is_plain else object)
