@@ -19,7 +19,8 @@ from rulenet.tables.series.validation import fit_and_test
 def measure(path: Path, lags: int, seed: int) -> dict[str, object]:
     file = TrainingFile.read(path, None, (), is_series=True)
     model = RuleNetForecaster(lags=lags, random_state=seed)
-    facts = plain(fit_and_test(model, file, None, lambda *_: None, staged=False).facts)
+    found = fit_and_test(model, file, None, lambda *_: None, lambda: None, staged=False)
+    facts = plain(found.facts)
     return {
         "series": path.stem,
         "lags": lags,
