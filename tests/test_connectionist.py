@@ -267,3 +267,10 @@ def test_mistakes_are_refused():
         CompetitiveNetwork(population_size=16).learn(WOODS1, 1)
     with pytest.raises(ValueError, match="cannot be above"):
         CLCS(min_output_rate=0.5, max_output_rate=0.1)
+
+
+def test_clcs_keeps_what_it_has_learned_once_its_population_is_full():
+    task = Multiplexer(11)
+    model = CLCS(random_state=0).learn(task, 200_000)
+    assert len(model.rules(text=False)) == 2000
+    assert model.evaluate(task) > 0.99

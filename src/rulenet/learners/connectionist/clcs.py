@@ -75,7 +75,9 @@ class CLCSAgent(NamedTuple):
             self.strengthen(niche, step)
             self.controller.learn(niche, step, payoff)
             time, threshold = self.clock[0], settings.ga_threshold
-            if settings.has_ga and genetic.is_due(population, niche, time, threshold):
+            # The GA thins niches, and covering cannot refill them once room runs out.
+            breeds = settings.has_ga and not population.is_full()
+            if breeds and genetic.is_due(population, niche, time, threshold):
                 self.evolve(niche, inputs[step.row])
         return payoff
 
@@ -159,6 +161,7 @@ class CLCS(Controlled):
         learning_rate: β, for strengths.
         min_match_size: Covering adds a rule wherever fewer than this many fire.
         ga: Whether the GA runs in the "niche", which is the match set, or is "off".
+            It stops when the population is full.
         ga_threshold: θ_GA, the mean wait in a niche before its GA runs.
         crossover_rate: χ.
         mutation_rate: μ.
