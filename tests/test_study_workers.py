@@ -109,6 +109,21 @@ def test_a_crash_ends_only_its_own_run(tmp_path):
     assert results.runs["task"].tolist() == ["mux6"]
 
 
+def test_a_worker_that_grows_is_replaced_without_a_word(tmp_path, recwarn):
+    study = os.getpid()
+
+    class Hoard(rn.Parity):
+        def score(self, policy):
+            if os.getpid() != study:
+                sys.hoard = b"x" * 400_000_000
+                time.sleep(1.1)  # Memory is checked once a second.
+            return os.getpid()
+
+    results = rn.compare(Hoard(3), "ycs", seeds=4, trials=9, workers=2, out=tmp_path)
+    assert results.runs["score"].nunique() > 2
+    assert not recwarn
+
+
 def test_a_cluster_gives_the_same_and_outlives_a_worker(expected, start, tmp_path):
     from distributed import Client
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
@@ -46,6 +47,8 @@ class Processes:
     """Each worker has an executor to itself, so that its death ends no other's run."""
 
     def __init__(self, width: int) -> None:
+        # joblib replaces a worker that grows, as compiling makes it. No run is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         self._executors = [_executor() for _ in range(width)]
         self._latest: list[Future[Outcome] | None] = [None] * width
 
