@@ -24,7 +24,9 @@ def merge(model: "Learner", inputs: Bits, task: "Environment") -> bool:
     """
     schema = model.schema_
     is_linear = schema.is_numeric and "slope" in model._learned().statistics
-    if not is_linear or schema.memory or len(schema.actions) >= len(model.rules()):
+    if not is_linear or schema.memory:
+        return False
+    if len(schema.actions) >= len(model.rules(text=False)):
         return False
     bar, player = model.evaluate(task), _Lines(schema)
     for number in range(ROUNDS):

@@ -53,7 +53,8 @@ def draw_sample(
         places, counts = places[kept], (counts / chances)[kept]
         # A sample is less evidence than the rows that it stands for.
         counts *= np.sqrt(1 / np.average(1 / chances[kept]))
-    table = [cells[places] for cells in whole or _read(rows, columns)]
+    chosen = (cells[places] for cells in whole)
+    table = list(chosen if is_small else _read(rows.iloc[places], columns))
     return Sample(np.array(table), targets[places], counts, classes)
 
 
