@@ -69,9 +69,8 @@ class Source:
         if self.percents is None:
             return
         for name, column in frame.select_dtypes("number").items():
-            if (has_sign := name in percents) != (
-                name in self.percents
-            ) and column.any():
+            has_sign, had_sign = name in percents, name in self.percents
+            if has_sign != had_sign and column.any():
                 has, lacks = ("here", "in training")[:: 1 if has_sign else -1]
                 raise ValueError(
                     f"column {name!r} has % {has} but not {lacks}, where 12% may be 12 "

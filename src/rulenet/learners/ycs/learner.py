@@ -153,10 +153,11 @@ class YCS(IntervalParameters, YCSFamily):
         if isinstance(self.representation, Condition):
             return Custom(schema, self.representation)
         share = self._setting("wildcard_probability", schema)
-        cover = self.cover_wildcard_probability
+        given = self.cover_wildcard_probability
+        cover = share if given is None else given
         if self.representation == "interval" or schema.is_numeric:
-            return self._intervals(schema, share if cover is None else cover, False)
-        return Ternary(schema, share, share if cover is None else cover)
+            return self._intervals(schema, cover, False)
+        return Ternary(schema, share, cover)
 
     def _check_together(self) -> None:
         super()._check_together()
