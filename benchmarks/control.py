@@ -16,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 Env = gym.Env[Any, Any]
 

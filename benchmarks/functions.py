@@ -9,7 +9,7 @@ from time import process_time
 import numpy as np
 
 import rulenet as rn
-from rulenet.tasks.boolean import Function
+from rulenet.tasks.boolean.functions import Function
 
 SEEDS, LIMIT = range(3), 4  # CPU seconds.
 

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import rulenet as rn
-from rulenet.experiments.design import Arm, Study
-from rulenet.experiments.study import check_whole, conduct
-from rulenet.experiments.systems import q_table
+from rulenet.experiments.papers.systems import q_table
+from rulenet.experiments.studies.design import Arm, Study
+from rulenet.experiments.studies.study import check_whole, conduct
 
 Job = namedtuple("Job", "learner task trials")
 MARKOV = [name for name in rn.Maze.names() if rn.Maze(name).is_markov]

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 
 import rulenet as rn
-from rulenet.experiments.bull import LARGE, SMALL
+from rulenet.experiments.papers.bull import LARGE, SMALL
 
 ROWS, BOOK_ROWS, SINGLES, STAGES = 8192, 16, 200, 10
 

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 import rulenet as rn
+from rulenet.schema.features import Bit
+from rulenet.schema.schema import Schema
 from rulenet.tasks.base import LESSON, Task
-from rulenet.tasks.features import Bit
-from rulenet.tasks.recall import Stream
-from rulenet.tasks.schema import Schema
+from rulenet.tasks.boolean.recall import Stream
 
 SEEDS = range(20, 25)  # Not those that settings were chosen on.
 LEVELS, STEPS, TAUGHT = 4, 12, 0.8

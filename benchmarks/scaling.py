@@ -13,8 +13,8 @@ import gymnasium
 import numpy as np
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
-from rulenet.tasks.boolean import Function
+from rulenet.systems.registry import LEARNERS
+from rulenet.tasks.boolean.functions import Function
 
 ROWS = 10_000
 

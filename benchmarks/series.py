@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 from rulenet import RuleNetForecaster
-from rulenet.tables.examples import TrainingFile
-from rulenet.tables.facts import plain
-from rulenet.tables.series.validation import fit_and_test
+from rulenet.workflows.examples import TrainingFile
+from rulenet.workflows.facts import plain
+from rulenet.workflows.series_fitting import fit_and_test
 
 
 def measure(path: Path, lags: int, seed: int) -> dict[str, object]:

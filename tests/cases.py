@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 SIZE = 60
 MAZES_ONLY = ("acs", "acs2")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.learners.anticipatory.acs import ACS
-from rulenet.learners.anticipatory.acs2 import ACS2
+from rulenet.systems.anticipatory.acs import ACS
+from rulenet.systems.anticipatory.acs2 import ACS2
 
 NORTH, EAST = 0, 2
 MAZE5 = rn.Maze("maze5")

@@ -44,7 +44,7 @@ def test_a_second_process_compiles_nothing(run_python, filled):
 EVERYTHING = """
 import rulenet as rn
 from rulenet.compiled import compile_listeners
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 heard = []
 compile_listeners.append(lambda: heard.append(True))
@@ -83,17 +83,28 @@ def test_a_damaged_cache_is_rebuilt_and_an_old_one_deleted(
     run_python, filled, tmp_path
 ):
     folder = shutil.copytree(filled, tmp_path / "cache")
-    for pattern in "*start*.nbi", "*.nbc":
-        for path in folder.rglob(pattern):
-            path.write_bytes(b"")  # As a power cut can leave it.
-    stale, recent, foreign, misnamed = "a" * 16, "b" * 16, "c" * 16, "numba_project"
-    for name in stale, recent, foreign, misnamed:
-        (folder / name).mkdir()
-        (folder / name / "loop.run-9.py311.nbi").touch()
-    (folder / foreign / "notes.txt").touch()
+    for path in folder.iterdir():
+        path.write_bytes(b"")  # As a power cut can leave it.
+    stale = folder / "old.rulenet-kernel"
+    for path in stale, folder / "new.rulenet-kernel", folder / "of-another.nbc":
+        path.touch()
+        if path.stem != "new":
+            os.utime(path, (0, 0))
     before = set(folder.iterdir())
-    for path in before - {folder / recent}:
-        os.utime(path, (0, 0))
     assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == COLD
     assert run_python(MATCH, NUMBA_CACHE_DIR=folder) == WARM
-    assert set(folder.iterdir()) == before - {folder / stale}
+    assert set(folder.iterdir()) == before - {stale}
+
+
+def test_only_an_edit_to_a_kernels_own_source_compiles_it_again(
+    run_python, filled, tmp_path
+):
+    site = shutil.copytree(Path(rulenet.__file__).parent, tmp_path / "site/rulenet")
+    folder = shutil.copytree(filled, tmp_path / "cache")
+    for path in site.rglob("*.py"):  # As Git checks them out on Windows.
+        path.write_text(path.read_text("utf-8"), "utf-8", newline="\r\n")
+    for edited, output in ("cli/output.py", WARM), ("compiled/lanes.py", COLD):
+        with (site / edited).open("a") as file:
+            file.write("# Edited.\n")
+        answer = run_python(MATCH, PYTHONPATH=site.parent, NUMBA_CACHE_DIR=folder)
+        assert answer == output

@@ -16,7 +16,7 @@ import rulenet as rn
 from rulenet import LCSClassifier
 from rulenet.cli import main
 from rulenet.compiled import compile_listeners
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 QUICK = "--learner ycs --trials 2000 --set population_size=200 --seed 0"
 COLOURS = ["red", "green", "blue"] * 20
@@ -257,7 +257,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
 
     paper = SimpleNamespace(reproduce=reproduce)
     for name in "bull", "vasilyev":
-        monkeypatch.setitem(sys.modules, f"rulenet.experiments.{name}", paper)
+        monkeypatch.setitem(sys.modules, f"rulenet.experiments.papers.{name}", paper)
     assert run("reproduce bull --out a/b --seeds 2 --json")[0]["claims"] == [
         {"claim": "a/b", "paper": "10", "ours": "2", "verdict": "holds"}
     ]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from rulenet import Maze, Multiplexer
-from rulenet.learners.connectionist.clcs import CLCS
-from rulenet.learners.connectionist.competitive import CompetitiveNetwork
+from rulenet.systems.connectionist.clcs import CLCS
+from rulenet.systems.connectionist.competitive import CompetitiveNetwork
 
 WOODS1, MAZE5 = Maze("woods1"), Maze("maze5")
 CORRIDOR = Maze.from_text("******\n*...F*\n******", max_steps=6)

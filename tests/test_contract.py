@@ -22,7 +22,7 @@ from cases import (
 )
 
 import rulenet as rn
-from rulenet.learners.history import POINTS
+from rulenet.core.history import POINTS
 from rulenet.tasks.base import LESSON
 
 # Seeds

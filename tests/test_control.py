@@ -9,7 +9,7 @@ from gymnasium import spaces
 from worlds import Corridor, Treadmill, short_pole, track
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 BOX = spaces.Box(-1, 1, (2,))
 ENVS = {"lake": lambda: gym.make("FrozenLake-v1"), "pole": short_pole}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
+from rulenet.systems.registry import LEARNERS
 
 MAZE = rn.Maze("maze4")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.tasks.spaces import Spaces
+from rulenet.schema.spaces import Spaces
 
 
 @pytest.mark.parametrize("is_numeric", [True, False])

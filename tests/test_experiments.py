@@ -4,11 +4,11 @@ import math
 import pandas as pd
 import pytest
 
-from rulenet.experiments import bull
-from rulenet.experiments.claims import Claim, about, judge, write_claims
-from rulenet.experiments.folder import Folder
-from rulenet.learners.ycs import RBNLCS
-from rulenet.tasks.boolean import Multiplexer
+from rulenet.experiments.papers import bull
+from rulenet.experiments.papers.claims import Claim, about, judge, write_claims
+from rulenet.experiments.studies.folder import Folder
+from rulenet.systems.ycs import RBNLCS
+from rulenet.tasks.boolean.functions import Multiplexer
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ import pytest
 
 import rulenet as rn
 from rulenet.storage.sheets import defused
-from rulenet.tables import fitting, writing
-from rulenet.tables.fitting import MANY_ROWS
+from rulenet.workflows import fitting, writing
+from rulenet.workflows.fitting import MANY_ROWS
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -216,8 +216,8 @@ def test_show_gives_each_class_a_column_and_can_stop_early(run):
 
 @pytest.mark.usefixtures("all_folds")
 def test_many_classes_do_not_bury_the_scores(run, monkeypatch):
-    monkeypatch.setattr("rulenet.cli.training.MOST_LINES", 3)
-    monkeypatch.setattr("rulenet.tables.report.MOST_IN_MATRIX", 2)
+    monkeypatch.setattr("rulenet.cli.fitting.MOST_LINES", 3)
+    monkeypatch.setattr("rulenet.workflows.report.MOST_IN_MATRIX", 2)
     out, _ = run("fit shop.csv --target code --save model --report page.html")
     assert len(out.split("\n\n")[1].splitlines()) == len(rn.load("model").rules())
     assert "2 largest of 3" in "".join(Page("page.html").texts)
@@ -293,8 +293,8 @@ def test_ctrl_c_saves_only_a_model_that_has_learned(
         pressing = [lambda *_: os.kill(os.getpid(), signal.SIGINT)]
         return [progress] * stage + pressing * (stages - stage)
 
-    for module in "fitting", "series.validation":
-        monkeypatch.setattr(f"rulenet.tables.{module}.shares", press)
+    for module in "fitting", "series_fitting":
+        monkeypatch.setattr(f"rulenet.workflows.{module}.shares", press)
     Path("model").write_text("older")
     _, (note,) = run(f"fit shop.csv --target price {options} --save model", 130)
     if stage:

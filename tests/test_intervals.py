@@ -7,10 +7,10 @@ from cases import assert_outcome, outcome, reloaded
 
 import rulenet as rn
 from rulenet.compiled.rng import Rng
-from rulenet.learners.prediction import DRIFT, PRIOR
-from rulenet.rules.interval import Intervals
-from rulenet.tasks.quantities import Real, Whole
-from rulenet.tasks.schema import Schema
+from rulenet.conditions.interval import Intervals
+from rulenet.schema.quantities import Real, Whole
+from rulenet.schema.schema import Schema
+from rulenet.systems.control.prediction import DRIFT, PRIOR
 
 UNIT = Real("x", (), low=0.0, high=1.0)
 BOUNDS = {"age": (20, 80), "dose": (-0.01, 0.01)}

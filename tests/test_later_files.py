@@ -15,7 +15,9 @@ TITLE = "a,b,c,d\ne,f,g,h\n"
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rulenet.tables.fitting.MANY_ROWS", 0)  # One fold is quicker.
+    monkeypatch.setattr(
+        "rulenet.workflows.fitting.MANY_ROWS", 0
+    )  # One fold is quicker.
     table = pd.DataFrame({"city": ["Köln", "Oslo", "Rom"] * 20})
     table["paid"] = [True, False] * 30
     table["size"] = np.arange(60) % 7

@@ -9,7 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import rulenet as rn
-import rulenet.tasks.registration
+import rulenet.tasks.gym.registration
 
 FACTS = {  # Cells, perceptions, whether it needs no memory, and the sum of paths.
     "littman57": (14, 9, True, 52),
@@ -206,8 +206,8 @@ def test_an_environment_truncates_pays_and_renders():
 @pytest.mark.parametrize(
     "imports",
     [
-        "import gymnasium, rulenet.tasks.registration",
-        "import rulenet.tasks.registration; assert 'numpy' not in sys.modules",
+        "import gymnasium, rulenet.tasks.gym.registration",
+        "import rulenet.tasks.gym.registration; assert 'numpy' not in sys.modules",
     ],
 )
 def test_mazes_are_registered_in_either_order_of_imports(imports):

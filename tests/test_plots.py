@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from rulenet import YCS, Maze, plot_history
-from rulenet.learners.connectionist.view import Network
-from rulenet.learners.ycs import RBNLCS
+from rulenet.conditions.network.genome import Node, Wiring
 from rulenet.plots.maze import plot_maze
 from rulenet.plots.network import plot_network
 from rulenet.plots.wiring import MAX_LABELLED, plot_wiring
-from rulenet.rules.network.genome import Node, Wiring
-from rulenet.tasks.boolean import Multiplexer
+from rulenet.systems.connectionist.view import Network
+from rulenet.systems.ycs import RBNLCS
+from rulenet.tasks.boolean.functions import Multiplexer
 
 AWKWARD = r"$\nonsense$ <script>"  # As mathematics, it would fail to draw.
 

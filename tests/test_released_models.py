@@ -12,8 +12,8 @@ import pytest
 from models.make import answers
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
 from rulenet.storage.file import VERSION
+from rulenet.systems.registry import LEARNERS
 
 FOLDER = Path(__file__).parent / "models"
 FILES = sorted(FOLDER.glob("*/*.rulenet.gz"))

@@ -8,7 +8,7 @@ import pytest
 
 import rulenet as rn
 from rulenet.compiled.rng import Rng
-from rulenet.learners.xcs.replay import Replay
+from rulenet.systems.xcs.replay import Replay
 
 WIDTH = 7
 

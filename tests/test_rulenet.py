@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rulenet as rn
-from rulenet.tables.net import sample
+from rulenet.estimators.net import sample
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from rulenet.tables.net.columns import infer_columns
-from rulenet.tables.net.conditions import Among, Bound, merged, strength
-from rulenet.tables.net.library import build_library, roundest
-from rulenet.tables.net.output import Layer, Loss
-from rulenet.tables.net.revision import thin
-from rulenet.tables.net.sample import draw_sample
-from rulenet.tables.net.search import Rule, Search
-from rulenet.tables.net.tuning import Ramps, backward, forward
+from rulenet.estimators.net.columns import infer_columns
+from rulenet.estimators.net.conditions import Among, Bound, merged, strength
+from rulenet.estimators.net.library import build_library, roundest
+from rulenet.estimators.net.output import Layer, Loss
+from rulenet.estimators.net.revision import thin
+from rulenet.estimators.net.sample import draw_sample
+from rulenet.estimators.net.search import Rule, Search
+from rulenet.estimators.net.tuning import Ramps, backward, forward
 
 
 def searcher(kind="two classes"):

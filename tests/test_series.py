@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
+from rulenet.estimators.series.clock import Clock
 from rulenet.storage import file
-from rulenet.tables.series.clock import Clock
 
 DAYS = pd.date_range("2020-01-01", periods=400, name="day")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulenet.experiments.significance import holm, rank_test
+from rulenet.experiments.studies.significance import holm, rank_test
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -14,10 +14,10 @@ from scipy import stats
 
 import rulenet as rn
 from rulenet.cli import main
-from rulenet.experiments import report
-from rulenet.experiments.design import design
-from rulenet.experiments.identity import manifest
-from rulenet.experiments.study import FILES
+from rulenet.experiments.studies import report
+from rulenet.experiments.studies.design import design
+from rulenet.experiments.studies.identity import manifest
+from rulenet.experiments.studies.study import FILES
 
 GRID = {"population_size": [4, 200]}
 ARGUMENTS = {"tasks": ["mux6", "woods1"], "learners": "ycs", "grid": GRID}

@@ -14,9 +14,9 @@ import pytest
 
 import rulenet as rn
 from rulenet.cli import main
-from rulenet.experiments.design import design
-from rulenet.experiments.dispatch import Run, dispatch
-from rulenet.experiments.runs import Order, Outcome, run
+from rulenet.experiments.studies.design import design
+from rulenet.experiments.studies.dispatch import Run, dispatch
+from rulenet.experiments.studies.runs import Order, Outcome, run
 
 STUDY = "compare mux6 parity3 --learner ycs --seeds 5 --trials 20000"
 ENDLESS = f"compare mux6 --learner ycs --trials {10**12}"
@@ -156,7 +156,7 @@ def test_a_cluster_gives_the_same_and_outlives_a_worker(expected, start, tmp_pat
 
 
 def test_an_unreachable_scheduler_gets_one_line(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("rulenet.experiments.cluster.PATIENCE", 0.2)
+    monkeypatch.setattr("rulenet.experiments.studies.cluster.PATIENCE", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"

@@ -5,7 +5,7 @@ import pytest
 
 import rulenet as rn
 from rulenet.tasks.base import LESSON
-from rulenet.tasks.names import task_named
+from rulenet.tasks.catalogue import task_named
 
 
 def problems(task, seed=0):

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.experiments import systems, vasilyev
-from rulenet.experiments.design import with_settings
-from rulenet.experiments.systems import SYSTEMS, q_table
-from rulenet.learners.control import IntervalParameters
-from rulenet.rules.network.representation import NetworkParameters
+from rulenet.conditions.network.representation import NetworkParameters
+from rulenet.experiments.papers import systems, vasilyev
+from rulenet.experiments.papers.systems import SYSTEMS, q_table
+from rulenet.experiments.studies.design import with_settings
+from rulenet.systems.control.predicting import IntervalParameters
 
 
 def test_the_q_table_learns_the_exact_values():

@@ -36,18 +36,18 @@ def _open(path: file.PathLike, restore: Callable[[file.Contents], Any]) -> Any:
 def _whole(contents: file.Contents) -> Any:
     name = contents.header["model"]
     if name == "LCSClassifier":
-        from rulenet.tables.classifier import LCSClassifier
+        from rulenet.estimators.lcs import LCSClassifier
 
         return LCSClassifier.from_contents(contents)
     if name in RULE_NETS:
-        from rulenet.tables.net import estimators
+        from rulenet.estimators.net import estimators
 
         return getattr(estimators, name).from_contents(contents)
     if name == "RuleNetForecaster":
-        from rulenet.tables.series.forecaster import RuleNetForecaster
+        from rulenet.estimators.series.forecaster import RuleNetForecaster
 
         return RuleNetForecaster.from_contents(contents)
-    from rulenet.learners.registry import restore
+    from rulenet.systems.registry import restore
 
     return restore(contents)
 
@@ -55,6 +55,6 @@ def _whole(contents: file.Contents) -> Any:
 def _light(contents: file.Contents) -> Any:
     if contents.header["model"] not in RULE_NETS:
         return _whole(contents)
-    from rulenet.tables.net.predictor import restore_predictor
+    from rulenet.estimators.net.predictor import restore_predictor
 
     return restore_predictor(contents)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import rulenet as rn
-from rulenet.learners.registry import LEARNERS
 from rulenet.storage.file import VERSION
+from rulenet.systems.registry import LEARNERS
 
 SMALL = {"population_size": 40, "random_state": 0}
 

@@ -10,10 +10,11 @@ from typing import Annotated
 
 import typer
 
+from rulenet.cli.fitting import fit
+from rulenet.cli.learning import learn
 from rulenet.cli.output import note
 from rulenet.cli.papers import reproduce
 from rulenet.cli.studies import compare
-from rulenet.cli.training import fit, learn
 from rulenet.cli.using import evaluate, predict, show
 from rulenet.compiled import compile_listeners
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulenet.storage import atomic
-from rulenet.tables.facts import in_words, plain
+from rulenet.workflows.facts import in_words, plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +61,7 @@ def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
 
 
 def print_csv(table: "pd.DataFrame") -> None:
-    from rulenet.tables.writing import csv_blocks
+    from rulenet.workflows.writing import csv_blocks
 
     for text in csv_blocks(table):
         sys.stdout.write(_inert(text) if sys.stdout.isatty() else text)

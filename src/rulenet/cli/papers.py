@@ -37,7 +37,7 @@ def reproduce(
     claims = []
     for name, folder in folders.items():
         with resumable(folder), progress_bar(f"Reproducing {name}") as progress:
-            experiment = import_module(f"rulenet.experiments.{name}")
+            experiment = import_module(f"rulenet.experiments.papers.{name}")
             claims += experiment.reproduce(folder, progress=progress, **given)
     if as_json:
         print_json({"out": str(out), "claims": [claim._asdict() for claim in claims]})

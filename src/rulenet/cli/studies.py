@@ -44,8 +44,8 @@ def compare(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare learners and settings on tasks, over seeds."""
-    from rulenet.experiments import study
-    from rulenet.learners.registry import LEARNERS
+    from rulenet.experiments.studies import study
+    from rulenet.systems.registry import LEARNERS
 
     # The parser takes the second name of `--learner xcs ycs` for a task.
     tasks = [word for word in words if word not in LEARNERS]

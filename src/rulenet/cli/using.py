@@ -42,8 +42,8 @@ def rules_of(model: Any, top: int | None = None) -> "pd.DataFrame":
 
 
 def _on_files(model: Any) -> Any:
-    from rulenet.tables.files import FileModel
-    from rulenet.tables.series.files import FileForecaster
+    from rulenet.workflows.files import FileModel
+    from rulenet.workflows.series_files import FileForecaster
 
     return FileForecaster(model) if hasattr(model, "lags") else FileModel.of(model)
 
@@ -101,7 +101,7 @@ def evaluate(
 
     loaded = load_for_use(model)
     if not hasattr(loaded, "rule_set_"):
-        from rulenet.tasks.names import is_file_name, score_facts, task_named
+        from rulenet.tasks.catalogue import is_file_name, score_facts, task_named
 
         learner = learner_of(loaded)
         if learner.schema_.is_multi_step or not is_file_name(subject):

@@ -1,111 +1,85 @@
-"""Keeping compiled kernels on disk, and telling listeners when one is missing."""
+"""Keeping compiled kernels on disk, and telling listeners when one is missing.
+
+Numba's own cache watches one source file, and lists a function's kernels in an index
+that two processes can spoil. Here each kernel is one file, named by all it came from.
+"""
 
 import hashlib
 import os
+import pickle
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from inspect import getmodule
 from pathlib import Path
-from pickle import UnpicklingError
-from shutil import rmtree
 from time import time
 from typing import Any
 from uuid import uuid4
 
+import numba
 import numpy as np
-from numba.core import caching, config, types
+from numba.core import caching, compiler, config, serialize, types
 from numba.misc.appdirs import user_cache_dir
 
 from rulenet.compiled import compile_listeners
+from rulenet.compiled.source import digest_of, is_ours
 
-_PACKAGE = Path(__file__).parents[1]
+_SUFFIX = ".rulenet-kernel"
 _KEPT_FOR = 30 * 24 * 3600  # Seconds.
 
 
-@cache
-def source_digest() -> str:
-    """Tell this rulenet from any whose source differs."""
-    digest = hashlib.sha256()
-    for source in sorted(_PACKAGE.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _directory() -> Path:
-    """Name the directory after all our source; Numba alone watches just one file."""
-    build = f"{config.BOUNDSCHECK} {np.__version__} {source_digest()}"
-    name = hashlib.sha256(build.encode()).hexdigest()[:16]
-    directory = Path(config.CACHE_DIR or user_cache_dir("rulenet"), name)
-    with suppress(OSError):
-        os.utime(directory)  # In use, so not to be pruned.
-    return directory
-
-
-@cache
-def _prune() -> None:
-    """Delete the directories of other sources that have long gone unused.
-
-    The parent may be shared, so only a directory that holds nothing but kernels goes.
-    """
-    for directory in _directory().parent.glob("[0-9a-f]" * 16):
-        with suppress(OSError):
-            is_old = time() - directory.stat().st_mtime > _KEPT_FOR
-            if is_old and not directory.is_symlink():
-                files = list(directory.iterdir())
-                if files and all({".nbi", ".nbc"} & {*f.suffixes} for f in files):
-                    rmtree(directory)
-
-
-def is_hashed(definition: Any) -> bool:
-    """Say whether an edit to `definition` changes the cache's directory."""
-    file = getattr(getmodule(definition), "__file__", None)
-    return file is not None and Path(file).is_relative_to(_PACKAGE)
-
-
-def _is_own(kind: Any) -> bool:
-    """Say whether every class within a Numba type is covered by the source hash."""
-    if not isinstance(kind, types.BaseNamedTuple):
-        return not isinstance(kind, types.BaseTuple) or all(map(_is_own, kind))
-    return is_hashed(kind.instance_class) and all(map(_is_own, kind))
-
-
-class _Locator(caching.InTreeCacheLocator):
-    def get_cache_path(self) -> str:
-        return str(_directory())
-
-    def get_source_stamp(self) -> int:
-        return 0  # The directory's name says it all, so installs can share it.
-
-    def ensure_cache_path(self) -> None:
-        with suppress(OSError):  # With nowhere to write, compile at every start.
-            super().ensure_cache_path()
-
-
-class _Storage(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
-
-
-class KernelCache(caching.FunctionCache):
-    _impl_class = _Storage
+class KernelCache(caching.NullCache):
+    def __init__(self, function: Any) -> None:
+        self.function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler, which doubles a warm start.
-        try:
-            result = self._load_overload(signature, context)
-        except (OSError, EOFError, UnpicklingError):  # Out of reach, or cut short.
-            result = None
-            with suppress(OSError):
-                self.flush()
-        if result is None:
-            for listener in compile_listeners:
-                listener()
-        return result
+        # A file may be missing, out of reach or cut short.
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            if path := self._path(signature, context):
+                saved = pickle.loads(path.read_bytes())
+                with suppress(OSError):
+                    os.utime(path)  # In use, so not to be pruned.
+                return compiler.CompileResult._rebuild(context, *saved)
+        for listener in compile_listeners:
+            listener()
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        # Numba would number its files, and two processes can pick the same number.
-        self._cache_file._data_name = lambda _: f"{uuid4().hex}.nbc"
-        if all(map(_is_own, signature)):
-            with suppress(OSError):
-                super().save_overload(signature, result)
-                _prune()
+        path = self._path(signature, result.target_context)
+        if path is None or result.library.has_dynamic_globals:
+            return
+        with suppress(OSError):  # With nowhere to write, compile at every start.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_stem(uuid4().hex)
+            draft.write_bytes(serialize.dumps(result._reduce()))
+            draft.replace(path)
+            _prune(path.parent)
+
+    def _path(self, signature: Any, context: Any) -> Path | None:
+        definitions = [self.function, *_classes(signature)]
+        if not all(map(is_ours, definitions)):
+            return None
+        versions = sys.implementation.cache_tag, numba.__version__, np.__version__
+        machine = context.codegen().magic_tuple(), config.BOUNDSCHECK
+        names = [f"{d.__module__}.{d.__qualname__}" for d in definitions]
+        key = f"{versions} {machine} {names} {signature} {digest_of(definitions)}"
+        name = f"{self.function.__name__}-{hashlib.sha256(key.encode()).hexdigest()}"
+        return Path(config.CACHE_DIR or user_cache_dir("rulenet"), name + _SUFFIX)
+
+
+def _classes(kinds: Any) -> Iterator[type]:
+    """List the NamedTuples within some Numba types."""
+    for kind in kinds:
+        if isinstance(kind, types.BaseNamedTuple):
+            yield kind.instance_class
+        if isinstance(kind, types.BaseTuple):
+            yield from _classes(kind)
+
+
+@cache
+def _prune(folder: Path) -> None:
+    """Delete the kernels that have long gone unused. The folder may be shared."""
+    for path in folder.glob(f"*{_SUFFIX}"):
+        with suppress(OSError):
+            if time() - path.stat().st_mtime > _KEPT_FOR:
+                path.unlink()

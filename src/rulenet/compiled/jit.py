@@ -15,7 +15,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import is_jitted, lower_builtin
 
-from rulenet.compiled.cache import KernelCache, is_hashed
+from rulenet.compiled.cache import KernelCache
+from rulenet.compiled.source import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -28,7 +29,7 @@ def kernel(function: Function) -> Function:
     # Without Numba's runtime (_nrt) code counts no references.
     options: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher: Any = njit(**options)(function)
-    if is_jitted(dispatcher) and is_hashed(function):
+    if is_jitted(dispatcher) and is_ours(function):
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -49,7 +50,7 @@ def guarded(function: Function) -> Function:
 def compiled(cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods, which stay plain Python elsewhere."""
     if any(known.__name__ == cls.__name__ for known in _methods):
-        if is_hashed(cls):  # Numba would run the other class's code.
+        if is_ours(cls):  # Numba would run the other class's code.
             raise TypeError(f"a compiled class named {cls.__name__} already exists")
         cls.__name__ = cls.__qualname__ = f"{cls.__name__}{len(_methods)}"
     _methods[cls] = {

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
-from rulenet.learners.base import Learner
-from rulenet.tasks.layout import COMPASS, EMPTY, FOOD
-from rulenet.tasks.maze import Maze
+from rulenet.learner.base import Learner
+from rulenet.tasks.mazes.layout import COMPASS, EMPTY, FOOD
+from rulenet.tasks.mazes.maze import Maze
 
 CELL = 0.6  # Inches to a square.
 MAX_SIDE = 24  # Squares. A larger maze shrinks, and loses its numbers.

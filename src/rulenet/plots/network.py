@@ -10,10 +10,10 @@ from matplotlib.patches import Patch
 
 from rulenet.checks import Within, checked
 from rulenet.plots.style import literal
-from rulenet.tasks.schema import Schema
+from rulenet.schema.schema import Schema
 
 if TYPE_CHECKING:
-    from rulenet.learners.connectionist.view import Network
+    from rulenet.systems.connectionist.view import Network
 
 CELL = 0.2  # Inches to a weight.
 MAX_LABELLED = 64  # More columns than this get a scale in place of their names.

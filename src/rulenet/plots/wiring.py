@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from rulenet.conditions.network.genome import Node, Wiring
 from rulenet.plots.style import literal
-from rulenet.rules.network.genome import Node, Wiring
 
 MAX_LABELLED = 64  # Wider networks get their links alone.
 MAX_NAME = 32

@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from rulenet.storage.atomic import replace
 from rulenet.storage.migrations import migrate
 
-VERSION = 2
+VERSION = 3
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 
@@ -72,7 +72,7 @@ def read(path: PathLike) -> Contents:
     if metadata.get("sha256") != _digest(header, arrays):
         raise ValueError(f"{path} is damaged: its checksum does not match")
     try:
-        migrate(fields := json.loads(header), version)
+        migrate(fields := json.loads(header), arrays, version)
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise ValueError(f"{path} is damaged: its header cannot be read") from None
     return Contents(fields, arrays)

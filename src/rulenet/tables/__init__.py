@@ -1,1 +1,1 @@
-"""Tables: reading files, encoding columns and the scikit-learn estimators."""
+"""Reading a file into a DataFrame."""

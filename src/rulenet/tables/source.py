@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from rulenet.checks import checked
+from rulenet.schema.features import Value
 from rulenet.storage.file import PathLike
 from rulenet.tables.cells import spelled
 from rulenet.tables.names import name_key
 from rulenet.tables.reading import Habits, Kind, Reader
-from rulenet.tasks.features import Value
 
 Categories = tuple[Value, ...] | None  # None for a column of numbers.
 DIGITS = {"false": "0", "true": "1"}

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
-from rulenet.tasks.features import Bits
-from rulenet.tasks.schema import PAYOFF, Schema
+from rulenet.schema.features import Bits
+from rulenet.schema.schema import PAYOFF, Schema
 
 LESSON = 4096  # Trials whose inputs are drawn ahead together.
 FEW_INPUTS = 4096  # Up to so many inputs are listed once, and answers to them kept.
@@ -108,7 +108,7 @@ def as_task(given: object) -> Task:
             "expected a task, such as Multiplexer(11), or a Gymnasium environment "
             f"with an observation_space, not {given!r}"
         )
-    from rulenet.tasks.environment import Environment
+    from rulenet.tasks.gym.environment import Environment
 
     return Environment(given)  # type: ignore[arg-type]
 

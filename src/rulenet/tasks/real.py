@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
+from rulenet.schema.features import Bits
+from rulenet.schema.parts import Part
+from rulenet.schema.quantities import MAX_VALUE, Real
+from rulenet.schema.schema import MAX_BITS, MAX_REWARD, Schema
 from rulenet.tasks.base import LESSON, Indices, Policy, Task
-from rulenet.tasks.features import Bits
-from rulenet.tasks.parts import Part
-from rulenet.tasks.quantities import MAX_VALUE, Real
-from rulenet.tasks.schema import MAX_BITS, MAX_REWARD, Schema
 
 Floats = NDArray[np.float64]
 EXAM = 4096  # The points that an error is taken on.

@@ -1,0 +1,1 @@
+"""Making a small model of a large one."""

@@ -1,0 +1,146 @@
+"""Cutting a population down to the few rules that keep its behaviour."""
+
+import heapq
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compaction.merging import merge
+from rulenet.conditions.base import NOBODY
+from rulenet.schema.features import Bits
+from rulenet.tasks.base import External, Indices, Task
+
+if TYPE_CHECKING:
+    from rulenet.learner.base import Learner
+
+POLL = 2**22  # Pairs of an input and a rule that are held at once.
+ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
+
+
+def cut_down(model: "Learner", inputs: Bits, task: Task | None) -> None:
+    """Take out of a model the rules that its actions at `inputs` can do without."""
+    schema = model.schema_
+    if isinstance(task, External) and merge(model, inputs, cast(Any, task)):
+        return
+    cut = Cut(model, inputs)
+    cut.keep_actions()
+    if isinstance(task, External) and schema.has_reals:
+        cut.keep_score(task)
+    elif task and schema.is_multi_step and cut.kept.any():
+        cut.widen()  # Rules that were learned over many steps are narrow.
+        cut = Cut(cut.apply(), inputs)
+        cut.keep_actions()
+    cut.apply()
+
+
+class Cut:
+    """A model whose rules are taken out and put back.
+
+    A rule is a row of `rules()`. The model itself says what any of them do together, so
+    this holds for every way of voting.
+    """
+
+    def __init__(self, model: "Learner", inputs: Bits) -> None:
+        self.model, self.inputs = model, inputs
+        self.wanted = self.model._decide(inputs)[0]
+        book, state = self.model._rulebook(), self.model._learned()
+        self.rule_in_slot, self.copies = book.rows, state.arrays["numerosity"].copy()
+        self.kept = np.zeros(len(book.genomes), bool)
+        self.reach, self.is_loyal = self._survey()
+
+    def keep_actions(self) -> None:
+        """Keep few rules that match what all did, and take the same actions there."""
+        self._cover(np.flatnonzero(self.is_loyal))
+        self._cover(np.flatnonzero(~self.is_loyal))
+        while (is_wrong := self._differs(slice(None))).any():
+            missing = [is_wrong[rows].any() for rows in self.reach] & ~self.kept
+            self.kept |= missing if missing.any() else True
+        holders = self._holders()
+        for rule in sorted(
+            np.flatnonzero(self.kept), key=lambda r: (len(self.reach[r]), -r)
+        ):
+            rows = self.reach[rule]
+            self.kept[rule] = False
+            if (holders[rows] == 1).any() or self._differs(rows).any():
+                self.kept[rule] = True
+            holders[rows] -= not self.kept[rule]
+
+    def widen(self) -> None:
+        """Rid the kept rules of tests that no input needs, if the actions stay."""
+        state = self.apply()._learned()
+        representation = self.model._representation(state.schema)
+        before = (genomes := state.arrays["genomes"]).copy()
+        is_contested = self._holders(np.flatnonzero(self.kept & ~self.is_loyal)) > 0
+        for slot in state.slots:
+            if self.is_loyal[rule := self.rule_in_slot[slot]]:
+                is_other = self.wanted != self.wanted[self.reach[rule][0]]
+                others = self.inputs[is_other | is_contested]
+                genomes[slot] = representation.widen(genomes[slot], others)
+        if self._differs(slice(None)).any():
+            genomes[:] = before
+
+    def keep_score(self, task: Task) -> None:
+        """Drop more, those that decide least first, while the score is no lower."""
+        bar, needed = self.apply().evaluate(task), np.zeros_like(self.kept)
+        left = ATTEMPTS
+        while left > 0 and (spare := np.flatnonzero(self.kept & ~needed).tolist()):
+            spare.sort(key=self._influence)
+            for count in len(spare) >> np.arange(1, len(spare).bit_length() + 1):
+                left -= 1
+                self.kept[dropped := spare[: max(1, count)]] = False
+                if self.kept.any() and self.apply().evaluate(task) >= bar:
+                    break
+                self.kept[dropped] = True
+                if count <= 1:
+                    needed[dropped] = True
+                    break
+
+    def apply(self) -> "Learner":
+        numerosity = self.model._learned().arrays["numerosity"]
+        numerosity[:] = self.copies * self.kept[self.rule_in_slot]
+        self.model._running = None
+        return self.model
+
+    def _survey(self) -> tuple[list[Indices], NDArray[np.bool_]]:
+        """List the inputs that each rule matches, and whether it is always followed."""
+        count, rows, rules = len(self.kept), [], []
+        is_loyal, step = np.ones(count, bool), max(1, POLL // count)
+        for start in range(0, len(self.inputs), step):
+            actions = self.model._poll(self.inputs[start : start + step])
+            row, rule = np.nonzero(actions != NOBODY)
+            is_loyal[rule[actions[row, rule] != self.wanted[start + row]]] = False
+            rows.append((start + row).astype(np.int32))
+            rules.append(rule.astype(np.int32))
+        rule = np.concatenate(rules)
+        ends = np.bincount(rule, minlength=count).cumsum()[:-1]
+        return np.split(np.concatenate(rows)[rule.argsort()], ends), is_loyal
+
+    def _cover(self, candidates: Indices) -> None:
+        """Add rules greedily. An input counts for more, the fewer of them match it."""
+        worth = (self._holders() == 0) / np.maximum(self._holders(candidates), 1)
+        queue = [(-np.inf, rule) for rule in candidates.tolist()]
+        while queue:  # A rule's gain only falls, so most need no second look.
+            rule = heapq.heappop(queue)[1]
+            gain = worth[self.reach[rule]].sum()
+            if gain and queue and (-gain, rule) > queue[0]:
+                heapq.heappush(queue, (-gain, rule))
+            elif gain:
+                self.kept[rule], worth[self.reach[rule]] = True, 0
+
+    def _holders(self, rules: Indices | None = None) -> Indices:
+        """Count, for each input, these rules or the kept ones that match it."""
+        holders = np.zeros(len(self.inputs), np.int64)
+        for rule in np.flatnonzero(self.kept) if rules is None else rules:
+            holders[self.reach[rule]] += 1
+        return holders
+
+    def _differs(self, rows: Indices | slice) -> NDArray[np.bool_]:
+        return self.apply()._decide(self.inputs[rows])[0] != self.wanted[rows]
+
+    def _influence(self, rule: int) -> int:
+        """Count the inputs that get another action without a rule."""
+        rows = self.reach[rule]
+        before, self.kept[rule] = self._differs(rows).sum(), False
+        after, self.kept[rule] = self._differs(rows).sum(), True
+        return int(after - before)

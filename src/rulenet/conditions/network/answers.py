@@ -1,0 +1,161 @@
+"""The index of network rules that keep no state: their answers to inputs.
+
+Running a rule on 512 inputs costs far less than 512 runs, so answers are kept:
+
+- to every pattern of bits, for good, where there are few patterns;
+- else to all the rows at hand, where those are few and may come again;
+- else to the next 512 rows.
+
+A handful of rows does not repay that, and each is run through the `Panels`.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compiled.jit import compiled
+from rulenet.compiled.lanes import (
+    LANES,
+    PICKS_AT_ONCE,
+    PICKS_IN_PARTS,
+    WORDS,
+    Words,
+    column,
+    vectors,
+    word_of,
+)
+from rulenet.conditions.base import NOBODY, Genomes
+from rulenet.conditions.network.dynamics import Course, Dynamics
+from rulenet.conditions.network.genome import entry_of, set_entry
+from rulenet.conditions.network.panels import Panels
+from rulenet.schema.features import Bits
+from rulenet.tasks.base import FEW_INPUTS
+
+FEW_BITS = FEW_INPUTS.bit_length() - 1
+# Single rows that cost less than one block.
+HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
+NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
+KEPT, START, STOP, LANE, ASKED = range(5)
+
+
+@compiled
+class Answers(NamedTuple):
+    course: Course
+    dynamics: Dynamics
+    panels: Panels
+    window: NDArray[np.int64]  # Answers are kept from START to before STOP.
+    inputs: Words  # [block, node]
+    matches: Words  # [64 rows, slot]
+    outputs: Words  # [64 rows, slot]: whether the nodes agree on 1.
+    stride: int  # Of those two.
+
+    @classmethod
+    def empty(cls, course: Course, slots: int) -> Self:
+        blocks = FEW_INPUTS // LANES
+        stride = slots + WORDS  # A power of two would crowd one cache set.
+        return cls(
+            course,
+            Dynamics.of(course),
+            Panels.empty(course, slots),
+            np.zeros(5, np.int64),
+            vectors(blocks, course.nodes),
+            vectors(blocks, stride),
+            vectors(blocks, stride),
+            stride,
+        )
+
+    def steer(self, genome: Genomes, observation: Bits, goal: Bits) -> None:
+        """The first cycle leads to the goal, and so does every later one."""
+        for node, own in enumerate(observation):
+            set_entry(
+                genome, node, entry_of(genome, node, own, observation), goal[node]
+            )
+            set_entry(genome, node, entry_of(genome, node, own, goal), goal[node])
+
+    def forget(self) -> None:
+        window = self.window
+        window[ASKED] = 0
+        if window[KEPT] == ROWS:
+            window[KEPT] = window[START] = window[STOP] = 0
+
+    def turn_to(self, inputs: Bits, row: int) -> bool:
+        window, rows, nodes = self.window, len(inputs), self.course.nodes
+        kept = window[KEPT]
+        if kept == PATTERNS or (kept == ROWS and window[START] <= row < window[STOP]):
+            return False
+        start, stop, window[KEPT] = 0, rows, ROWS
+        # A batch is gone through from its first row, unlike an environment's store.
+        is_single = rows <= (LANES if row else HANDFUL)
+        if nodes <= FEW_BITS and not HANDFUL < rows <= (1 << nodes) - LANES:
+            stop, window[KEPT] = 1 << nodes, PATTERNS
+        elif self.panels.members and is_single and window[ASKED] < HANDFUL:
+            window[ASKED] += 1  # Rows that keep coming are worth a block after all.
+            window[KEPT] = PANELS
+            return bool(kept != PANELS)
+        elif rows > FEW_INPUTS:
+            start = row - row % LANES
+            stop = min(rows, start + LANES)
+        window[START], window[STOP] = start, stop
+        self.transpose(inputs)
+        return True
+
+    def transpose(self, inputs: Bits) -> None:
+        """Give each input of the window a lane."""
+        window, nodes = self.window, self.course.nodes
+        for word in range(self.blocks() * WORDS):
+            for node in range(nodes):
+                bits = np.uint64(0)
+                for bit in range(64):  # Spare lanes repeat a row: that adds no period.
+                    row = min(window[START] + 64 * word + bit, window[STOP] - 1)
+                    if window[KEPT] == PATTERNS:
+                        bits |= np.uint64(row >> node & 1) << bit
+                    else:
+                        bits |= np.uint64(inputs[row, node]) << bit
+                block = word // WORDS
+                self.inputs[(block * nodes + node) * WORDS + word % WORDS] = bits
+
+    def blocks(self) -> int:
+        return int(self.window[STOP] - self.window[START] + LANES - 1) // LANES
+
+    def enter(self, genome: Genomes, slot: int, twin: int) -> None:
+        matches, outputs, stride = self.matches, self.outputs, self.stride
+        if self.window[KEPT] == PANELS:
+            self.panels.enter(genome, slot)
+        elif twin != NOBODY:
+            for word in range(self.blocks() * WORDS):
+                matches[word * stride + slot] = matches[word * stride + twin]
+                outputs[word * stride + slot] = outputs[word * stride + twin]
+        else:
+            for block in range(self.blocks()):
+                off, on = self.dynamics.run(genome, self.inputs, block)
+                for word in range(WORDS):
+                    at = (block * WORDS + word) * stride + slot
+                    matches[at] = word_of(off | on, word)
+                    outputs[at] = word_of(on, word)
+
+    def match(self, inputs: Bits, row: int, found: Words) -> None:
+        window = self.window
+        if window[KEPT] == PANELS:
+            self.panels.run(inputs[row], False)
+            self.panels.match(found)
+            return
+        lane = int(row - window[START])
+        if window[KEPT] == PATTERNS:
+            lane = 0
+            for node in range(self.course.nodes):
+                lane |= int(inputs[row, node]) << node
+        window[LANE], first = lane, (lane >> 6) * self.stride // WORDS
+        for word in range(len(found)):
+            if found[word]:
+                matching = np.uint64(0)
+                for byte in range(8):
+                    flags = column(self.matches, first + 8 * word + byte, lane & 63)
+                    matching |= np.uint64(flags) << 8 * byte
+                found[word] &= matching
+
+    def side(self, slot: int) -> int:
+        if self.window[KEPT] == PANELS:
+            return self.panels.side(slot)
+        lane = int(self.window[LANE])
+        return int(self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63) & 1)

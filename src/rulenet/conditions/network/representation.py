@@ -1,0 +1,171 @@
+"""Network rules as Python sees them: their parameters, and their text."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from rulenet.checks import Parameters, Rate, Within
+from rulenet.conditions.base import Genomes, Representation
+from rulenet.conditions.network.answers import Answers
+from rulenet.conditions.network.dynamics import Course, Dynamics
+from rulenet.conditions.network.genome import (
+    HEAD,
+    K_SHIFT,
+    MAX_CONNECTIVITY,
+    Wiring,
+    are_valid,
+    pack,
+    parse_node,
+    table_at,
+    unpack,
+)
+from rulenet.conditions.network.reading import Reader, run_all
+from rulenet.conditions.network.rules import Index, NetworkRules
+from rulenet.schema.features import Bits
+from rulenet.schema.schema import Schema
+
+Connectivity = Annotated[int, Within(1, MAX_CONNECTIVITY)]
+Cycles = Annotated[int, Within(1, 10_000)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkParameters(Parameters):
+    """The parameters of network rules, with the symbols of Bull (2008).
+
+    Attributes:
+        min_connectivity: The lowest K of a new rule.
+        max_connectivity: The highest.
+        connectivity_per: Whether K is drawn once for a "rule" or for each "node".
+        mutate_connectivity: Whether K moves up or down by one, at the mutation rate.
+        cycles: T, how long a network runs on an input.
+        agreement: φ, the share of nodes that must hold one value for a match.
+        agreement_cycles: ψ, for how many of the last cycles they must hold it.
+        agreement_of: Whether the "same_nodes" must hold it throughout, or enough
+            nodes in "each_cycle".
+        agreement_rounding: Whether φN is rounded "up" or "down".
+    """
+
+    min_connectivity: Connectivity = 1
+    max_connectivity: Connectivity = 5
+    connectivity_per: Literal["rule", "node"] = "rule"
+    mutate_connectivity: bool = False
+    cycles: Cycles | None = 100
+    agreement: Rate | None = 0.75
+    agreement_cycles: Cycles | None = 2
+    agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
+    agreement_rounding: Literal["up", "down"] = "up"
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.min_connectivity > self.max_connectivity:
+            raise ValueError("min_connectivity must not exceed max_connectivity")
+        if (course := self._course(1)).held_cycles > course.cycles:
+            raise ValueError("agreement_cycles must not exceed cycles")
+
+    def _usual_course(self) -> tuple[int, float, int]:
+        """Give the T, φ and ψ that None stands for."""
+        return 100, 0.75, 2
+
+    def _course(self, nodes: int) -> Course:
+        cycles, agreement, held_cycles = self._usual_course()
+        rounded = math.ceil if self.agreement_rounding == "up" else math.floor
+        share = (self.agreement or agreement) * nodes
+        return Course(
+            nodes,
+            self.cycles or cycles,
+            self.agreement_cycles or held_cycles,
+            max(1, rounded(round(share, 9))),  # 0.28 * 25 is 7, not just above.
+            self.agreement_of == "same_nodes",
+        )
+
+
+@dataclass(frozen=True)
+class Networks(Representation):
+    size_name = "mean_k"
+    reads_examples = True
+    derived_columns = ("text", "k")
+
+    schema: Schema
+    parameters: NetworkParameters
+
+    @property
+    def nodes(self) -> int:
+        return self.schema.width
+
+    @property
+    def words(self) -> int:
+        return table_at(self.nodes)
+
+    @property
+    def course(self) -> Course:
+        return self.parameters._course(self.nodes)
+
+    def index(self, slots: int) -> Index:
+        return Answers.empty(self.course, slots)
+
+    def reader(self, examples: Bits, exact_bits: int) -> Reader:
+        run = partial(run_all, Dynamics.of(self.course))
+        return Reader(self.schema, run, examples, exact_bits)
+
+    def node_names(self) -> list[str]:
+        """Name what each node reads besides other nodes."""
+        return self.schema.bit_names()
+
+    def compile(self, genomes: Genomes) -> NetworkRules:
+        parameters = self.parameters
+        return NetworkRules(
+            genomes,
+            self.index(len(genomes)),
+            self.schema.width,
+            len(self.schema.actions),
+            parameters.min_connectivity,
+            parameters.max_connectivity,
+            parameters.connectivity_per == "node",
+            parameters.mutate_connectivity,
+            np.zeros(self.nodes, np.uint8),
+        )
+
+    def are_valid(self, genomes: Genomes) -> bool:
+        actions = len(self.schema.actions)
+        in_order = actions != 2 or (genomes[:, :HEAD] == (0, 1)).all()
+        return bool(in_order) and are_valid(genomes, actions)
+
+    def columns(self, genomes: Genomes) -> dict[str, Any]:
+        actions = self.schema.actions
+        return {
+            "condition": [" ".join(map(str, unpack(row))) for row in genomes],
+            "action": [f"{actions[a]} or {actions[b]}" for a, b in genomes[:, :HEAD]],
+            "k": (genomes[:, HEAD + 1 :: 2] >> K_SHIFT).mean(axis=1),
+        }
+
+    def parse(self, condition: str, action: Any) -> Genomes:
+        width, texts = self.nodes, condition.split()
+        if len(texts) != width:
+            raise ValueError(f"a network has {width} nodes, not {len(texts)}")
+        nodes = [parse_node(text, width) for text in texts]
+        return pack(nodes, self._pair(str(action)))
+
+    def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
+        return len(condition.split()), str(action).split(" or ")
+
+    def _pair(self, text: str) -> list[int]:
+        names = list(map(str, self.schema.actions))
+        for first, name in enumerate(names[:1] if len(names) == 2 else names):
+            second = text.removeprefix(f"{name} or ")
+            if second != text and second in names[len(names) == 2 :]:
+                return [first, names.index(second)]
+        example = f"{names[0]} or {names[-1]}"
+        raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
+
+    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
+        return list(map(self.reader(examples, exact_bits=12).summary, genomes))
+
+    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
+        return list(map(self.reader(examples, exact_bits=20).account, genomes))
+
+    def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
+        title = self.reader(examples, exact_bits=20).summary(genome)
+        return Wiring(self.node_names(), unpack(genome), title)

@@ -1,0 +1,1 @@
+"""The compiled core: population, prediction array, GA and trial loop."""

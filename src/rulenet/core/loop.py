@@ -1,0 +1,183 @@
+"""The one trial loop, and the other ways in to a learner's compiled code."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.compiled.jit import inlined, kernel
+from rulenet.conditions.base import NOBODY
+from rulenet.core.history import SUMS, History
+from rulenet.core.population import (
+    CONNECTIONS,
+    COPIES,
+    DISTINCT,
+    MATCHED,
+    MATCHED_ROW,
+    Population,
+)
+from rulenet.core.prediction_array import PredictionArray
+from rulenet.schema.features import Bits
+from rulenet.tasks.base import LESSON, Indices, World
+
+Floats = NDArray[np.float64]
+
+
+class Step(NamedTuple):
+    """What came of an action. `row` and `after` are rows of the lesson's inputs."""
+
+    row: int
+    action: int
+    reward: float
+    after: int
+    number: int  # Within its trial, from 0.
+    is_over: bool  # The task has ended, so nothing more is to be expected.
+    is_last: bool  # It is over, or cut short by the cap on steps.
+    explores: bool
+
+
+class Agent(Protocol):
+    """The compiled side of a learner."""
+
+    @property
+    def population(self) -> Population: ...
+
+    @property
+    def prediction_array(self) -> PredictionArray: ...
+
+    def enlist(self, slot: int) -> None:
+        """Take up a rule that was saved or given."""
+
+    def populate(self) -> None:
+        """Make the rules that learning starts from."""
+
+    def consult(self, inputs: Bits, row: int) -> None:
+        """Match a row and fill the prediction array, learning nothing."""
+
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        """Choose an action in a trial. An exploit trial fills the prediction array."""
+
+    def reinforce(self, inputs: Bits, step: Step) -> float:
+        """Learn from the outcome of `choose`, and give the payoff that it was worth."""
+
+    def census(self, figures: Floats) -> None:
+        """Write the learner's own columns of the history."""
+
+
+class Memory(Protocol):
+    """What a model keeps from step to step. A model without one has None."""
+
+    def perceive(self, observation: Bits, action: int) -> None:
+        """Take the step that `action` led to. With NOBODY, an episode begins."""
+
+    def show(self, inputs: Bits, row: int) -> tuple[Bits, int]:
+        """Give what rules are shown for the row that was last perceived."""
+
+    def episode(self) -> list[NDArray[Any]]:
+        """In Python, list the arrays that `perceive` changes."""
+
+
+@inlined
+def show(memory: Memory | None, inputs: Bits, row: int) -> tuple[Bits, int]:
+    if memory is None:  # Settled when compiling.
+        return inputs, row
+    return memory.show(inputs, row)
+
+
+@inlined
+def perceive(
+    agent: Agent, memory: Memory | None, inputs: Bits, row: int, action: int
+) -> tuple[Bits, int]:
+    """Take a row as the next step, and give what rules are shown of it."""
+    if memory is not None:
+        memory.perceive(inputs[row], action)
+        agent.population.forget()
+    return show(memory, inputs, row)
+
+
+@kernel
+def start(agent: Agent, is_new: bool) -> None:
+    """Build what is derived from an agent's saved arrays."""
+    for slot in range(agent.population.limit):
+        if agent.population.numerosity[slot]:
+            agent.enlist(slot)
+    if is_new:
+        agent.populate()
+
+
+@inlined
+def begin(agent: Agent) -> None:
+    """Begin an episode, in a compiled world or in one that Python steps."""
+    agent.population.counts[MATCHED_ROW] = NOBODY
+
+
+@inlined
+def take_census(agent: Agent, history: History, point: int, width: int) -> None:
+    counts, figures = agent.population.counts, history.points[point, SUMS:]
+    figures[0] = counts[DISTINCT]
+    figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
+    agent.census(figures[2:])
+
+
+@inlined
+def play(
+    agent: Agent, memory: Memory | None, world: World, state: int, explores: bool
+) -> tuple[float, float, float]:
+    """Play one trial. Give its performance, mean error and share of empty matches."""
+    steps, reward, error, uncovered, is_last = 0, 0.0, 0.0, 0, False
+    begin(agent)
+    inputs, row = perceive(agent, memory, world.inputs, state, NOBODY)
+    while not is_last:
+        action = agent.choose(inputs, row, explores)
+        expected = agent.prediction_array.value(action)
+        uncovered += agent.population.counts[MATCHED] == 0
+        state, reward, is_over = world.step(state, action)
+        inputs, after = perceive(agent, memory, world.inputs, state, action)
+        is_last = is_over or steps + 1 == world.max_steps
+        step = Step(row, action, reward, after, steps, is_over, is_last, explores)
+        error += abs(agent.reinforce(inputs, step) - expected)
+        row, steps = after, steps + 1
+    return world.performance(steps, reward), error / steps, uncovered / steps
+
+
+@kernel
+def run(
+    agent: Agent, memory: Memory | None, world: World, history: History, trials: int
+) -> None:
+    """Run trials, not past the end of the lesson: explore, then exploit to measure."""
+    first = 2 * (history.trials[0] % LESSON)
+    last = first + 2 * trials - 1
+    for turn in range(first, last + 1):
+        explores = turn % 2 == 0
+        state = world.order[turn]
+        performance, error, uncovered = play(agent, memory, world, state, explores)
+        if explores:
+            continue
+        point = history.record(performance, error, uncovered)
+        if turn == last or history.trials[0] % history.span() == 0:
+            width = show(memory, world.inputs, state)[0].shape[1]
+            take_census(agent, history, point, width)
+
+
+@kernel
+def decide(agent: Agent, inputs: Bits, actions: Indices, values: Floats) -> None:
+    """Give each row's greedy action and, if `values` has room, each action's value."""
+    agent.population.forget()
+    for row in range(len(inputs)):
+        agent.consult(inputs, row)
+        actions[row] = agent.prediction_array.best()
+        for action in range(values.shape[1]):
+            values[row, action] = agent.prediction_array.value(action)
+    agent.population.forget()
+
+
+@kernel
+def poll(population: Population, inputs: Bits, columns: Indices, out: Indices) -> None:
+    """For each row, write each matching rule's action in that rule's column."""
+    population.forget()
+    for row in range(len(inputs)):
+        for member in range(population.match(inputs, row)):
+            out[row, columns[population.match_set[member]]] = population.advocated[
+                member
+            ]
+    population.forget()

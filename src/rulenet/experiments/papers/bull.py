@@ -1,0 +1,223 @@
+"""The figures and claims of Bull (2008), at the paper's settings."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rulenet.conditions.network.kauffman import BooleanNetwork
+from rulenet.experiments.papers.claims import Claim, Target, about, figure, judge
+from rulenet.experiments.papers.paper import Paper
+from rulenet.experiments.studies.design import Arm, with_settings
+from rulenet.experiments.studies.folder import Folder
+from rulenet.experiments.studies.report import png
+from rulenet.experiments.studies.results import Results
+from rulenet.learner.base import Learner
+from rulenet.plots.curves import Panel, history_panels, plot_panels
+from rulenet.systems.ycs import RBNLCS
+from rulenet.tasks.boolean.functions import Multiplexer
+
+FILES = (
+    *("figure1.csv", "figure1.png", "figure2.csv", "figure2.png"),
+    *("claims.csv", "claims.md"),
+)
+# All that are in play, so that no change of a default can move the reproduction.
+PARAMETERS: dict[str, Any] = {
+    "learning_rate": 0.2,
+    "fitness_exponent": 10,
+    "ga": "niche",
+    "ga_threshold": 25,
+    "ga_rate": 0.25,  # Only the panmictic GA reads it.
+    "discount": 0.71,  # Only tasks of many steps read it.
+    "crossover_rate": 0,
+    "mutation_rate": 0.01,
+    "initial_estimate": 10,
+    "covering": False,
+    "cover_actions": 1,
+    "vote": "mean",
+    "initial_population": "random",
+    "min_connectivity": 1,
+    "max_connectivity": 5,
+    "connectivity_per": "rule",
+    "mutate_connectivity": False,
+    "cycles": 100,
+    "agreement": 0.75,
+    "agreement_cycles": 2,
+    "agreement_of": "same_nodes",
+    "agreement_rounding": "up",
+    "memory_nodes": 0,
+    "memory": 0,
+    "prediction": "constant",
+}
+# Where the paper can be read another way.
+READINGS: dict[str, Any] = {
+    "connectivity_per": "node",
+    "mutate_connectivity": True,
+    "agreement_of": "each_cycle",
+    "agreement_rounding": "down",
+}
+
+
+class Problem(NamedTuple):
+    bits: int
+    population_size: int
+    trials: int
+    accurate_rules: int  # The paper's count.
+
+    def learner(self) -> RBNLCS:
+        return RBNLCS(population_size=self.population_size, **PARAMETERS)
+
+    def arm(self, **reading: Any) -> Arm:
+        task, learner = Multiplexer(self.bits), with_settings(self.learner(), **reading)
+        return Arm(f"mux{self.bits}", task, "rbn-lcs", learner, self.trials, reading)
+
+
+SMALL, LARGE = Problem(11, 2000, 60_000, 1500), Problem(20, 5000, 300_000, 4000)
+PROBLEMS = SMALL, LARGE
+ERROR, MEAN_K = 100, 1.75  # The paper's, on both problems.
+OPTIMAL = Target("optimal", 0.99, 1)
+ACCURATE = 10  # The paper sets no threshold: this is 1% of the reward, as in XCS.
+
+
+def _arms() -> list[Arm]:
+    readings = [SMALL.arm(**{name: way}) for name, way in READINGS.items()]
+    return [problem.arm() for problem in PROBLEMS] + readings
+
+
+def _report(results: Results, folder: Folder) -> list[Claim]:
+    """A claim about a curve is judged on the last tenth of its mean over the seeds."""
+    seeds = results.study.seeds
+    activity, curves = _activity(), {}
+    claims = list(_network_claims(activity))
+    for arm, problem in enumerate(PROBLEMS):
+        curves[problem.bits] = curve = results.mean_curve(arm)
+        figures = pd.DataFrame(run.figures for run in results.records(arm)).mean()
+        claims += _learning_claims(problem, curve, figures)
+    for arm, name in enumerate(READINGS, len(PROBLEMS)):
+        claims.append(_reading_claim(name, results.mean_curve(arm)))
+
+    folder.write("figure1.csv", activity.to_csv())
+    folder.write("figure2.csv", pd.concat(curves, names=["bits"]).to_csv())
+    folder.write("figure1.png", png(_figure_1(activity)))
+    folder.write("figure2.png", png(_figure_2(curves, seeds)))
+    return claims
+
+
+def settled_activity(k: int) -> float:
+    """Solve d = (1 - (1 - d)^K) / 2 for the share d of nodes that keep changing.
+
+    A node with a changed source is as likely to change as not. With d = 1 - x and
+    the root d = 0 divided out, the equation is 1 + x + ... + x^(K-1) = 2.
+    """
+    if k <= 2:
+        return 0.0
+    roots = np.roots([1] * (k - 1) + [-1])
+    return float(1 - roots[np.isreal(roots)].real.max())
+
+
+def _activity() -> pd.DataFrame:
+    """Figure 1: for each K, the mean over ten networks, each from ten starts."""
+    shares = {}
+    for k in range(1, 6):
+        networks = (BooleanNetwork(1000, k, random_state=10 * k + i) for i in range(10))
+        runs = [network.activity(network.draw_states(10), 100) for network in networks]
+        shares[f"K={k}"] = np.mean(runs, axis=(0, 2))
+    return pd.DataFrame(shares, pd.RangeIndex(1, 101, name="step"))
+
+
+def _accurate_rules(model: Learner) -> dict[str, float]:
+    rules = model.rules(text=False)
+    accurate = rules[rules["error"] < ACCURATE]
+    copies = accurate.loc[accurate.index.repeat(accurate["numerosity"])]
+    return {
+        "accurate_copies": len(copies),
+        "accurate_rules": len(accurate),
+        "accurate_niche_size": copies["niche_size"].mean(),
+        "accurate_typical": copies["numerosity"].between(2, 20).mean(),
+        "accurate_largest": copies["numerosity"].max(),
+    }
+
+
+def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
+    for k, share in enumerate(activity.iloc[-1], 1):
+        theory = settled_activity(k)
+        paper = f"{'low' if k == 1 else 'high'}; {figure(theory)} in theory"
+        target = Target(paper, max(0, theory - 0.02), theory + 0.02)
+        if k == 2:  # Critical, so the theory's 0 is approached too slowly to test.
+            target = Target("0.05 to 0.15 per attractor cycle", 0.05, 0.15)
+        claim = f"K = {k}: share of nodes changing at step {len(activity)}"
+        yield judge(claim, target, share)
+
+
+def _learning_claims(
+    problem: Problem, curve: pd.DataFrame, figures: "pd.Series[float]"
+) -> Iterator[Claim]:
+    def row(claim: str, target: Target, ours: float, note: str = "") -> Claim:
+        return judge(f"{problem.bits}-bit: {claim}", target, ours, note)
+
+    # The paper dates the optimum for 11 bits only: halfway through our runs.
+    due = curve.index[-1] // (2 if problem is SMALL else 1)
+    performance, end = _level(curve, due)["performance"], _level(curve)
+    target = OPTIMAL if problem is SMALL else OPTIMAL._replace(paper="not in the text")
+    yield row(f"performance by trial {due:,}", target, performance)
+    # The only error that the paper defines is a rule's ε.
+    system = f"system error on exploit trials: {figure(end['error'])}"
+    yield row("average error, as mean ε", about(ERROR), end["rule_error"], system)
+    yield row("mean K", about(MEAN_K), end["mean_k"])
+    yield row(
+        "share of inputs that no rule matches",
+        Target("no covering needed", 0, 1 - OPTIMAL.low),
+        end["uncovered"],
+    )
+    yield row(
+        f"accurate rules (ε < {ACCURATE}), copies counted",
+        about(problem.accurate_rules),
+        figures["accurate_copies"],
+        f"{figure(figures['accurate_rules'])} distinct",
+    )
+    if problem is SMALL:
+        yield row(
+            "action set of an accurate rule", about(70), figures["accurate_niche_size"]
+        )
+        yield row(
+            "share of accurate copies with a numerosity of 2 to 20",
+            Target("typical", 0.5, 1),
+            figures["accurate_typical"],
+        )
+        yield row("largest numerosity", about(20), figures["accurate_largest"])
+
+
+def _reading_claim(name: str, curve: pd.DataFrame) -> Claim:
+    claim, end = f"11-bit: mean K with {name}={READINGS[name]!r}", _level(curve)
+    note = f"performance {figure(end['performance'])}"
+    return judge(claim, about(MEAN_K), end["mean_k"], note)
+
+
+def _level(curve: pd.DataFrame, trial: int | None = None) -> "pd.Series[float]":
+    """Average the last tenth of a curve, or of its part up to `trial`."""
+    points = max(1, int((curve.index <= (trial or curve.index[-1])).sum()))
+    return curve.iloc[points * 9 // 10 : points].mean()
+
+
+def _figure_1(activity: pd.DataFrame) -> Figure:
+    theory = {"theory": [settled_activity(k) for k in (3, 4, 5)]}
+    title = "Random Boolean networks of 1,000 nodes"
+    return plot_panels([Panel(activity, "share of nodes changing", title, theory)])
+
+
+def _figure_2(curves: dict[int, pd.DataFrame], seeds: int) -> Figure:
+    panels = []
+    for bits, curve in curves.items():
+        shown = curve[["performance", "error", "rule_error", "mean_k"]]
+        performance, error, mean_k = history_panels(shown.reset_index())
+        panels += [
+            performance._replace(title=f"{bits}-bit multiplexer (runs: {seeds})"),
+            error._replace(levels={"paper": [ERROR]}),
+            mean_k._replace(levels={"paper": [MEAN_K]}),
+        ]
+    return plot_panels(panels, columns=len(curves))
+
+
+reproduce = Paper(_arms(), FILES, _report, _accurate_rules).reproduce

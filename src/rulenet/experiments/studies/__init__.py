@@ -1,0 +1,1 @@
+"""Runs over tasks, learners, settings and seeds."""

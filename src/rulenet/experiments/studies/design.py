@@ -1,0 +1,199 @@
+"""What a study is: learners with settings on tasks, each run from the same seeds."""
+
+import math
+import os
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice, product
+from typing import Annotated, Any, NamedTuple
+
+from rulenet.checks import Within, checked, unknown
+from rulenet.learner.base import Learner
+from rulenet.systems.registry import LEARNERS, learner_named
+from rulenet.tasks.base import Task, as_task
+from rulenet.tasks.catalogue import default_trials, task_named
+
+MAX_RUNS = 100_000
+MAX_RIVALS = 1_000  # Learners with settings on one task. Each pair of them is tested.
+Seeds = Annotated[int, Within(1, MAX_RUNS)]
+Trials = Annotated[int, Within(1, 10**15)]
+Grid = dict[str, list[Any]]
+Measure = Callable[[Learner], Mapping[str, float]]
+KINDS = {kind: name for name, kind in LEARNERS.items()}
+
+
+class Arm(NamedTuple):
+    """One learner, with one choice of settings, on one task."""
+
+    task_name: str
+    task: Task
+    learner_name: str
+    learner: Learner  # Only its parameters are used, and not its `random_state`.
+    trials: int
+    settings: Mapping[str, Any] = {}  # Those of its parameters that the study varies.
+
+    @property
+    def settings_text(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
+
+    @property
+    def name(self) -> str:
+        """Tell it from the others on its task."""
+        return ", ".join(filter(None, (self.learner_name, self.settings_text)))
+
+
+class Study(NamedTuple):
+    arms: Sequence[Arm]
+    seeds: int
+    command: str | None = None  # That makes this study, if there is one.
+    measure: Measure | None = None  # More figures of each finished model.
+
+
+def design(tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any) -> Study:
+    """Cross the arguments of `compare`, or say what is wrong with them."""
+    seeds = checked("seeds", seeds, Seeds)
+    given_tasks = _named("task", tasks, _task_name)
+    given_learners = _named("learner", learners, _learner_name)
+    models = {name: _learner(name, given) for name, given in given_learners.items()}
+    grids = _share(grid := _listed(grid), models)
+    rivals = sum(math.prod(map(len, own.values())) for own in grids.values())
+    _check_size(rivals, MAX_RIVALS, "combinations of learner and settings")
+    _check_size(rivals * len(given_tasks) * seeds, MAX_RUNS, "runs")
+    variants = [
+        (name, *variant)
+        for name, model in models.items()
+        for variant in _variants(name, model, grids[name])
+    ]
+
+    counts = (
+        trials if isinstance(trials, Mapping) else dict.fromkeys(given_tasks, trials)
+    )
+    for stranger in counts.keys() - given_tasks.keys():
+        raise unknown("task in trials", str(stranger), given_tasks)
+    arms = []
+    for task_name, given in given_tasks.items():
+        task = _task(given)
+        # To be fair, all get as many trials as the learner that needs most.
+        count = checked("trials", counts.get(task_name), Trials | None) or max(
+            default_trials(task, KINDS.get(type(m), "")) for m in models.values()
+        )
+        arms += [Arm(task_name, task, n, m, count, own) for n, m, own in variants]
+    command = _command(given_tasks, given_learners, grid, seeds, trials)
+    return Study(arms, seeds, command)
+
+
+def _named(what: str, given: Any, name_of: Callable[[Any], str]) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        pairs = [(checked(f"a {what}'s name", n, str), v) for n, v in given.items()]
+    else:
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
+        pairs = [(name_of(each), each) for each in (given if is_many else [given])]
+    if not pairs:
+        raise ValueError(f"a study needs at least one {what}")
+    name, count = Counter(name for name, _ in pairs).most_common(1)[0]
+    if count > 1:
+        raise ValueError(
+            f"the {what} {name} is there twice; "
+            "in Python, a dict gives each a name of its own"
+        )
+    return dict(pairs)
+
+
+def _check_size(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ValueError(f"a study has up to {limit:,} {what}, not {count:,}")
+
+
+def _task_name(task: Any) -> str:
+    if isinstance(task, str | os.PathLike):
+        return os.fspath(task)
+    text = repr(task := _task(task))
+    return type(task).__name__ if text == object.__repr__(task) else text  # No address.
+
+
+def _task(given: Any) -> Task:
+    if isinstance(given, str | os.PathLike):
+        return task_named(os.fspath(given))
+    return as_task(given)
+
+
+def _learner_name(learner: Any) -> str:
+    if isinstance(learner, str):
+        return learner
+    return repr(_learner("a learner", learner))
+
+
+def _learner(name: str, given: Any) -> Learner:
+    if isinstance(given, str):
+        return learner_named(given)()
+    if not isinstance(given, Learner):
+        raise TypeError(f"expected a learner, such as XCS() or 'xcs', not {given!r}")
+    if hasattr(given, "schema_"):
+        raise ValueError(f"{name} has rules already, and each run starts from none")
+    return with_settings(given, random_state=None)
+
+
+def with_settings(learner: Learner, **settings: Any) -> Learner:
+    """Make a new model like `learner`, but for these parameters."""
+    return type(learner)(**learner.get_params() | settings)
+
+
+def _listed(grid: Any) -> Grid:
+    """Give each setting a list of values: a lone value is a list of one."""
+    listed = {}
+    for name, values in (checked("grid", grid, Mapping | None) or {}).items():
+        checked("a setting's name", name, str)
+        is_many = isinstance(values, Iterable) and not isinstance(values, str)
+        listed[name] = list(islice(values, MAX_RIVALS + 1)) if is_many else [values]
+        if not 1 <= len(listed[name]) <= MAX_RIVALS:
+            raise ValueError(f"{name} needs from 1 to {MAX_RIVALS:,} values")
+        if any(listed[name].count(value) > 1 for value in listed[name]):
+            raise ValueError(f"{name} has a value twice")
+    return listed
+
+
+def _share(grid: Grid, models: dict[str, Learner]) -> dict[str, Grid]:
+    """Give each learner the settings that it has. LEARNER.NAME is for that one only."""
+    grids: dict[str, Grid] = {name: {} for name in models}
+    for key, values in grid.items():
+        owner, _, setting = key.rpartition(".")
+        if owner and owner not in models:
+            raise unknown(f"learner in {key}:", owner, models)
+        if setting == "random_state":
+            raise ValueError("the seeds set random_state, so it cannot be a setting")
+        known = {n: models[n].get_params() for n in ([owner] if owner else models)}
+        if not (takers := [name for name in known if setting in known[name]]):
+            names = dict.fromkeys(name for own in known.values() for name in own)
+            raise unknown("parameter", setting, names)
+        for name in takers:
+            if owner or setting not in grids[name]:
+                grids[name][setting] = values
+    return grids
+
+
+def _variants(
+    name: str, model: Learner, grid: Grid
+) -> Iterator[tuple[Learner, dict[str, Any]]]:
+    varied = [setting for setting, values in grid.items() if len(values) > 1]
+    for values in product(*grid.values()):
+        try:
+            variant = with_settings(model, **dict(zip(grid, values, strict=True)))
+        except ValueError as error:
+            raise ValueError(f"for {name}, {error}") from None
+        yield variant, {setting: getattr(variant, setting) for setting in varied}
+
+
+def _command(
+    tasks: dict[str, Any], learners: dict[str, Any], grid: Grid, seeds: int, trials: Any
+) -> str | None:
+    pairs = *tasks.items(), *learners.items()
+    if isinstance(trials, Mapping) or any(name is not given for name, given in pairs):
+        return None
+    words = ["rulenet", "compare", *tasks]
+    for learner in learners:
+        words += "--learner", learner
+    for name, values in grid.items():
+        words += "--grid", f"{name}={','.join(map(str, values))}"
+    words += "--seeds", str(seeds), *(("--trials", str(trials)) if trials else ())
+    return shlex.join(words)

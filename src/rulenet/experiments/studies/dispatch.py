@@ -1,0 +1,85 @@
+"""Which run goes next: kernels are compiled once, and no worker idles at the end."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from pickle import PicklingError
+from typing import NamedTuple
+
+from rulenet.experiments.studies.pools import Pool
+from rulenet.experiments.studies.runs import Order, Outcome, failure
+
+DIED = Outcome(error="its worker crashed or was killed, twice; is memory short?")
+
+
+class Run(NamedTuple):
+    arm: int  # Its place in the study.
+    seed: int
+
+
+def dispatch(
+    pool: Pool, orders: Sequence[Order], runs: Sequence[Run]
+) -> Iterator[tuple[Run, Outcome]]:
+    """Make the runs, and give each outcome as it comes."""
+    seeds: dict[int, deque[int]] = {}
+    for run in runs:
+        seeds.setdefault(run.arm, deque()).append(run.seed)
+
+    # One trial of each kind fills the cache, or else every worker would compile it.
+    samples = {_kernels(orders[arm]): Run(arm, 0) for arm in seeds}
+    brief = [order._replace(trials=1) for order in orders]
+    for _ in _outcomes(pool, brief, iter(samples.values())):
+        pass
+
+    seconds: dict[int, float] = {}
+
+    def longest_first() -> Iterator[Run]:
+        """Time one run of each arm. After that, leave the shortest to the end."""
+        while seeds:
+            arm = max(seeds, key=lambda a: (seconds.get(a, math.inf), len(seeds[a])))
+            yield Run(arm, seeds[arm].popleft())
+            if not seeds[arm]:
+                del seeds[arm]
+
+    for run, outcome in _outcomes(pool, orders, longest_first()):
+        seconds[run.arm] = outcome.seconds
+        yield run, outcome
+
+
+def _kernels(order: Order) -> object:
+    """Give what decides the kernels of a run. A miss only costs compiling."""
+    task, shape = order.task, map(order.parameters.get, order.kind._fixed)
+    try:
+        form = task.schema.is_multi_step, task.schema.has_quantities
+    except Exception:  # An environment is played to find it. Its runs will report this.
+        return None
+    return order.kind, *shape, *form, task.measure
+
+
+def _outcomes(
+    pool: Pool, orders: Sequence[Order], runs: Iterator[Run]
+) -> Iterator[tuple[Run, Outcome]]:
+    busy: dict[Future[Outcome], Run] = {}
+    again: list[Run] = []
+    retried: set[Run] = set()
+    while True:
+        width = max(1, pool.width())
+        while len(busy) < width and (run := again.pop() if again else next(runs, None)):
+            try:
+                busy[pool.submit(orders[run.arm], run.seed)] = run
+            except PicklingError as error:
+                yield run, failure(error)
+        if not busy:
+            return
+        for future in wait(busy, timeout=1, return_when=FIRST_COMPLETED).done:
+            run = busy.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:  # Not the run's own, so once may be bad luck.
+                if run not in retried:
+                    retried.add(run)
+                    again.append(run)
+                    continue
+                outcome = DIED if isinstance(error, BrokenExecutor) else failure(error)
+            yield run, outcome

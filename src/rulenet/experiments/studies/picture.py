@@ -1,0 +1,69 @@
+"""A study's picture: for each task, the learning curves and the population sizes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rulenet.checks import unknown
+from rulenet.experiments.studies.results import Results
+from rulenet.experiments.studies.significance import LEVEL, margin
+from rulenet.plots.curves import WORDS, Panel, plot_rows
+from rulenet.tasks.mazes.maze import Maze
+
+LINES = 10  # As many as there are colours.
+POINTS = 100
+
+
+def plot_study(results: Results, tasks: Sequence[str] | None) -> Figure:
+    rankings = drawable(results)
+    for stranger in set(tasks or ()) - rankings.keys():
+        raise unknown("task", stranger, rankings)
+    if not rankings:
+        raise ValueError("there is nothing to draw: no run has finished")
+    rows = [_panels(results, rankings[task]) for task in tasks or rankings]
+    note = (
+        f"Means over {results.study.seeds} seeds, with {1 - LEVEL:.0%} confidence bands"
+    )
+    return plot_rows(rows, note if results.study.seeds > 1 else "One seed")
+
+
+def drawable(results: Results) -> dict[str, list[int]]:
+    """Give the rankings of the tasks on which some run has finished."""
+    rankings = results.rankings().items()
+    return {task: arms for task, arms in rankings if results.records(arms[0])}
+
+
+def _panels(results: Results, ranking: list[int]) -> list[Panel]:
+    arms, shown = results.study.arms, sorted(ranking[:LINES])
+    task, title = arms[shown[0]].task, arms[shown[0]].task_name
+    if len(ranking) > LINES:
+        title += f": the best {LINES} of {len(ranking):,}"
+    panels = []
+    for column, label in ("performance", task.measure), ("rules", WORDS["rules"]):
+        means, margins = {}, {}
+        for number in shown:  # Failed ones too, so that each keeps its colour.
+            runs, name = _runs(results, number, column), arms[number].name
+            means[name] = runs.mean(axis=1)
+            margins[name] = margin(runs.std(axis=1), max(1, runs.shape[1]))
+        lines, bands = (
+            pd.DataFrame(part).rename_axis("trial") for part in (means, margins)
+        )
+        panels.append(Panel(lines, label, title, margins=bands))
+    if isinstance(task, Maze):
+        panels[0] = panels[0]._replace(levels={"shortest path": [task.optimum]})
+    return panels
+
+
+def _runs(results: Results, arm: int, column: str) -> pd.DataFrame:
+    """Give each run a column, with neighbouring points averaged if they are many."""
+    curves = [record.curve for record in results.records(arm)]
+    if not curves:
+        return pd.DataFrame()
+    trials = pd.Series(curves[0]["trial"])
+    groups = np.arange(len(trials)) // -(-len(trials) // POINTS)
+    runs = pd.DataFrame(np.transpose([curve[column] for curve in curves]))
+    return (
+        runs.groupby(groups).mean().set_axis(trials.groupby(groups).mean().to_numpy())
+    )

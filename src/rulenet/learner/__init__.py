@@ -1,0 +1,1 @@
+"""The public `Learner`: its state, its steps, its memory and its history."""

@@ -1,0 +1,215 @@
+"""Stepping an agent from Python: for an environment, or for a user's own loop."""
+
+from collections import deque
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulenet.compiled.binding import bound
+from rulenet.compiled.jit import kernel
+from rulenet.compiled.lanes import LANES
+from rulenet.conditions.base import NOBODY
+from rulenet.core import loop
+from rulenet.core.history import History
+from rulenet.core.population import MATCHED
+from rulenet.schema.features import Bits
+from rulenet.schema.schema import MAX_REWARD, as_reward
+from rulenet.tasks.base import FEW_INPUTS
+
+if TYPE_CHECKING:
+    from rulenet.learner.engine import Engine
+
+GREEDY, EXPLOIT, EXPLORE = range(3)  # Greedy play learns nothing.
+EXPECTED, ERROR, UNCOVERED = range(3)
+KEPT = 8  # Observations of each trial, as examples.
+
+
+@kernel
+def turn(
+    agent: loop.Agent,
+    memory: loop.Memory | None,
+    given: Bits,
+    tally: loop.Floats,
+    mode: int,
+    is_new: bool,
+    row: int,
+    action: int,
+    reward: float,
+    after: int,
+    number: int,
+    is_over: bool,
+    is_last: bool,
+    chooses: bool,
+) -> int:
+    """Learn from `action`, unless it is NOBODY. Then, if asked, choose at `after`."""
+    population, explores = agent.population, mode == EXPLORE
+    inputs, row = loop.show(memory, given, row)
+    if action != NOBODY and mode != GREEDY:
+        population.match(inputs, row)  # The model may have been consulted meanwhile.
+    if is_new:
+        population.rules.forget()
+    if number == 0 and action == NOBODY:
+        loop.begin(agent)
+    if number == 0 or action != NOBODY:  # Else it came with the last reward.
+        loop.perceive(agent, memory, given, after, action)
+    inputs, after = loop.show(memory, given, after)
+    if action != NOBODY and mode != GREEDY:
+        step = loop.Step(row, action, reward, after, number, is_over, is_last, explores)
+        tally[ERROR] += abs(agent.reinforce(inputs, step) - tally[EXPECTED])
+    if not chooses:
+        return NOBODY
+    if mode == GREEDY:
+        agent.consult(inputs, after)
+        return agent.prediction_array.best()
+    chosen = agent.choose(inputs, after, explores)
+    tally[EXPECTED] = agent.prediction_array.value(chosen)
+    tally[UNCOVERED] += population.counts[MATCHED] == 0
+    return chosen
+
+
+@kernel
+def record(
+    agent: loop.Agent,
+    history: History,
+    width: int,
+    performance: float,
+    error: float,
+    uncovered: float,
+) -> None:
+    point = history.record(performance, error, uncovered)
+    loop.take_census(agent, history, point, width)
+
+
+class Player:
+    """Takes a model through episodes, a step at a time.
+
+    Distinct observations get rows of `inputs`, which are reused in turn, so that rules
+    keep their answers to a world of few states.
+    """
+
+    def __init__(self, model: "Engine") -> None:
+        self.model, self.state, self.mode = model, model._learned(), GREEDY
+        self.schema = schema = self.state.schema.present
+        self.inputs = np.zeros((LANES, schema.width), schema.dtype)
+        self.buffer, self.size = self.inputs.data.cast("B"), self.inputs[0].nbytes
+        self.rows: dict[bytes, int] = {}
+        self.codes, self.last_row, self.is_new = [b""] * LANES, 0, False
+        self.tally = np.zeros(3)
+        self.seen: deque[bytes] = deque(maxlen=FEW_INPUTS)
+        self.agent: loop.Agent | None = None
+        self.row, self.action, self.steps, self.total = NOBODY, NOBODY, 0, 0.0
+
+    def begin(self, observation: Any) -> int:
+        """Begin an episode. This is the one place where that happens."""
+        self.steps, self.total, self.tally[:] = 0, 0.0, 0
+        self.seen.clear()
+        return self.choose(observation)
+
+    def choose(self, observation: Any) -> int:
+        after = self._see(observation)
+        if self.steps and after != self.row and self.model._has_memory:
+            raise ValueError(
+                "with memory, choose takes the observation last given to reward: "
+                "call reset to begin another episode"
+            )
+        self.action = NOBODY
+        return self._turn(0.0, after, False, False, True)
+
+    def proceed(
+        self, reward: Any, seen: Any, is_over: bool, is_last: bool, chooses: bool = True
+    ) -> int:
+        """Learn from an action, and choose the next one if the episode goes on."""
+        if type(reward) is not float or not -MAX_REWARD <= reward <= MAX_REWARD:
+            reward = as_reward(reward)
+        after = self.row if is_over and seen is None else self._see(seen)
+        if reward and not self.schema.knows_reward and self.mode != GREEDY:
+            self._take_as_unit(reward)
+        self.seen.append(self._shown())
+        chooses = chooses and not is_last
+        action = self._turn(reward / self.schema.unit, after, is_over, is_last, chooses)
+        self.steps += 1
+        self.total += reward
+        return action
+
+    def pause(self) -> None:
+        """Take a greedy step that goes nowhere, so that no earlier one waits longer."""
+        self.mode, self.action = EXPLOIT, NOBODY
+        self._turn(0.0, self.row, False, False, True)
+        self._turn(0.0, self.row, False, False, False)
+
+    def record(self) -> None:
+        """Count the episode as a trial, and keep a few of its observations."""
+        state, seen, trials = self.state, self.seen, self.state.trials
+        _, error, uncovered = (self.tally / self.steps).tolist()
+        arguments = state.history, state.schema.width, self.total, error, uncovered
+        self._record(self.agent, *arguments)
+        shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
+        kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
+        rows = np.frombuffer(kept, self.schema.dtype).reshape(KEPT, -1)
+        if len(state.examples) < FEW_INPUTS:
+            state.examples = np.vstack([state.examples, rows])[:FEW_INPUTS]
+        else:
+            state.examples[trials * KEPT % FEW_INPUTS :][:KEPT] = rows
+
+    def _shown(self) -> bytes:
+        """Give the row that rules were last shown."""
+        if not self.model.memory:
+            return self.codes[self.row]
+        inputs, row = loop.show(self.model._memory, self.inputs, self.row)
+        return inputs[row].tobytes()
+
+    def _see(self, observation: Any) -> int:
+        """Give the row of `inputs` that holds an observation."""
+        code = self.schema.pack(observation)
+        row = self.rows.get(code)
+        if row is None:
+            row = (self.last_row + 1) % LANES
+            row = self.last_row = (row + (row == self.row)) % LANES
+            self.rows.pop(self.codes[row], None)
+            self.rows[code], self.codes[row], self.is_new = row, code, True
+            self.buffer[row * self.size : (row + 1) * self.size] = code
+        return row
+
+    def _turn(
+        self, reward: float, after: int, is_over: bool, is_last: bool, chooses: bool
+    ) -> int:
+        if self.agent is not self.model._running or self.agent is None:
+            self._bind()
+        self.action = self._kernel(
+            self.agent,
+            self.model._memory,
+            self.inputs,
+            self.tally,
+            self.mode,
+            self.is_new,
+            self.row,
+            self.action,
+            reward,
+            after,
+            self.steps,
+            is_over,
+            is_last,
+            chooses,
+        )
+        self.row, self.is_new = after, False
+        return self.action
+
+    def _bind(self) -> None:
+        agent, flags = self.model._live(), (False,) * 3
+        agent.population.forget()
+        self.model._lesson = None  # Its inputs are no longer those that rules know.
+        step = 0, False, 0, 0, 0.0, 0, 0, *flags
+        memory = self.model._memory
+        self._kernel = bound(turn, agent, memory, self.inputs, self.tally, *step)
+        self._record = bound(record, agent, self.state.history, 0, 0.0, 0.0, 0.0)
+        if self.agent is not None:
+            self.model._hand_over(self.agent, agent)
+        self.agent = agent
+
+    def _take_as_unit(self, reward: float) -> None:
+        """Nothing that was learned from rewards of 0 depends on their unit."""
+        unit = max(abs(reward), 1 / MAX_REWARD)
+        self.state.schema = replace(self.state.schema, reward=unit, knows_reward=True)
+        self.schema = self.state.schema.present
+        self.model._running = None

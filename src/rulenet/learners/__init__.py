@@ -1,1 +1,0 @@
-"""The learning systems, over one trial loop, one population store and one GA."""

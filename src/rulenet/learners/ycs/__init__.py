@@ -1,5 +1,0 @@
-"""YCS (Bull, 2008), and RBN-LCS, which is YCS with network rules."""
-
-from rulenet.learners.ycs.learner import RBNLCS, YCS
-
-__all__ = ["RBNLCS", "YCS"]

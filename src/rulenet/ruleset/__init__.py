@@ -1,0 +1,1 @@
+"""Rules as plain data: they predict, print and export, and need no Numba."""

@@ -1,0 +1,1 @@
+"""Inputs and actions, and how their values are encoded."""

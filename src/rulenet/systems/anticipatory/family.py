@@ -1,0 +1,146 @@
+"""The parameters and the public methods that ACS and ACS2 share."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, cast
+
+import numpy as np
+
+from rulenet.checks import Amount, Probability, Rate, checked
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.anticipations import AnticipationRules, Anticipations
+from rulenet.core.population import Population, slots_for
+from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.base import Learner
+from rulenet.learner.rulebook import Rulebook
+from rulenet.learner.state import State, Statistic
+from rulenet.schema.schema import Schema
+from rulenet.storage.file import Arrays
+from rulenet.systems.anticipatory.marks import Marks
+from rulenet.systems.anticipatory.model import (
+    FIRST_PREDICTION,
+    FIRST_QUALITY,
+    ModelSettings,
+    WorldModel,
+)
+from rulenet.tasks.base import Task
+from rulenet.tasks.mazes.maze import Maze
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ACSFamily(Learner):
+    """What ACS and ACS2 share.
+
+    Attributes:
+        population_size: The most rules, copies counted. The papers have no limit. By
+            default 100 for each input bit and action, within bounds.
+        learning_rate: β.
+        discount: γ.
+        explore_rate: ε or p_x, the chance of a random action on an explore trial.
+        inadequacy_threshold: θ_i, the quality below which a rule is deleted.
+        reliability_threshold: θ_r, the quality above which a rule is reliable.
+        requires_change: Whether only rules that anticipate a change can bid.
+        caution: How many times its payoff error a rule takes off its prediction when
+            it bids. The papers have 0.
+        random_state: The seed.
+    """
+
+    _census = ("reliable", "quality")
+    _anticipates = True
+    _keeps_roots: ClassVar[bool] = False
+
+    learning_rate: Rate = 0.2
+    discount: Probability = 0.95
+    explore_rate: Probability = 0.9
+    inadequacy_threshold: Probability = 0.1
+    reliability_threshold: Probability = 0.9
+    requires_change: bool = True
+    caution: Amount = 0.0
+
+    def knowledge(self, maze: Maze, *, per_action: bool = False) -> Any:
+        """Give the share of a maze's moves that a reliable rule anticipates rightly.
+
+        A step into a wall is no move. With `per_action`, give an array of each
+        action's share, which is NaN for an action that never moves.
+        """
+        if not isinstance(maze, Maze):
+            raise TypeError(f"knowledge is measured on a Maze, not on {maze!r}")
+        axis = 0 if checked("per_action", per_action, bool) else None
+        self._view(maze)
+        book, representation = self._rulebook(), self._representation(self.schema_)
+        is_reliable = book.statistics["quality"] > self.reliability_threshold
+        effects = representation.effects(book.genomes)
+        world = maze.lesson(np.random.default_rng(0))
+        moves = world.moves != np.arange(len(world.moves))[:, None]
+        known = np.zeros_like(moves)
+        for cell, before in enumerate(maze.observations):
+            actions = self.match(before)
+            rules = np.flatnonzero(is_reliable & (actions >= 0))
+            after = world.inputs[world.moves[cell, actions[rules]]]
+            is_right = effects[rules] == representation.effects_between(before, after)
+            known[cell, actions[rules[is_right.all(axis=1)]]] = True
+        with np.errstate(invalid="ignore"):
+            shares = (known & moves).sum(axis) / moves.sum(axis)
+        return shares if per_action else float(shares)
+
+    def _view(self, task: Task) -> Task:
+        task = super()._view(task)
+        if not task.schema.is_multi_step:
+            raise ValueError(
+                f"{type(self).__name__} learns how an action changes the next "
+                f"observation, and {task!r} ends after one step; use XCS or YCS for it"
+            )
+        if self._state and not np.array_equal(
+            task.schema.owners, self.schema_.present.owners
+        ):
+            raise ValueError(f"the model learned other attributes than {task!r} has")
+        return task
+
+    def _representation(self, schema: Schema) -> Anticipations:
+        return Anticipations(schema)
+
+    def _default_size(self, schema: Schema) -> int:
+        return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
+
+    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
+        return {
+            "quality": Statistic(FIRST_QUALITY),
+            "prediction": Statistic(FIRST_PREDICTION, is_payoff=True, is_signed=True),
+            "error": Statistic(0, is_payoff=True),
+        }
+
+    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
+        """Make what is learned about each rule, but left out of `rules()`."""
+        return {"marks": np.zeros((slots, len(schema.features)), np.int64)}
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        if (is_over := book.statistics["quality"] > 1).any():
+            raise ValueError(f"rule {is_over.argmax() + 1}: quality cannot be above 1")
+        super()._write(book, state)
+        state.arrays |= self._own_arrays(state.schema, slots_for(state.limit))
+
+    def _model(self, population: Population, state: State, *more: str) -> WorldModel:
+        """Put the shared compiled side together. Offspring inherit `more` arrays."""
+        arrays, schema = state.arrays, state.schema
+        settings = ModelSettings(
+            self.learning_rate,
+            self.discount,
+            self.explore_rate,
+            self.inadequacy_threshold,
+            self.reliability_threshold,
+            self.requires_change,
+            self.caution,
+            self._keeps_roots,
+        )
+        return WorldModel(
+            population,
+            cast(AnticipationRules, population.rules),
+            Marks(arrays["marks"], np.zeros(len(schema.features), np.int64)),
+            arrays["quality"],
+            arrays["prediction"],
+            arrays["error"],
+            tuple(arrays[name] for name in (*state.statistics, *more)),
+            settings,
+            PredictionArray.empty(len(schema.actions)),
+            Rng(arrays["rng"]),
+            arrays["clock"],
+        )

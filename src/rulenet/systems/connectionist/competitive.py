@@ -1,0 +1,131 @@
+"""The output layer with no classifiers under it, as Vasilyev's conclusion proposes."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rulenet.compiled.jit import compiled
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.base import Genomes
+from rulenet.conditions.ternary import Ternary
+from rulenet.core.loop import Floats, Step
+from rulenet.core.population import Population
+from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.rulebook import Rulebook
+from rulenet.learner.state import State
+from rulenet.schema.features import Bits
+from rulenet.schema.schema import ANY, Schema
+from rulenet.systems.connectionist.control import Controlled, Controller
+from rulenet.systems.connectionist.output import Penalty
+from rulenet.systems.connectionist.view import Network
+from rulenet.tasks.base import Indices
+
+
+@compiled
+class CompetitiveAgent(NamedTuple):
+    population: Population
+    controller: Controller
+    prediction_array: PredictionArray
+    rng: Rng
+    slots: Indices  # All of them, since every input takes part in every step.
+    terminals: Genomes
+
+    def enlist(self, slot: int) -> None:
+        self.population.enlist(slot)
+
+    def populate(self) -> None:
+        population, child = self.population, self.population.nursery(0)
+        for terminal in self.terminals:
+            for word in range(len(terminal)):
+                population.rules.genomes[child, word] = terminal[word]
+            self.controller.layer.randomize(population.add(child, 0), self.rng)
+
+    def sense(self, inputs: Bits, row: int) -> None:
+        population, signals = self.population, self.controller.layer.signals
+        for slot in self.slots:
+            signals[slot] = -1.0
+        for slot in population.match_set[: population.match(inputs, row)]:
+            signals[slot] = 1.0
+
+    def consult(self, inputs: Bits, row: int) -> None:
+        self.sense(inputs, row)
+        self.controller.respond(self.slots, self.prediction_array)
+
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        self.consult(inputs, row)
+        return self.controller.pick(self.prediction_array, explores, self.rng)
+
+    def reinforce(self, inputs: Bits, step: Step) -> float:
+        self.consult(inputs, step.after)
+        payoff = self.controller.payoff(step, self.prediction_array)
+        if step.explores:
+            self.sense(inputs, step.row)
+            self.controller.learn(self.slots, step, payoff)
+        return payoff
+
+    def census(self, figures: Floats) -> None:
+        figures[0] = self.controller.layer.rate()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CompetitiveNetwork(Controlled):
+    """One layer from bipolar bits to actions: see `Controlled` and `OutputParameters`.
+
+    Its rules are fixed: one that tests each bit for 1, and a bias that tests nothing.
+    A rule's weights are added where it matches, and subtracted where it does not.
+    `population_size` only has to be large enough for them.
+    """
+
+    failure_signal: Penalty = -1.0  # Or the commonest action would win everywhere.
+
+    def network(self) -> Network:
+        """Give the weights. Hidden neurons pass bits on as h, so x is 2h − 1."""
+        network = super().network()
+        weights, is_bias = network.output_weights, ~network.hidden_weights.any(axis=0)
+        shift = np.outer(is_bias, weights.sum(axis=0))
+        return network._replace(output_weights=2 * weights - shift)
+
+    def cut(self, task: Any = None) -> Self:
+        """Give a whole copy: every rule acts, even where it does not match."""
+        self._learned()
+        return deepcopy(self)
+
+    def _default_size(self, schema: Schema) -> int:
+        return schema.width + 1
+
+    def _blank(self, schema: Schema, limit: int | None = None) -> State:
+        size = self._default_size(schema)
+        if (limit or self.population_size or size) < size:
+            raise ValueError(f"population_size must be at least {size:,} for this task")
+        return super()._blank(schema, limit)
+
+    def _representation(self, schema: Schema) -> Ternary:
+        return Ternary(schema, 0.0, 0.0)
+
+    def _terminals(self, schema: Schema) -> Genomes:
+        patterns = ANY - np.eye(schema.width + 1, schema.width, dtype=np.uint8)
+        return self._representation(schema).pack(patterns, 0)
+
+    def _agent(self, population: Population, state: State) -> CompetitiveAgent:
+        return CompetitiveAgent(
+            population,
+            self._controller(state),
+            PredictionArray.empty(len(state.schema.actions)),
+            Rng(state.arrays["rng"]),
+            np.arange(self._default_size(state.schema)),
+            self._terminals(state.schema),
+        )
+
+    def _write(self, book: Rulebook, state: State) -> None:
+        given, fixed = (
+            sorted(genomes[:, 1:].tolist())
+            for genomes in (book.genomes, self._terminals(state.schema))
+        )
+        if given != fixed:
+            raise ValueError(
+                "a CompetitiveNetwork's conditions are fixed: one of # alone, and one "
+                "for each input bit, with 1 there and # elsewhere"
+            )
+        super()._write(book, state)

@@ -1,0 +1,1 @@
+"""What XCS and YCS share for real numbers and environments."""

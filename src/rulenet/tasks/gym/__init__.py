@@ -1,0 +1,1 @@
+"""Gymnasium's environments as tasks, and our mazes as its environments."""

@@ -1,0 +1,1 @@
+"""Fitting, predicting, evaluating and reporting, on files."""

@@ -1,0 +1,117 @@
+"""What a table's columns are for: which are identifiers, and what the target asks."""
+
+import re
+from typing import Any, Literal
+
+import pandas as pd
+
+from rulenet.tables.cells import ANY_NUMBER
+from rulenet.tables.dates import has_dates
+from rulenet.workflows.facts import Remarked
+
+Task = Literal["classify", "regress"]
+
+FEW_VALUES = 10
+FEW_WORDS = 3  # However often they come, as `unknown` or `-` may.
+NEARLY_ALL = 0.9
+SAMPLE = 1000
+ID_WORDS = {"id", "uid", "uuid"}
+COUNTER_WORDS = {"code", "idx", "index", "key", "no", "nr", "number", "row", "serial"}
+CLASS_WORDS = {"class", "label", "category", "type", "cluster"}
+TARGET_NAMES = {"class", "label", "target", "y"}
+
+
+def default_target(frame: pd.DataFrame) -> Remarked:
+    """Choose the last column or, if that only names the rows, one called a target."""
+    last = frame.columns[-1]
+    if _last_word(frame[last]) in ID_WORDS and identifier_sign(frame[last], [*frame]):
+        names = [name for name in frame.columns if name.lower() in TARGET_NAMES]
+        if len(names) != 1:
+            raise ValueError(
+                f"the last column, {last!r}, names the rows: give --target"
+            )
+        return Remarked(names[0], f"by its name, since {last} only names the rows")
+    return Remarked(last, "the last column; --target chooses another")
+
+
+def default_series(frame: pd.DataFrame) -> Remarked:
+    """Choose the last column, or the only one with numbers."""
+    numbers = frame.select_dtypes("number").columns
+    if len(numbers) == 1 and not _is_mostly_numbers(frame.iloc[:, -1]):
+        return Remarked(numbers[0], "the only column of numbers")
+    return default_target(frame)
+
+
+def choose_task(y: pd.Series, is_declared: bool) -> Remarked:
+    """Choose a `Task`, and say why. `is_declared` if the file lists its categories."""
+    values = y.nunique()
+    if y.dtype == "str":
+        return Remarked("classify", "the target is text")
+    if y.dtype.kind == "f":
+        return Remarked("regress", "the target has fractions")
+    if is_declared and values > 2:
+        return Remarked("regress", "the file declares the target a number")
+    counted = f"{values:,} different whole numbers"
+    if 2 * values <= len(y):
+        if values <= FEW_VALUES:
+            return Remarked("classify", f"the target has only {counted}")
+        if _last_word(y) in CLASS_WORDS:
+            return Remarked("classify", f"the target's name says so, of {counted}")
+    return Remarked("regress", f"the target has {counted}")
+
+
+def refuse_stray_words(column: pd.Series, remedy: str) -> None:
+    """Refuse a measurement that a few words would turn into countless categories."""
+    if column.dtype != "str" or _last_word(column) in ID_WORDS | COUNTER_WORDS:
+        return
+    distinct = (cells := column.dropna()).drop_duplicates()
+    if len(distinct) > 2 * FEW_VALUES and _is_mostly_numbers(distinct):
+        words = cells[~cells.str.fullmatch(ANY_NUMBER)]
+        is_rare = len(words) <= len(cells) / 20 + 1
+        if len(words) and (is_rare or words.nunique() <= FEW_WORDS):
+            raise ValueError(
+                f"column {column.name!r} holds numbers, but for words such as "
+                f"{words.iloc[0]!r} in row {words.index[0] + 1}: mend them, name them "
+                f"with --missing, or give {remedy}"
+            )
+
+
+def identifier_sign(column: pd.Series, names: list[Any]) -> str | None:
+    """Say what shows that this one of the columns `names` only names the rows."""
+    is_text, word = column.dtype == "str", _last_word(column)
+    if not (is_text or column.dtype.kind in "iu"):
+        return None
+    if (values := column.nunique()) < FEW_VALUES:
+        return None
+    share = values / column.count()
+    if (word in ID_WORDS and share > 0.5) or (word in COUNTER_WORDS and share == 1):
+        return "named as an identifier"
+    if is_text and has_dates(column):
+        return "dates, which later rows will not share"
+    if share < NEARLY_ALL:
+        return None
+    if is_text:
+        return "text that hardly ever repeats"
+    if values == len(column) and word != "year":
+        is_nameless = column.name == "column_1" and "column_2" not in names
+        if is_nameless or column.name == "Unnamed: 0":  # As pandas writes and reads it.
+            return "an index without a name"
+        is_first = column.name == names[0]
+        is_dense = int(column.max()) - int(column.min()) < values / NEARLY_ALL
+        signs = is_first, column.is_monotonic_increasing, column.min() in (0, 1)
+        if is_dense and sum(signs) >= 2:
+            return "numbers the rows"
+    if column.name == "column_1" and column.min() >= 10_000:
+        return "long whole numbers that hardly ever repeat, in the first column"
+    return None
+
+
+def _is_mostly_numbers(column: pd.Series) -> bool:
+    sample = column.dropna()[:SAMPLE].astype("str")
+    return bool(2 * sample.str.fullmatch(ANY_NUMBER).sum() > len(sample))
+
+
+def _last_word(column: pd.Series) -> str:
+    """Give `id` for `InstanceID` and `user_id`, but not for `paid`."""
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", str(column.name))
+    return words[-1].lower() if words else ""
