@@ -58,7 +58,7 @@ def tables(folder, half):
 
 
 def split(table, regress, seed=0):
-    """Give the rows to learn from and to test on. The commonest class faces the rest."""
+    """Give rows to learn from and to test on. The commonest class faces the rest."""
     y = table["target"].to_numpy(float)
     y = y if regress else y != table["target"].mode()[0]
     learned = min(len(y) * 2 // 3, MOST_TRAINING)
