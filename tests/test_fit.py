@@ -295,13 +295,12 @@ def test_ctrl_c_saves_only_a_model_that_has_learned(
 
     for module in "fitting", "series_fitting":
         monkeypatch.setattr(f"rulenet.workflows.{module}.shares", press)
-    Path("model").write_text("older")
     _, (note,) = run(f"fit shop.csv --target price {options} --save model", 130)
     if stage:
         assert "interrupted: saved model" in note
         assert len(frame(run("predict model shop.csv")[0])) == 200
     else:
-        assert "nothing saved" in note and Path("model").read_text() == "older"
+        assert "nothing saved" in note and not Path("model").exists()
 
 
 @pytest.mark.parametrize("target", ["price", "late"])
@@ -327,7 +326,7 @@ def test_a_folder_that_takes_no_file_is_refused_before_reading(run, monkeypatch)
     def refuse(**_):
         raise OSError
 
-    monkeypatch.setattr("rulenet.cli.options.TemporaryFile", refuse)
+    monkeypatch.setattr("rulenet.storage.outputs.TemporaryFile", refuse)
     assert "cannot write model" in run("fit absent.csv --save model", 2)[1][0]
 
 

@@ -14,18 +14,28 @@ from rulenet.cli.fitting import fit
 from rulenet.cli.learning import learn
 from rulenet.cli.output import note
 from rulenet.cli.papers import reproduce
+from rulenet.cli.signals import interruptible
 from rulenet.cli.studies import compare
 from rulenet.cli.using import evaluate, predict, show
 from rulenet.compiled import compile_listeners
 
-MISTAKE = 2  # The exit status.
+MISTAKE, SIGNALLED = 2, 128  # Exit statuses. A signal adds its number, as in a shell.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if isinstance(sys.stdout, TextIOWrapper):  # A locale may lack the users' letters.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    words = sys.argv[1:] if arguments is None else arguments
+    with interruptible() as signals:
+        try:
+            status = _run(sys.argv[1:] if arguments is None else arguments)
+        except BaseException:  # An interrupted import may raise any error.
+            if not signals:
+                raise
+    return SIGNALLED + signals[0] if signals else status
+
+
+def _run(words: Sequence[str]) -> int:
     try:
         return app(words or ["--help"], prog_name="rulenet", standalone_mode=False) or 0
     except typer.TyperException as error:

@@ -71,7 +71,7 @@ def learn(
     model.set_params(**options.parameters(settings, seed))
     count = catalogue.default_trials(task, held) if trials is None else trials
     before = model.trials_
-    with saving(model, save), progress_bar("Learning") as progress:
+    with saving(model, save, start), progress_bar("Learning") as progress:
         model.learn(
             task,
             count,

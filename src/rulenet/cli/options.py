@@ -6,10 +6,12 @@ from contextlib import suppress
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from rulenet.storage import outputs
+from rulenet.storage.outputs import Output
 
 PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 # Spelled out, since importing the registry would slow the help.
@@ -107,31 +109,26 @@ def value_of(text: str) -> Any:
     return text
 
 
-def check_output(path: Path | None, *others: Path | None) -> None:
-    """Refuse a path that cannot be written, or is one of the command's other files."""
-    from rulenet.storage.file import check_writable
-
-    if path:
-        check_writable(path)
-        try:  # Permissions do not tell all, least of all to root.
-            TemporaryFile(dir=path.resolve().parent).close()
-        except OSError as error:
-            raise ValueError(
-                f"cannot write {path}: its folder takes no file"
-            ) from error
-        for other in filter(None, others):
-            exist = path.exists() and other.exists()
-            if path.samefile(other) if exist else path.resolve() == other.resolve():
-                raise ValueError(f"cannot write {path}: that would overwrite {other}")
+def check_output(
+    path: Path | None, *others: Path | None, kind: Output = outputs.MODEL
+) -> None:
+    """Refuse a path that `kind` may not take, or that is one of the command's files."""
+    if not path:
+        return
+    for other in filter(None, others):
+        exist = path.exists() and other.exists()
+        if path.samefile(other) if exist else path.resolve() == other.resolve():
+            raise ValueError(f"cannot write {path}: that would overwrite {other}")
+    kind.check(path)
 
 
 def check_report(path: Path | None, *others: Path | None) -> None:
     if path and path.suffix.lower() not in ("", ".html", ".htm"):
         raise ValueError(f"cannot write {path}: a report's name should end in .html")
-    check_output(path, *others)
+    check_output(path, *others, kind=outputs.REPORT)
 
 
 def check_plot(path: Path | None, *others: Path | None) -> None:
     if path and path.suffix.lower() not in PLOT_FORMATS:
         raise ValueError(f"cannot draw {path}: use one of {', '.join(PLOT_FORMATS)}")
-    check_output(path, *others)
+    check_output(path, *others, kind=outputs.PLOT)

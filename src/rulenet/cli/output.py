@@ -9,7 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rulenet.storage import atomic
+from rulenet.storage import outputs
 from rulenet.workflows.facts import in_words, plain
 
 if TYPE_CHECKING:
@@ -69,8 +69,11 @@ def print_csv(table: "pd.DataFrame") -> None:
 
 
 def save_plot(figure: "Figure", path: Path) -> None:
-    figure.savefig(picture := BytesIO(), format=path.suffix[1:].lower())
-    atomic.replace(path, picture.getvalue())
+    kind = path.suffix[1:].lower()
+    # Matplotlib signs the other formats itself.
+    signed: Any = {"pil_kwargs": {"comment": outputs.MARK}} if kind == "jpg" else {}
+    figure.savefig(picture := BytesIO(), format=kind, **signed)
+    outputs.PLOT.write(path, picture.getvalue())
 
 
 def records(table: "pd.DataFrame") -> list[Any]:

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from threading import Event
 from typing import Any
 
-from rulenet.cli.output import (
-    note,
-)
+from rulenet.cli.output import note
 from rulenet.cli.using import learner_of
 
 
 @contextmanager
-def saving(model: Any, path: Path | None) -> Iterator[Callable[[], None]]:
-    """Save the model at the end, or when Ctrl-C comes first.
+def saving(
+    model: Any, path: Path | None, start: Path | None = None
+) -> Iterator[Callable[[], None]]:
+    """Save the model at the end, or when an interruption comes first.
 
+    An interrupted run replaces no file but `start`, the model that it went on from.
     Give a function to call once it is fitted: from then on it is saved, however small.
     """
     fitted = Event()
@@ -24,13 +26,24 @@ def saving(model: Any, path: Path | None) -> Iterator[Callable[[], None]]:
     except KeyboardInterrupt:
         trials = getattr(learner_of(model), "trials_", 0)
         rules = len(model.rules()) - 1 if hasattr(model, "rule_set_") else 0
-        # Until then, an empty model is not worth an older file.
         if path and (trials or rules or fitted.is_set()):
-            model.save(path)
+            place = _spare_name(path, start)
+            model.save(place)
             size = f"after {trials:,} trials" if trials else f"with {rules} rule(s)"
-            note(f"interrupted: saved {path} {size}")
+            kept = "" if place == path else f", and left {path} as it was"
+            note(f"interrupted: saved {place} {size}{kept}")
         else:
             note("interrupted: nothing saved")
         raise
     if path:
         model.save(path)
+
+
+def _spare_name(path: Path, start: Path | None) -> Path:
+    """Give `path` if nothing would be lost there, and else a new name beside it."""
+    is_free = not path.exists() or not path.stat().st_size
+    if is_free or (start and start.resolve() == path.resolve()):
+        return path
+    endings = (f"-{number}" if number > 1 else "" for number in count(1))
+    names = (path.with_stem(f"{path.stem}.interrupted{ending}") for ending in endings)
+    return next(name for name in names if not name.exists())

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from rulenet.storage.atomic import replace
 from rulenet.storage.migrations import migrate
+from rulenet.storage.outputs import MODEL
 
 VERSION = 3
 PathLike = str | os.PathLike[str]
@@ -23,29 +23,15 @@ class Contents(NamedTuple):
     arrays: Arrays
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse a path that could not be written, before any work is spent on it."""
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {path}: it is not a regular file")
-    if not os.access(target.parent, os.W_OK):
-        raise PermissionError(f"cannot write {path}: its folder is read-only")
-
-
 def write(path: PathLike, contents: Contents) -> None:
     """Replace the file in one step, so that a failed save leaves the old one."""
-    check_writable(path)
     header = json.dumps(contents.header)
     metadata = {
         "rulenet": str(VERSION),
         "header": header,
         "sha256": _digest(header, contents.arrays),
     }
-    replace(path, save(contents.arrays, metadata))
+    MODEL.write(path, save(contents.arrays, metadata))
 
 
 def read(path: PathLike) -> Contents:

@@ -13,7 +13,8 @@ from rulenet.experiments.studies.dispatch import Run
 from rulenet.experiments.studies.identity import Manifest, differences
 from rulenet.experiments.studies.runs import Record
 from rulenet.storage.atomic import DRAFTS, replace
-from rulenet.storage.file import PathLike, check_writable
+from rulenet.storage.file import PathLike
+from rulenet.storage.outputs import check_writable
 
 MANIFEST, RUNS, LOCK = "study.json", "runs", ".lock"
 

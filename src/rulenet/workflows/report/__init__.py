@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from rulenet.estimators.net.wording import literal
 from rulenet.plots import scores
-from rulenet.storage import atomic
+from rulenet.storage import outputs
 from rulenet.storage.file import PathLike
 from rulenet.workflows.facts import in_words, worded
 from rulenet.workflows.fitting import Findings
@@ -52,7 +52,7 @@ def write_report(path: PathLike, title: str, model: Any, findings: Findings) -> 
         facts=in_words(facts),
         measure=_measure(tested),
     )
-    atomic.replace(path, page.encode(errors="backslashreplace"))
+    outputs.REPORT.write(path, page.encode(errors="backslashreplace"))
 
 
 def _rules(model: Any) -> dict[str, Any]:

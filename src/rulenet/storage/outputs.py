@@ -1,0 +1,71 @@
+"""Writing results, so that none replaces a file of another kind."""
+
+import os
+import re
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from rulenet.storage.atomic import replace
+
+MARK = "Made by rulenet"  # Goes into a comment or the metadata of what we write.
+EDGE_BYTES = 4096
+
+
+class Output(NamedTuple):
+    """A kind of file, known by a pattern in its first or last bytes."""
+
+    noun: str
+    pattern: str
+
+    def check(self, path: str | os.PathLike[str]) -> None:
+        """Refuse a path that cannot be written, or that holds something else."""
+        check_writable(path)
+        if Path(path).exists() and (edges := _edges(Path(path))):
+            if re.search(self.pattern.encode(), edges, re.DOTALL):
+                return
+            raise ValueError(
+                f"cannot write {path}: that would overwrite a file that is not "
+                f"{self.noun}; choose another name, or delete it first"
+            )
+
+    def write(self, path: str | os.PathLike[str], data: bytes) -> None:
+        """Replace the file in one step, so that a failed write leaves the old one."""
+        self.check(path)
+        replace(path, data)
+
+
+MODEL = Output("a model", r'\A.{8}\{"__metadata__":\{"(rulenet|header|sha256)":')
+REPORT = Output("a report", r"\A\s*<!DOCTYPE html>.*<title>Rules for ")
+# A PDF is signed above its index, which may be long, but always begins alike.
+PLOT = Output(
+    "a plot",
+    rf"\A((\x89PNG|<\?xml|\xff\xd8).*(Matplotlib|{MARK})|%PDF-1.4\n%\xac\xdc \xab\xba)",
+)
+PYTHON = Output("an export to Python", rf'\A(#|""") ?{MARK}')
+SQL = Output("an export to SQL", rf"\A-- {MARK}")
+WORKBOOK = Output("an export to a workbook", rf"\APK.*{MARK}\Z")  # The zip's comment.
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that could not be written, before any work is spent on it."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {path}: it is not a regular file")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    try:  # Permissions do not tell all, least of all to root.
+        TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise OSError(f"cannot write {path}: its folder takes no file") from error
+
+
+def _edges(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(EDGE_BYTES)
+        file.seek(max(len(start), path.stat().st_size - EDGE_BYTES))
+        return start + file.read()
