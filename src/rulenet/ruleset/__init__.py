@@ -1,1 +1,1 @@
-"""Rules as plain data: they predict, print and export, and need no Numba."""
+"""The one language of rules: plain data, its words, and its exports. No Numba."""

@@ -4,7 +4,6 @@ A feature sorts its values into a few levels, and gives each level a code of bit
 """
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,9 +11,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rulenet.ruleset.spelling import Value as Value
+from rulenet.ruleset.spelling import look_up as look_up
+from rulenet.ruleset.variables import as_numbers as as_numbers
+
 Bits = NDArray[np.uint8]
-Value = str | int | float | bool | None  # None is a missing cell.
-BOOLEANS = {"false": False, "true": True}
 
 
 @dataclass(frozen=True)
@@ -144,60 +145,3 @@ class Number(Column):
             return f"{name} is not missing"
         text = f"{name} > {low}" if low else f"{name} <= {high}"
         return f"({text} or missing)" if self.has_missing and allowed[-1] else text
-
-
-def look_up(
-    name: str, values: list[Value], known: dict[Value, int], unknown: int
-) -> list[int]:
-    """Give the place of each value among a column's categories."""
-    if strangers := [value for value in values if value not in known]:
-        known = known | _respelled(name, strangers, known)
-    return [known.get(value, unknown) for value in values]
-
-
-def _respelled(
-    name: str, values: list[Value], known: dict[Value, int]
-) -> dict[Value, int]:
-    """Match text to the number or Boolean that it spells, and the other way round.
-
-    Readers of one file differ in which they give. Two texts are never matched.
-    """
-    spellings: dict[Value, list[Value]] = {}
-    for category in known:
-        spellings.setdefault(_meaning(category), []).append(category)
-    has_numbers = not all(isinstance(category, str) for category in known)
-    places: dict[Value, int] = {}
-    for value in values:
-        if isinstance(value, str):
-            if has_numbers and (meaning := _meaning(value)) in known:
-                places[value] = known[meaning]
-        elif texts := spellings.get(value):
-            if len(texts) > 1:
-                raise ValueError(
-                    f"column {name!r} holds {value}, which could be training's "
-                    f"{texts[0]!r} or {texts[1]!r}: give the column as text"
-                )
-            places[value] = known[texts[0]]
-    return places
-
-
-def _meaning(value: Value) -> Value:
-    if not isinstance(value, str):
-        return value
-    for number in int, float:  # A long code would lose digits as a float.
-        with suppress(ValueError):
-            return number(value)
-    return BOOLEANS.get(value.strip().lower(), value)
-
-
-def as_numbers(name: str, values: NDArray[Any]) -> NDArray[np.float64]:
-    """Return a column as floats, with NaN for a missing cell."""
-    import pandas as pd
-
-    try:
-        numbers = np.where(pd.isna(values), np.nan, values).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"column {name!r} should hold numbers: {error}") from None
-    if np.isinf(numbers).any():
-        raise ValueError(f"column {name!r} holds an infinite value (inf)")
-    return numbers
