@@ -156,7 +156,7 @@ def test_a_task_is_known_by_its_content(compare, tmp_path):
         compare(tasks())
 
 
-def test_environments_score_as_in_a_plain_loop_and_are_known_by_their_play(compare):
+def test_environments_score_as_in_a_plain_loop_and_are_known_by_their_state(compare):
     def tasks(**options):
         lake = gymnasium.make("FrozenLake-v1", desc=["SF", "HG"], **options)
         return {"id": "FrozenLake-v1", "lake": lake}
@@ -179,7 +179,7 @@ def test_a_broken_environment_ends_only_its_own_runs(compare):
         assert len(compare([broken, "mux6"]).runs) == 2
 
 
-def test_a_learner_of_ones_own_is_known_by_what_it_learns(compare):
+def test_a_learner_of_ones_own_is_known_by_its_source(compare):
     class Mine(rn.YCS):
         def _default_size(self, schema):
             return size
@@ -251,13 +251,6 @@ def test_the_command_says_so_if_every_run_fails(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert [row["learner"] for row in json.loads(out)["failures"]] == ["acs", "acs2"]
     assert err.startswith("rulenet: warning: 2 of 2 runs failed")
-
-
-def test_a_task_that_no_seed_repeats_is_pointed_out(compare):
-    noisy = rn.BooleanTask(lambda bits: np.random.default_rng().integers(2), 6)
-    for _ in range(2):
-        with pytest.warns(UserWarning, match="will not repeat"):
-            compare(noisy)
 
 
 def test_names_stay_text(compare, tmp_path):

@@ -14,6 +14,7 @@ import pytest
 
 import rulenet as rn
 from rulenet.cli import main
+from rulenet.experiments.studies.copies import pack
 from rulenet.experiments.studies.design import design
 from rulenet.experiments.studies.dispatch import Run, dispatch
 from rulenet.experiments.studies.runs import Order, Outcome, run
@@ -169,7 +170,9 @@ def test_an_unreachable_scheduler_gets_one_line(tmp_path, capsys, monkeypatch):
 
 def test_a_worker_with_other_code_makes_no_run():
     arm = design("mux6", "ycs", None, 1, 1).arms[0]
-    outcome = run(Order.of(arm)._replace(versions={"numpy": "0.1"}), 0)
+    outcome = run(
+        pack(Order.of(arm)._replace(versions={"numpy": "0.1"}), travels=True), 0
+    )
     assert not outcome.record and "the study 0.1" in outcome.error
 
 
@@ -191,3 +194,25 @@ def test_each_kind_is_compiled_once_and_short_runs_come_last():
         *("mux20 brief", "woods1 brief", "mux6 0", "mux20 0", "woods1 0"),
         *("mux20 1", "woods1 1", "mux6 1"),
     ]
+
+
+def test_a_run_that_kills_its_worker_kills_only_two(start, tmp_path):
+    from distributed import Client
+
+    class Crash(rn.Parity):
+        def lesson(self, generator):
+            with (tmp_path / "deaths").open("a") as deaths:
+                deaths.write("x")
+            os._exit(9)
+
+    start(f"dask scheduler --port 0 --scheduler-file card {LOOPBACK}")
+    options = "--scheduler-file card --no-nanny --nthreads 1 --local-directory ."
+    for _ in range(3):
+        start(f"dask worker {options} {LOOPBACK}")
+    until((tmp_path / "card").exists)
+    with Client(scheduler_file="card", timeout=120, set_as_default=False) as client:
+        client.wait_for_workers(3, timeout=120)
+        there = {"scheduler": client.scheduler.address, "out": "out"}
+        with pytest.warns(UserWarning, match="crashed or was killed, twice"):
+            rn.compare(Crash(3), "ycs", seeds=1, trials=9, **there)
+    assert (tmp_path / "deaths").read_text() == "xx"

@@ -2,17 +2,22 @@
 
 import math
 import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import Annotated, Any, NamedTuple
 
+from gymnasium.envs.registration import EnvSpec
+
 from rulenet.checks import Within, checked, unknown
+from rulenet.experiments.studies.copies import Original, borrowed
 from rulenet.learner.base import Learner
 from rulenet.systems.registry import LEARNERS, learner_named
 from rulenet.tasks.base import Task, as_task
 from rulenet.tasks.catalogue import default_trials, task_named
+from rulenet.tasks.gym.environment import Environment
 
 MAX_RUNS = 100_000
 MAX_RIVALS = 1_000  # Learners with settings on one task. Each pair of them is tested.
@@ -32,10 +37,17 @@ class Arm(NamedTuple):
     learner: Learner  # Only its parameters are used, and not its `random_state`.
     trials: int
     settings: Mapping[str, Any] = {}  # Those of its parameters that the study varies.
+    spec: EnvSpec | None = None  # If the task was given as a Gymnasium id.
+
+    @property
+    def original(self) -> Original:
+        return self.spec or self.task
 
     @property
     def settings_text(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
+        return ", ".join(
+            f"{name}={spelled(value)}" for name, value in self.settings.items()
+        )
 
     @property
     def name(self) -> str:
@@ -73,12 +85,14 @@ def design(tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any) -> Stu
         raise unknown("task in trials", str(stranger), given_tasks)
     arms = []
     for task_name, given in given_tasks.items():
-        task = _task(given)
+        task, spec = _task(given)
         # To be fair, all get as many trials as the learner that needs most.
-        count = checked("trials", counts.get(task_name), Trials | None) or max(
-            default_trials(task, KINDS.get(type(m), "")) for m in models.values()
-        )
-        arms += [Arm(task_name, task, n, m, count, own) for n, m, own in variants]
+        count = checked("trials", counts.get(task_name), Trials | None)
+        with borrowed(spec or task) as copy:
+            count = count or max(
+                default_trials(copy, KINDS.get(type(m), "")) for m in models.values()
+            )
+        arms += [Arm(task_name, task, n, m, count, own, spec) for n, m, own in variants]
     command = _command(given_tasks, given_learners, grid, seeds, trials)
     return Study(arms, seeds, command)
 
@@ -108,20 +122,31 @@ def _check_size(count: int, limit: int, what: str) -> None:
 def _task_name(task: Any) -> str:
     if isinstance(task, str | os.PathLike):
         return os.fspath(task)
-    text = repr(task := _task(task))
-    return type(task).__name__ if text == object.__repr__(task) else text  # No address.
+    return spelled(as_task(task))
 
 
-def _task(given: Any) -> Task:
-    if isinstance(given, str | os.PathLike):
-        return task_named(os.fspath(given))
-    return as_task(given)
+def spelled(value: Any) -> str:
+    """Name a value alike in every process, and so without its address."""
+    if type(value).__repr__ is object.__repr__:
+        return type(value).__name__
+    return re.sub(" at 0x[0-9a-fA-F]+", "", getattr(value, "__name__", str(value)))
+
+
+def _task(given: Any) -> tuple[Task, EnvSpec | None]:
+    """Give the task and, if a Gymnasium id names it, what makes its environment."""
+    if not isinstance(given, str | os.PathLike):
+        return as_task(given), None
+    task = task_named(name := os.fspath(given))
+    if isinstance(task, Environment) and (spec := task.env.spec) and spec.name in name:
+        task.env.close()
+        return task, spec
+    return task, None
 
 
 def _learner_name(learner: Any) -> str:
     if isinstance(learner, str):
         return learner
-    return repr(_learner("a learner", learner))
+    return spelled(repr(_learner("a learner", learner)))
 
 
 def _learner(name: str, given: Any) -> Learner:

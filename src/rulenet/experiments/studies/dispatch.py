@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from pickle import PicklingError
 from typing import NamedTuple
 
+from rulenet.experiments.studies.copies import borrowed
 from rulenet.experiments.studies.pools import Pool
 from rulenet.experiments.studies.runs import Order, Outcome, failure
 
@@ -27,10 +28,16 @@ def dispatch(
         seeds.setdefault(run.arm, deque()).append(run.seed)
 
     # One trial of each kind fills the cache, or else every worker would compile it.
-    samples = {_kernels(orders[arm]): Run(arm, 0) for arm in seeds}
+    samples = {_kernels(orders[arm]): Run(arm, seeds[arm][0]) for arm in seeds}
     brief = [order._replace(trials=1) for order in orders]
-    for _ in _outcomes(pool, brief, iter(samples.values())):
-        pass
+    # A trial that kills its worker counts as the first of that run's two tries.
+    tried = {
+        run
+        for run, outcome in _outcomes(
+            pool, brief, iter(samples.values()), {*samples.values()}
+        )
+        if outcome is DIED
+    }
 
     seconds: dict[int, float] = {}
 
@@ -42,27 +49,28 @@ def dispatch(
             if not seeds[arm]:
                 del seeds[arm]
 
-    for run, outcome in _outcomes(pool, orders, longest_first()):
+    for run, outcome in _outcomes(pool, orders, longest_first(), tried):
         seconds[run.arm] = outcome.seconds
         yield run, outcome
 
 
 def _kernels(order: Order) -> object:
     """Give what decides the kernels of a run. A miss only costs compiling."""
-    task, shape = order.task, map(order.parameters.get, order.kind._fixed)
+    shape = map(order.parameters.get, order.kind._fixed)
     try:
-        form = task.schema.is_multi_step, task.schema.has_quantities
+        with borrowed(order.task) as task:
+            form = task.schema.is_multi_step, task.schema.has_quantities
     except Exception:  # An environment is played to find it. Its runs will report this.
         return None
     return order.kind, *shape, *form, task.measure
 
 
 def _outcomes(
-    pool: Pool, orders: Sequence[Order], runs: Iterator[Run]
+    pool: Pool, orders: Sequence[Order], runs: Iterator[Run], retried: set[Run]
 ) -> Iterator[tuple[Run, Outcome]]:
+    """Make runs, and try each again once unless it is among the `retried`."""
     busy: dict[Future[Outcome], Run] = {}
     again: list[Run] = []
-    retried: set[Run] = set()
     while True:
         width = max(1, pool.width())
         while len(busy) < width and (run := again.pop() if again else next(runs, None)):

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rulenet.checks import unknown
-from rulenet.experiments.studies.results import Results
 from rulenet.experiments.studies.significance import LEVEL, margin
+from rulenet.experiments.studies.tables import StudyTables
 from rulenet.plots.curves import WORDS, Panel, plot_rows
 from rulenet.tasks.mazes.maze import Maze
 
@@ -16,7 +16,7 @@ LINES = 10  # As many as there are colours.
 POINTS = 100
 
 
-def plot_study(results: Results, tasks: Sequence[str] | None) -> Figure:
+def plot_study(results: StudyTables, tasks: Sequence[str] | None) -> Figure:
     rankings = drawable(results)
     for stranger in set(tasks or ()) - rankings.keys():
         raise unknown("task", stranger, rankings)
@@ -29,13 +29,13 @@ def plot_study(results: Results, tasks: Sequence[str] | None) -> Figure:
     return plot_rows(rows, note if results.study.seeds > 1 else "One seed")
 
 
-def drawable(results: Results) -> dict[str, list[int]]:
+def drawable(results: StudyTables) -> dict[str, list[int]]:
     """Give the rankings of the tasks on which some run has finished."""
     rankings = results.rankings().items()
     return {task: arms for task, arms in rankings if results.records(arms[0])}
 
 
-def _panels(results: Results, ranking: list[int]) -> list[Panel]:
+def _panels(results: StudyTables, ranking: list[int]) -> list[Panel]:
     arms, shown = results.study.arms, sorted(ranking[:LINES])
     task, title = arms[shown[0]].task, arms[shown[0]].task_name
     if len(ranking) > LINES:
@@ -56,7 +56,7 @@ def _panels(results: Results, ranking: list[int]) -> list[Panel]:
     return panels
 
 
-def _runs(results: Results, arm: int, column: str) -> pd.DataFrame:
+def _runs(results: StudyTables, arm: int, column: str) -> pd.DataFrame:
     """Give each run a column, with neighbouring points averaged if they are many."""
     curves = [record.curve for record in results.records(arm)]
     if not curves:

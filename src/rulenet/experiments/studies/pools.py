@@ -6,15 +6,15 @@ import sys
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
 from threading import Thread
-from time import sleep
 from typing import Any, Protocol
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from rulenet.experiments.studies.runs import Order, Outcome, pack, run
+from rulenet.experiments.studies.copies import pack
+from rulenet.experiments.studies.runs import Order, Outcome, run
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
@@ -36,7 +36,7 @@ class ThisProcess:
 
     def submit(self, order: Order, seed: int) -> Future[Outcome]:
         future = Future[Outcome]()
-        future.set_result(run(order, seed))
+        future.set_result(run(pack(order, travels=False), seed))
         return future
 
     def close(self) -> None:
@@ -49,7 +49,9 @@ class Processes:
     def __init__(self, width: int) -> None:
         # joblib replaces a worker that grows, as compiling makes it. No run is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        self._executors = [_executor() for _ in range(width)]
+        # The system closes our end of this pipe if we die, which tells the workers.
+        self._lifeline, self._our_end = Pipe(duplex=False)
+        self._executors = [_executor(self._lifeline) for _ in range(width)]
         self._latest: list[Future[Outcome] | None] = [None] * width
 
     def width(self) -> int:
@@ -57,11 +59,11 @@ class Processes:
 
     def submit(self, order: Order, seed: int) -> Future[Outcome]:
         free = [not future or future.done() for future in self._latest].index(True)
-        call = run, pack(order), seed
+        call = run, pack(order, travels=True), seed
         try:
             future = self._executors[free].submit(*call)
         except BrokenExecutor:
-            self._executors[free] = _executor()
+            self._executors[free] = _executor(self._lifeline)
             future = self._executors[free].submit(*call)
         self._latest[free] = future
         return future
@@ -69,12 +71,14 @@ class Processes:
     def close(self) -> None:
         for executor, future in zip(self._executors, self._latest, strict=True):
             is_busy = bool(future and not future.done())
-            executor.shutdown(wait=is_busy, kill_workers=is_busy)
+            executor.shutdown(kill_workers=is_busy)
+        self._our_end.close()
+        self._lifeline.close()
 
 
-def _executor() -> Any:
+def _executor(lifeline: Any) -> Any:
     executor = ProcessPoolExecutor(
-        1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+        1, initializer=_serve, initargs=(lifeline,), env=ONE_THREAD
     )
     with _ctrl_c_held():
         executor.submit(int)  # Starts the worker now, beside the others.
@@ -98,12 +102,12 @@ def _ctrl_c_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """Make a worker end with the study's process, even if that is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            sleep(0.1)
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
     Thread(target=watch, daemon=True).start()

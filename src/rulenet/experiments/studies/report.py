@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rulenet.experiments.studies.folder import Folder
-from rulenet.experiments.studies.picture import drawable
-from rulenet.experiments.studies.results import Results
+from rulenet.experiments.studies.picture import drawable, plot_study
 from rulenet.experiments.studies.significance import LEVEL, seeds_needed
+from rulenet.experiments.studies.tables import StudyTables
 from rulenet.storage.sheets import defused
 
 TASKS_TO_A_PICTURE = 8
@@ -20,7 +20,7 @@ TASKS_TO_A_PICTURE = 8
 MARKUP = re.compile(r"[\\`*\[\]|~$&]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])")
 
 
-def write_report(results: Results, folder: Folder) -> None:
+def write_report(results: StudyTables, folder: Folder) -> None:
     folder.write("results.csv", _csv(results.runs))
     folder.write("summary.csv", _csv(results.summary))
     folder.write("comparisons.csv", _csv(results.comparisons))
@@ -29,7 +29,7 @@ def write_report(results: Results, folder: Folder) -> None:
     folder.write("summary.md", summary_text(results, _escaped) + "\n")
     tasks = list(drawable(results))
     for page, start in enumerate(range(0, len(tasks), TASKS_TO_A_PICTURE), 1):
-        picture = results.plot(tasks[start : start + TASKS_TO_A_PICTURE])
+        picture = plot_study(results, tasks[start : start + TASKS_TO_A_PICTURE])
         folder.write(f"curves-{page}.png" if start else "curves.png", png(picture))
 
 
@@ -45,7 +45,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in lines)
 
 
-def summary_text(results: Results, quote: Callable[[str], str] = str) -> str:
+def summary_text(results: StudyTables, quote: Callable[[str], str] = str) -> str:
     """Give a table for each task, and say how to read them. `quote` is for names."""
     arms, rows = results.study.arms, results.summary.itertuples()
     heading = (
@@ -84,7 +84,7 @@ def _cells(row: Any) -> list[str]:
     ]
 
 
-def _notes(results: Results) -> Iterator[str]:
+def _notes(results: StudyTables) -> Iterator[str]:
     if tests := len(results.comparisons):
         yield (
             "p is for the difference from the task's best mean: a two-sided "
