@@ -98,6 +98,7 @@ def _settled(original: Original) -> set[str]:
         return {
             fingerprint((depth, *attribute), *layers)
             for depth, layer in enumerate(layers)
+            if not isinstance(layer, gymnasium.wrappers.PassiveEnvChecker)
             for attribute in (attributes(layer) | {"class": type(layer)}).items()
         }
 
