@@ -11,24 +11,44 @@ from gymnasium.utils.env_checker import check_env
 import rulenet as rn
 import rulenet.tasks.gym.registration
 
-FACTS = {  # Cells, perceptions, whether it needs no memory, and the sum of paths.
-    "littman57": (14, 9, True, 52),
-    "maze10": (18, 10, False, 82),
-    "maze4": (26, 26, True, 91),
-    "maze5": (36, 36, True, 166),
-    "maze6": (36, 36, True, 187),
-    "maze7": (9, 8, False, 37),
-    "mazef4": (10, 9, False, 43),
-    "woods1": (16, 16, True, 27),
-    "woods100": (6, 5, False, 12),
-    "woods101": (10, 8, False, 27),
-    "woods101.5": (20, 15, False, 56),
-    "woods102": (26, 18, False, 72),
-    "woods14": (18, 18, True, 171),
+# Cells, perceptions, the sums of paths without and with memory, and the slip's bound.
+FACTS = {
+    "cassandra4x4": (15, 11, 34, 34, 3.09),
+    "lab1": (76, 57, 850, 864, None),
+    "littman57": (14, 9, 52, 52, 4.97),
+    "littman89": (22, 19, 83, 83, 5.07),
+    "maze10": (18, 10, 82, 91, 6.21),
+    "maze4": (26, 26, 91, 91, 4.76),
+    "maze5": (36, 36, 166, 166, 6.29),
+    "maze6": (36, 36, 187, 187, None),
+    "maze7": (9, 8, 37, 39, 5.53),
+    "mazea": (22, 22, 93, 93, 5.91),
+    "mazeb": (25, 22, 87, 87, 4.79),
+    "mazed": (24, 23, 65, 65, 3.71),
+    "mazee1": (44, 33, 108, 124, 3.36),
+    "mazee2": (48, 17, 112, 143, 3.23),
+    "mazee3": (80, 17, 240, 363, None),
+    "mazef1": (5, 5, 9, 9, 2.41),
+    "mazef2": (6, 6, 15, 15, 3.39),
+    "mazef3": (8, 8, 27, 27, 4.57),
+    "mazef4": (10, 9, 43, 45, 5.8),
+    "mazef8": (18, 9, 147, 177, None),
+    "mazef9": (23, 16, 199, 225, None),
+    "miyazakia": (29, 25, 88, 88, 4.15),
+    "miyazakib": (27, 24, 89, 90, 4.62),
+    "sutton": (46, 30, 298, 303, None),
+    "woods1": (16, 16, 27, 27, None),
+    "woods100": (6, 5, 12, 14, 2.65),
+    "woods101": (10, 8, 27, 29, 3.72),
+    "woods101.5": (20, 15, 56, 62, 3.85),
+    "woods102": (26, 18, 72, 84, 3.88),
+    "woods14": (18, 18, 171, 171, 12.66),
+    "woods2": (288, 70, 486, 486, None),
 }
 CORNER = "****\n*.F*\n*.**\n****"
 AROUND = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
 CODES = {".": [0, 0], "*": [1, 0], "F": [1, 1]}
+PLAIN = [name for name in rn.Maze.names() if name != "woods2"]
 
 
 class Reference(NamedTuple):
@@ -62,12 +82,15 @@ class Reference(NamedTuple):
 
 @pytest.mark.parametrize("name", rn.Maze.names())
 def test_named_mazes_have_the_published_figures(name):
-    maze, (cells, perceptions, is_easy, total) = rn.Maze(name), FACTS[name]
+    maze, (cells, perceptions, total, with_memory, bound) = rn.Maze(name), FACTS[name]
     assert (len(maze.distances), maze.distances.sum()) == (cells, total)
     assert maze.optimum == float(Fraction(total, cells))
     assert len(np.unique(maze.observations, axis=0)) == perceptions
     assert maze.is_markov is (cells == perceptions)
-    assert maze.needs_memory is not is_easy
+    assert maze.optimum_with_memory == maze.reference == with_memory / cells
+    assert maze.needs_memory or with_memory == total
+    if bound:
+        assert round(rn.Maze(name, slip=0.25).optimum, 2) == bound
     assert maze.score(lambda _: maze.best_actions.argmax(axis=1)) == maze.optimum
 
 
@@ -93,7 +116,7 @@ def test_the_compiled_walk_and_the_score_equal_a_plain_walk(name):
     assert curve.mean() == pytest.approx(np.mean(steps), abs=0.7)
 
 
-@pytest.mark.parametrize("name", rn.Maze.names())
+@pytest.mark.parametrize("name", PLAIN)
 def test_every_move_of_a_lesson_equals_the_plain_one(name):
     maze = rn.Maze(name)
     plain = Reference(maze.to_text().splitlines())

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
 from rulenet.schema.features import Bits
-from rulenet.schema.schema import PAYOFF, Schema
+from rulenet.schema.schema import PAYOFF, Pattern, Schema
 
 LESSON = 4096  # Trials whose inputs are drawn ahead together.
 FEW_INPUTS = 4096  # Up to so many inputs are listed once, and answers to them kept.
 Indices = NDArray[np.int64]
+Floats = NDArray[np.float64]
 Policy = Callable[[Bits], Indices]
 
 
@@ -25,10 +26,17 @@ class World(Protocol):
 
     @property
     def order(self) -> Indices:
-        """The state that each trial starts in: explore and exploit take turns."""
+        """The state that each turn starts in. Explore and exploit trials alternate."""
 
     @property
     def max_steps(self) -> int: ...
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether `start` and `step` overwrite the row of the state that they give."""
+
+    def start(self, turn: int) -> int:
+        """Begin a trial, and give its state. Its luck depends on the turn alone."""
 
     def step(self, state: int, action: int) -> tuple[int, float, bool]:
         """Give the next state, the reward, and whether the trial is over."""
@@ -39,24 +47,41 @@ class World(Protocol):
 
 @compiled
 class Quiz(NamedTuple):
-    """A lesson of single-step problems."""
+    """A lesson of questions. A trial of many steps asks the rows that follow, too."""
 
     inputs: Bits
     answers: Indices
     order: Indices
-    max_steps: int = 1
+    max_steps: int
+    payoffs: Floats  # [row, whether the answer is right]. One row may serve for all.
+    was_right: NDArray[np.bool_]  # One flag, for the last answer.
+    rewrites: bool = False
+
+    @classmethod
+    def of(
+        cls, inputs: Bits, answers: Indices, order: Indices, max_steps: int = 1
+    ) -> Self:
+        """Make a quiz in which a right answer pays 1000, and a wrong one 0."""
+        payoffs = np.array([[0, PAYOFF]])
+        return cls(inputs, answers, order, max_steps, payoffs, np.zeros(1, bool))
+
+    def start(self, turn: int) -> int:
+        return self.order[turn]  # type: ignore[no-any-return]
 
     def step(self, state: int, action: int) -> tuple[int, float, bool]:
-        return state, PAYOFF * (action == self.answers[state]), True
+        self.was_right[0] = is_right = action == self.answers[state]
+        reward = self.payoffs[min(state, len(self.payoffs) - 1), int(is_right)]
+        return state + (self.max_steps > 1), reward, self.max_steps == 1
 
     def performance(self, steps: int, reward: float) -> float:
-        return reward / PAYOFF
+        return 1.0 * self.was_right[0]  # type: ignore[no-any-return]
 
 
 class Task(ABC):
     schema: Schema
     measure = "accuracy"  # What `score` returns.
     lower_is_better = False
+    tolerance = 0.0  # The share of `reference` that a solution may fall short by.
 
     @abstractmethod
     def lesson(self, generator: np.random.Generator) -> World:
@@ -64,10 +89,37 @@ class Task(ABC):
 
     @abstractmethod
     def score(self, policy: Policy) -> float:
-        """Measure a policy that gives an action for each row of bits."""
+        """Measure a policy that gives an action for each row of inputs."""
+
+    @property
+    def reference(self) -> float | None:
+        """The best score that is possible, if the task knows it."""
+        return None
+
+    def is_solved(self, score: float) -> bool:
+        """Say whether a score is as good as the reference, within the tolerance."""
+        if (best := self.reference) is None:
+            return False
+        shortfall = score - best if self.lower_is_better else best - score
+        return shortfall <= (self.tolerance + 1e-9) * abs(best)
+
+    def facts(self, score: float) -> dict[str, Any]:
+        """Name a score, and put what it should be compared with beside it."""
+        return {self.measure: score}
+
+    def optimal_rules(self) -> tuple[Pattern, Indices] | None:
+        """Give the conditions and actions of [O], if the task knows them.
+
+        Those are the most general rules that always predict their payoff rightly.
+        """
+        return None
+
+    def at(self, trials: int) -> "Task":
+        """Give the task as it stands after so many trials. Few ever change."""
+        return self
 
     def exam(self) -> World:
-        """Give a world whose `order` has every start, to score a model with memory.
+        """Give a world whose turns try every start, to score a model with memory.
 
         Unless a task knows better, those are the states that `examples` lists.
         """
@@ -87,6 +139,11 @@ class Task(ABC):
             )
         return self
 
+    def _call(self, first: str, **options: Any) -> str:
+        """Word the call that makes this task, with those options that are in use."""
+        used = (f"{name}={value!r}" for name, value in options.items() if value)
+        return f"{type(self).__name__}({', '.join([first, *used])})"
+
 
 class External(Task):
     """A task that Python steps, so that it has no lessons: see `Environment`."""
@@ -97,6 +154,9 @@ class External(Task):
     @abstractmethod
     def random_return(self) -> float:
         """Score uniformly random actions."""
+
+    def facts(self, score: float) -> dict[str, Any]:
+        return {self.measure: score, "random_return": self.random_return()}
 
 
 def as_task(given: object) -> Task:
@@ -133,8 +193,8 @@ def quiz_from(inputs: Bits, answers: Indices, generator: np.random.Generator) ->
     """Draw a lesson from listed problems, uniformly, so their order never matters."""
     order = generator.integers(len(inputs), size=2 * LESSON)
     if len(inputs) <= FEW_INPUTS:
-        return Quiz(inputs, answers, order)
-    return Quiz(inputs[order], answers[order], np.arange(len(order)))
+        return Quiz.of(inputs, answers, order)
+    return Quiz.of(inputs[order], answers[order], np.arange(len(order)))
 
 
 def all_inputs(bits: int) -> Bits:

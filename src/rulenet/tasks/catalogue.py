@@ -1,39 +1,173 @@
-"""Tasks by the names that the command line knows them by, and what suits each."""
+"""The catalogue: tasks by name, for `rn.task`, studies and the command line."""
 
 import re
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
+from rulenet.checks import checked, unknown
 from rulenet.tasks.base import External, Task
+from rulenet.tasks.boolean import benchmarks
+from rulenet.tasks.boolean.drift import DriftingMultiplexer
 from rulenet.tasks.boolean.functions import Multiplexer, Parity
 from rulenet.tasks.boolean.recall import Recall
+from rulenet.tasks.fields import Corridor, PuddleWorld
 from rulenet.tasks.mazes.maze import Maze
+from rulenet.tasks.real_questions import Checkerboard, RealMultiplexer
 
-FAMILIES = {"mux": Multiplexer, "parity": Parity, "recall": Recall}
-TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".gz"
+TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".xls", ".ods", ".gz"
 
 
-def task_named(name: str) -> Task:
-    """Make a task from a name such as `mux11` or `maze5`, or from a maze's file."""
-    match = re.fullmatch("([a-z]+)([0-9]{1,9})", name.lower())
-    if match and match[1] in FAMILIES:
-        return FAMILIES[match[1]](int(match[2]))
-    if name.lower() in Maze.names():
-        return Maze(name)
+class Entry(NamedTuple):
+    """What makes a task. A family also takes a size, which ends the task's name."""
+
+    make: Callable[..., Any]
+    usual_size: int | None = None
+
+
+BUILT_IN = {
+    "mux": Entry(Multiplexer, 11),
+    "parity": Entry(Parity, 5),
+    "carry": Entry(benchmarks.Carry, 12),
+    "majority": Entry(benchmarks.Majority, 11),
+    "hidden-parity": Entry(benchmarks.HiddenParity, 20),
+    "count-ones": Entry(benchmarks.CountOnes, 20),
+    "hierarchical-mux": Entry(benchmarks.HierarchicalMultiplexer, 18),
+    "layered-mux": Entry(benchmarks.LayeredMultiplexer, 11),
+    "drifting-mux": Entry(DriftingMultiplexer, 20),
+    "real-mux": Entry(RealMultiplexer, 6),
+    "checkerboard": Entry(Checkerboard, 3),
+    "recall": Entry(Recall, 2),
+    "corridor": Entry(Corridor, 20),
+    "puddle": Entry(PuddleWorld, 20),
+} | {name: Entry(partial(Maze, name)) for name in Maze.names()}
+entries = dict(BUILT_IN)
+
+
+def register_task(
+    name: str, make: Callable[..., Any], *, usual_size: int | None = None
+) -> None:
+    """Add a task to the catalogue. `make` gives a task or a Gymnasium environment.
+
+    Its keyword parameters are the task's options. A number after the name, as in
+    `carry12`, is passed as its first argument; `usual_size` is the one to list.
+    """
+    if not re.fullmatch(r"[\w.-]+", name := checked("name", name, str).lower()):
+        raise ValueError(f"a task's name has letters, digits, . and -, not {name!r}")
+    if not callable(make):
+        raise TypeError(f"expected a function that makes a task, not {make!r}")
+    if name in BUILT_IN or _split(name)[0] in BUILT_IN:
+        raise ValueError(f"the catalogue has a task named {name!r} already")
+    entries[name] = Entry(make, usual_size)
+
+
+def task(name: str, **options: Any) -> Task:
+    """Make a task from its name in the catalogue, a maze's file or a Gymnasium id.
+
+    `rulenet tasks` lists the names, with the options that each takes.
+    """
+    make = _maker(checked("name", name, str))
+    known = options_of(make)
+    parameters = signature(make).parameters.values()
+    is_open = not known and any(p.kind is p.VAR_KEYWORD for p in parameters)
+    for option in () if is_open else options:
+        if not known:
+            raise ValueError(f"{name} takes no options, so not {option!r}")
+        if option not in known:
+            raise unknown(f"option of {name}:", option, known)
+    try:
+        signature(make).bind(**options)
+    except TypeError as error:
+        raise ValueError(f"cannot make the task {name!r}: {error}") from None
+    return as_task(make(**options))
+
+
+task_named = task
+
+
+def as_task(given: object) -> Task:
+    """Take a task, or wrap a Gymnasium environment."""
+    if isinstance(given, Task):
+        return given
+    if not hasattr(given, "observation_space"):
+        raise TypeError(
+            "expected a task, such as Multiplexer(11), or a Gymnasium environment "
+            f"with an observation_space, not {given!r}"
+        )
+    from rulenet.tasks.gym.environment import Environment
+
+    return Environment(given)  # type: ignore[arg-type]
+
+
+def options_of(make: Callable[..., Any]) -> list[str]:
+    """Name the keyword arguments that a task's maker takes."""
+    names = []
+    for name, parameter in signature(make).parameters.items():
+        if parameter.kind is Parameter.VAR_KEYWORD:  # Those of `Unpack[SomeDict]`.
+            for declared in get_args(parameter.annotation):
+                names += declared.__annotations__
+        elif parameter.kind in (
+            Parameter.KEYWORD_ONLY,
+            Parameter.POSITIONAL_OR_KEYWORD,
+        ):
+            names.append(name)
+    return names
+
+
+def is_file_name(name: str) -> bool:
+    """Say whether the user means a file, though it may not exist."""
+    path = Path(name)
+    has_suffix = bool(path.suffix) and not _is_id(name)
+    return not _listed(name) and (path.is_file() or has_suffix)
+
+
+def _maker(name: str) -> Callable[..., Any]:
+    if make := _listed(name):
+        return make
     if Path(name).suffix.lower() in TABLE_SUFFIXES:
         raise ValueError(f"{name} is a table, not a task: use `rulenet fit`")
     if is_file_name(name):
-        return Maze.from_file(name)
+        return partial(Maze.from_file, name)
     import gymnasium
 
     from rulenet.tasks.gym.environment import Environment
 
     if _is_id(name) or any(name in (s.id, s.name) for s in gymnasium.registry.values()):
-        return Environment(name)
+        return partial(Environment, name)
+    names = [f"{key}{entry.usual_size or ''}" for key, entry in entries.items()]
+    close = get_close_matches(name.lower(), names, n=1)
     raise ValueError(
-        f"unknown task {name!r}; try one like mux11, parity5 or recall2, a Gymnasium "
-        f"id such as CartPole-v1, a maze's file, or one of {', '.join(Maze.names())}"
+        f"unknown task {name!r}; {f'did you mean {close[0]}? ' if close else ''}"
+        "`rulenet tasks` lists the names, and a maze's file or a Gymnasium id such "
+        "as CartPole-v1 will do too"
     )
+
+
+def _listed(name: str) -> Callable[..., Any] | None:
+    """Find a name in the catalogue. A family's needs a size, or a default for one."""
+    name = name.lower()
+    if entry := entries.get(name):
+        first = list(signature(entry.make).parameters.values())[:1]
+        lacks_size = entry.usual_size and first and first[0].default is Parameter.empty
+        return None if lacks_size else entry.make
+    family, size = _split(name)
+    if (entry := entries.get(family)) and _takes_size(entry.make):
+        return partial(entry.make, size)
+    return None
+
+
+def _split(name: str) -> tuple[str, int]:
+    """Part `carry12` into its family and its size."""
+    match = re.fullmatch("(.*[^0-9.])([0-9]{1,9})", name)
+    return (match[1], int(match[2])) if match else ("", 0)
+
+
+def _takes_size(make: Callable[..., Any]) -> bool:
+    kinds = (parameter.kind for parameter in signature(make).parameters.values())
+    return any(kind <= Parameter.VAR_POSITIONAL for kind in kinds)
 
 
 def _is_id(name: str) -> bool:
@@ -41,16 +175,11 @@ def _is_id(name: str) -> bool:
     return bool(re.search("-v[0-9]+$", name))
 
 
-def is_file_name(name: str) -> bool:
-    """Say whether the user means a file, though it may not exist."""
-    path = Path(name)
-    has_suffix = bool(path.suffix) and not _is_id(name)
-    return name.lower() not in Maze.names() and (path.is_file() or has_suffix)
-
-
 def default_learner(task: Task) -> str:
     """Networks are slow in a maze, and stay at chance on wider inputs than Bull's."""
-    return "xcs" if task.schema.is_multi_step or task.schema.width > 20 else "rbn-lcs"
+    schema = task.schema
+    is_boolean = schema.is_plain and not schema.is_multi_step
+    return "rbn-lcs" if is_boolean and schema.width <= 20 else "xcs"
 
 
 def default_trials(task: Task, learner: str) -> int:
@@ -65,14 +194,4 @@ def default_trials(task: Task, learner: str) -> int:
 
 
 def score_facts(task: Task, score: float) -> dict[str, Any]:
-    """Name a score, and put what it should be compared with beside it."""
-    facts: dict[str, Any] = {task.measure: score}
-    if isinstance(task, Maze):
-        facts["optimum"] = task.optimum
-        if not task.is_markov:
-            facts["note"] = (
-                "some cells look alike, which only a learner with memory tells apart"
-            )
-    if isinstance(task, External):
-        facts["random_return"] = task.random_return()
-    return facts
+    return task.facts(score)

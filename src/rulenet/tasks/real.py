@@ -1,41 +1,54 @@
-"""A function of real numbers as a task: the one action pays its value."""
+"""Tasks whose inputs are real numbers, and a user's function of them to approximate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulenet.compiled.jit import compiled
 from rulenet.schema.features import Bits
 from rulenet.schema.parts import Part
 from rulenet.schema.quantities import MAX_VALUE, Real
 from rulenet.schema.schema import MAX_BITS, MAX_REWARD, Schema
-from rulenet.tasks.base import LESSON, Indices, Policy, Task
+from rulenet.tasks.base import LESSON, Floats, Quiz, Task
 
-Floats = NDArray[np.float64]
 EXAM = 4096  # The points that an error is taken on.
+NO_ANSWER = -1  # A prediction is near or far, never right or wrong.
 
 
-@compiled
-class Samples(NamedTuple):
-    """A lesson of points, each with its payoff."""
+class RealInputs(Task):
+    """A task whose inputs are real numbers. A model may read them as bits."""
 
-    inputs: Bits
-    payoffs: Floats
-    order: Indices
-    max_steps: int = 1
+    bounds: Floats  # A row (low, high) for each input.
 
-    def step(self, state: int, action: int) -> tuple[int, float, bool]:
-        return state, self.payoffs[state], True
+    def seen_through(self, schema: Schema) -> Self:
+        if _kind(schema) != _kind(self.schema):
+            raise ValueError(
+                f"the model learned another kind of task than {self!r}, which has "
+                f"{len(self.bounds)} real numbers"
+            )
+        if schema.is_numeric:  # Rules tell values apart only within these ranges.
+            pairs: Any = zip(schema.features, self.bounds.tolist(), strict=True)
+            features = tuple(
+                replace(real, low=min(real.low, low), high=max(real.high, high))
+                for real, (low, high) in pairs
+            )
+            schema = replace(schema, features=features)
+        view = self if schema == self.schema else copy(self)
+        view.schema = schema
+        return view
 
-    def performance(self, steps: int, reward: float) -> float:
-        return 0.0  # The history shows the error instead.
+    def _features(self, names: Iterable[str]) -> tuple[Real, ...]:
+        return tuple(map(Real.like, names, self.bounds))
 
 
-class RealFunction(Task):
+def _kind(schema: Schema) -> tuple[Any, ...]:
+    kinds = list(map(type, schema.features))
+    return kinds, len(schema.actions), schema.is_multi_step, schema.is_function
+
+
+class RealFunction(RealInputs):
     """Your own function, to approximate: it takes a 1-D array and gives a number.
 
     `bounds` has a pair (low, high) for each input, in a list or in a dict by name.
@@ -54,7 +67,7 @@ class RealFunction(Task):
         self._exam = self._sample(EXAM, np.random.default_rng(0))
         values = self._exam[1]
         self.schema = Schema(
-            tuple(map(Real.like, map(str, names), self.bounds)),
+            self._features(map(str, names)),
             (0,),
             ("payoff",),
             reward=float(np.clip(np.ptp(values) or 1, 1 / MAX_REWARD, MAX_REWARD)),
@@ -66,37 +79,20 @@ class RealFunction(Task):
         name = getattr(self.function, "__name__", type(self.function).__name__)
         return f"RealFunction({name}, {self.bounds.tolist()})"
 
-    def lesson(self, generator: np.random.Generator) -> Samples:
+    def lesson(self, generator: np.random.Generator) -> Quiz:
         points, values = self._sample(2 * LESSON, generator)
-        inputs, payoffs = self.schema.encode(points), values / self.schema.unit
-        return Samples(inputs, payoffs, np.arange(len(inputs)))
+        answers, order = np.full(len(points), NO_ANSWER), np.arange(len(points))
+        quiz = Quiz.of(self.schema.encode(points), answers, order)
+        return quiz._replace(payoffs=np.column_stack(2 * [values / self.schema.unit]))
 
-    def error(self, approximation: Callable[[Bits], Floats]) -> float:
-        """Give the mean absolute error, always on the same points."""
-        return float(np.abs(approximation(self.examples()) - self._exam[1]).mean())
+    def score(self, policy: Callable[[Bits], Any]) -> float:
+        """Give the mean absolute error of predicted payoffs, on the same points."""
+        return float(np.abs(policy(self.examples()) - self._exam[1]).mean())
 
-    def score(self, policy: Policy) -> float:
-        raise TypeError(f"{self!r} has no choice of actions: see its error")
+    error = score
 
     def examples(self) -> Bits:
         return self.schema.encode(self._exam[0])
-
-    def seen_through(self, schema: Schema) -> Self:
-        if not schema.is_function or schema.parts != self.schema.parts:
-            raise ValueError(
-                f"the model learned another kind of task than a function of "
-                f"{len(self.bounds)} real numbers"
-            )
-        if schema.is_numeric:  # Rules tell values apart only within these ranges.
-            pairs: Any = zip(schema.features, self.bounds.tolist(), strict=True)
-            features = tuple(
-                replace(real, low=min(real.low, low), high=max(real.high, high))
-                for real, (low, high) in pairs
-            )
-            schema = replace(schema, features=features)
-        view = self if schema == self.schema else copy(self)
-        view.schema = schema
-        return view
 
     def _sample(self, count: int, generator: np.random.Generator) -> tuple[Any, Any]:
         low, high = self.bounds.T

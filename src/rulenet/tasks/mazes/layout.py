@@ -1,11 +1,12 @@
 """A maze's grid: reading it, the moves between its cells, and its shortest paths."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.schema.features import Bits
+from rulenet.schema.features import Bits, Sense
 from rulenet.tasks.base import FEW_INPUTS, Indices
 
 WALL, EMPTY, FOOD = "*", ".", "F"
@@ -20,6 +21,18 @@ COMPASS = {  # Down and to the right.
     "north-west": (-1, -1),
 }
 MAX_SQUARES = 100_000
+ROCKS, FOODS = (WALL, "O", "Q"), (FOOD, "G")
+
+
+@dataclass(frozen=True)
+class WoodsSense(Sense):
+    """A square of Woods2, whose two rocks and two foods differ in an idle third bit."""
+
+    codes = np.array([[0, 0, 0], [0, 1, 0], [0, 1, 1], [1, 1, 0], [1, 1, 1]], np.uint8)
+    words = ("empty", "rock O", "rock Q", "food F", "food G")  # type: ignore[assignment]
+
+
+ALPHABETS = {Sense: ".*F", WoodsSense: ".OQFG"}  # In the order of each sense's codes.
 
 
 class Layout(NamedTuple):
@@ -31,19 +44,23 @@ class Layout(NamedTuple):
     views: Bits  # What is seen in each.
     moves: Indices  # [empty cell, direction]: the cell that it leads to.
     distances: Indices  # To food, or -1.
+    sense: type[Sense]
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        grid, first_line = _grid(text)
-        for square, what in (FOOD, "food"), (EMPTY, "empty cell"):
-            if square not in grid:
+        is_woods2 = WALL not in text and any(rock in text for rock in ROCKS)
+        sense = WoodsSense if is_woods2 else Sense
+        grid, first_line = _grid(text, ALPHABETS[sense])
+        for squares, what in (FOODS, "food"), ((EMPTY,), "empty cell"):
+            if not np.isin(grid, squares).any():
                 raise ValueError(
-                    f"there is no {what} ({square}) from line {first_line}, column 1 "
-                    f"to line {first_line + len(grid) - 1}, column {grid.shape[1]}"
+                    f"there is no {what} ({squares[0]}) from line {first_line}, "
+                    f"column 1 to line {first_line + len(grid) - 1}, "
+                    f"column {grid.shape[1]}"
                 )
-        if (cells := np.sum(grid != WALL)) > FEW_INPUTS:
+        if (cells := np.sum(~np.isin(grid, ROCKS))) > FEW_INPUTS:
             raise ValueError(f"a maze has up to {FEW_INPUTS:,} cells, not {cells:,}")
-        layout = cls.of(grid)
+        layout = cls.of(grid, sense)
         if (layout.distances < 0).any():
             row, column = layout.cells[layout.distances.argmin()]
             raise ValueError(
@@ -53,8 +70,8 @@ class Layout(NamedTuple):
         return layout
 
     @classmethod
-    def of(cls, grid: NDArray[np.str_]) -> Self:
-        empty, food = np.argwhere(grid == EMPTY), np.argwhere(grid == FOOD)
+    def of(cls, grid: NDArray[np.str_], sense: type[Sense] = Sense) -> Self:
+        empty, food = np.argwhere(grid == EMPTY), np.argwhere(np.isin(grid, FOODS))
         cells = np.concatenate([empty, food])
         numbers = np.full(grid.shape, -1)
         numbers[*cells.T] = np.arange(len(cells))
@@ -62,9 +79,11 @@ class Layout(NamedTuple):
         targets = numbers[around[..., 0], around[..., 1]][: len(empty)]
         moves = np.where(targets < 0, np.arange(len(empty))[:, None], targets)
         seen = grid[around[..., 0], around[..., 1]]
-        bits = np.stack([seen != EMPTY, seen == FOOD], axis=2)
-        views = bits.reshape(len(cells), -1).astype(np.uint8)
-        return cls(grid, cells, len(empty), views, moves, _distances(moves, len(cells)))
+        levels = (seen[..., None] == list(ALPHABETS[sense])).argmax(axis=2)
+        views = sense.codes[levels].reshape(len(cells), -1)
+        moves = np.ascontiguousarray(moves)  # One memory order, so one compilation.
+        distances = _distances(moves, len(cells))
+        return cls(grid, cells, len(empty), views, moves, distances, sense)
 
     @property
     def looks(self) -> Indices:
@@ -76,7 +95,7 @@ def as_text(grid: NDArray[np.str_]) -> str:
     return "\n".join(map("".join, grid))
 
 
-def _grid(text: str) -> tuple[NDArray[np.str_], int]:
+def _grid(text: str, alphabet: str) -> tuple[NDArray[np.str_], int]:
     """Give the characters, and the number of the line that they start on."""
     if len(text) > 4 * MAX_SQUARES:
         raise ValueError(f"a maze has up to {MAX_SQUARES:,} squares")
@@ -89,7 +108,7 @@ def _grid(text: str) -> tuple[NDArray[np.str_], int]:
     lines = lines[first_line - 1 :]
     for number, line in enumerate(lines, first_line):
         for column, character in enumerate(line, 1):
-            if character not in (WALL, EMPTY, FOOD):
+            if character not in alphabet:
                 raise ValueError(
                     f"line {number}, column {column}: unknown character {character!r}; "
                     f"use {WALL} (wall), {EMPTY} (empty) or {FOOD} (food)"
