@@ -69,9 +69,9 @@ def test_crossover_swaps_whole_intervals():
 @pytest.mark.parametrize(
     ("condition", "text"),
     [
-        ("[83, 13] [2, 2]", "13.0 <= rise_time <= 83.0 and gear = 2"),
-        ("[-inf, 5] [1, 9]", "rise_time <= 5.0 and gear >= 1"),
-        ("[5, inf] [0, 3]", "rise_time >= 5.0"),
+        ("[83, 13] [2, 2]", "13 <= rise_time <= 83 and gear = 2"),
+        ("[-inf, 5] [1, 9]", "rise_time <= 5 and gear >= 1"),
+        ("[5, inf] [0, 3]", "rise_time >= 5"),
         ("# #", "always"),
         ("# [1.2, 1.8]", "never"),
     ],

@@ -13,7 +13,7 @@ import numpy as np
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import Words
 from rulenet.compiled.rng import Rng
-from rulenet.conditions.base import Genomes, Representation
+from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.conditions.ternary import SYMBOLS, Ternary, TernaryRules
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import ANY, Pattern, Schema
@@ -232,8 +232,11 @@ class Anticipations(Representation):
     def schema_of(self, table: Any) -> Schema:
         raise ValueError("these rules do not say what the task is: pass task=")
 
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        return self.ternary.advocacy(self.halves(genomes)[0], examples)
+
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        rules = self.ternary.summarize(self.halves(genomes)[0], examples)
+        rules = super().summarize(genomes, examples)
         outcomes = (
             "no change" if (effect == ANY).all() else self.schema.say(effect)
             for effect in self.effects(genomes)

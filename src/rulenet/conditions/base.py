@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.lanes import Words
 from rulenet.compiled.rng import Rng
+from rulenet.ruleset.conditions import Tests
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import MAX_ACTIONS, Schema
 
 Genomes = NDArray[np.int64]
+Advocacy = list[tuple[Tests, int]]  # The actions that a rule advocates, and where.
 NOBODY = -1
 
 
@@ -90,9 +92,16 @@ class Representation(ABC):
     def parse(self, condition: str, action: Any) -> Genomes:
         """Turn a row of `columns` back into a genome."""
 
-    @abstractmethod
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        """Give each rule in the language of rule sets, on the schema's `variables`."""
+        raise ValueError(f"{type(self).__name__} rules have no form as plain data")
+
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
         """Say in a line what each rule does."""
+        return [
+            "; ".join(self.schema.say_rule(*case) for case in cases)
+            for cases in self.advocacy(genomes, examples)
+        ]
 
     @abstractmethod
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:

@@ -1,6 +1,7 @@
 """A user's own kind of condition, written as a few functions of its genes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple
@@ -12,7 +13,8 @@ from rulenet.checks import Within, checked
 from rulenet.compiled.jit import compiled, guarded
 from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.compiled.rng import Rng
-from rulenet.conditions.base import Genomes, Representation
+from rulenet.conditions.base import Advocacy, Genomes, Representation
+from rulenet.ruleset.conditions import Cells, Opaque
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 
@@ -65,6 +67,11 @@ class Condition(ABC):
     @abstractmethod
     def say(genes: Genes, names: list[str]) -> str:
         """Word a condition, given the names of the inputs."""
+
+    @classmethod
+    def python(cls, genes: list[float], names: list[str]) -> str:
+        """Write a condition as an expression, which may use `math`, for `to_python`."""
+        raise ValueError(f"{cls.__name__} needs a method `python` to be exported")
 
     @staticmethod
     def to_json(value: Any) -> Any:
@@ -192,10 +199,36 @@ class Custom(Representation):
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         raise ValueError("these rules do not say what the task is: pass task=")
 
-    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        schema, say = self.schema, self.condition.say
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        schema = self.schema
         names = schema.names if schema.is_numeric else schema.bit_names()
+        all_genes = genomes.view(np.float64)[:, 1:].copy()
         return [
-            f"{say(genes[1:].copy(), names)} -> {schema.say_action(action)}"
-            for genes, action in zip(genomes.view(float), genomes[:, 0], strict=True)
+            [((CustomTest(self.condition, genes, schema, names),), action)]
+            for genes, action in zip(all_genes, genomes[:, 0].tolist(), strict=True)
         ]
+
+
+@dataclass(frozen=True, eq=False)
+class CustomTest(Opaque):
+    """One rule's condition of a user's kind, as a test in a rule set."""
+
+    condition: Condition
+    genes: Genes
+    schema: Schema
+    names: list[str]
+
+    kind = "rules of a user's own Condition"
+    helpers = "import math"
+
+    def truth(self, cells: Cells) -> Genes:
+        rows = np.column_stack(list(map(cells, self.schema.bit_columns)))
+        matches, rows = self.condition.matches, rows.astype(self.schema.dtype)
+        return np.array([bool(matches(self.genes, row)) for row in rows], np.float64)
+
+    def say(self) -> str:
+        return self.condition.say(self.genes.copy(), self.names)
+
+    def python(self, names: Sequence[str]) -> str:
+        inputs = [names[column] for column in self.schema.bit_columns]
+        return self.condition.python(self.genes.tolist(), inputs)

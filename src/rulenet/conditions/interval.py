@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import Words
 from rulenet.compiled.rng import Rng
-from rulenet.conditions.base import Genomes, Representation
-from rulenet.schema.features import Bits
-from rulenet.schema.quantities import Quantity, Whole, decimals, say_interval
+from rulenet.conditions.base import Advocacy, Genomes, Representation
+from rulenet.ruleset.conditions import NEVER, Tests
+from rulenet.schema.features import ANY, Bits
+from rulenet.schema.quantities import Quantity, Whole, decimals
 from rulenet.schema.schema import Schema
 
 Floats = NDArray[np.float64]
@@ -246,17 +247,19 @@ class Intervals(Representation):
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         raise ValueError("intervals do not say what the task is: pass task=")
 
-    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        lines = []
-        for rule, action in zip(
-            self.bounds(genomes).tolist(), genomes[:, 0], strict=True
-        ):
-            pairs = zip(self.quantities, rule, strict=True)
-            tests = [say_interval(quantity, *bounds) for quantity, bounds in pairs]
-            condition = " and ".join(filter(None, tests)) or "always"
-            condition = "never" if "never" in tests else condition
-            lines.append(f"{condition} -> {self.schema.say_action(action)}")
-        return lines
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        pairs = zip(self.bounds(genomes), genomes[:, 0].tolist(), strict=True)
+        return [[(self._tests(bounds), action)] for bounds, action in pairs]
+
+    def _tests(self, bounds: Floats) -> Tests:
+        if self.schema.is_numeric:
+            pairs = enumerate(zip(self.quantities, bounds.tolist(), strict=True))
+            return tuple(t for at, (q, ends) in pairs for t in q.between(at, *ends))
+        low, high = bounds.T
+        has_0, has_1 = ((low <= bit) & (bit <= high) for bit in (0, 1))
+        if not (has_0 | has_1).all():
+            return (NEVER,)
+        return self.schema.tests(np.where(has_0 & has_1, ANY, has_1).astype(np.uint8))
 
 
 def _axis(quantity: Quantity) -> tuple[float, float, float, float]:

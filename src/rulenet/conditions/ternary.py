@@ -21,7 +21,7 @@ from rulenet.compiled.lanes import (
     vectors,
 )
 from rulenet.compiled.rng import Rng
-from rulenet.conditions.base import Genomes, Representation
+from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import ANY, Pattern, Schema
 from rulenet.tasks.base import Indices
@@ -215,10 +215,6 @@ class Ternary(Representation):
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
         return len(condition), [str(action)]
 
-    def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
-        return [
-            self.schema.say_rule(pattern, action)
-            for pattern, action in zip(
-                self.patterns(genomes), genomes[:, 0], strict=True
-            )
-        ]
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        pairs = zip(self.patterns(genomes), genomes[:, 0].tolist(), strict=True)
+        return [[(self.schema.tests(pattern), action)] for pattern, action in pairs]

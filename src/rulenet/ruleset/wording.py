@@ -15,14 +15,14 @@ from rulenet.ruleset.conditions import (
     Test,
 )
 from rulenet.ruleset.escaping import escaped, literal
-from rulenet.ruleset.variables import Linear, OfDate, Variable
+from rulenet.ruleset.variables import Indicator, Linear, OfDate, Variable
 
 DAY = 86_400  # Seconds.
 
 
 def say(tests: Sequence[Test], variables: Sequence[Variable]) -> str:
     """Word a condition."""
-    if NEVER in tests:
+    if any(_is_impossible(test) for test in tests):
         return "never"
     joint = ", " if any(isinstance(test, Phrase) for test in tests) else " and "
     return joint.join(say_test(test, variables) for test in tests) or "always"
@@ -52,6 +52,8 @@ def say_name(variable: Variable) -> str:
     """Word a variable. A date's part is named after the date, as in month(sold)."""
     if isinstance(variable.formula, OfDate) and variable.formula.part != "time":
         return f"{variable.formula.part}({literal(variable.name)})"
+    if isinstance(variable.formula, Indicator):
+        return f"({escaped(variable.name)})"
     return literal(variable.name)
 
 
@@ -83,6 +85,12 @@ def say_linear(
     if linear.constant or not terms:
         return number(linear.constant) + terms
     return "-" * (linear.terms[0][1] < 0) + terms[3:]
+
+
+def _is_impossible(test: Test) -> bool:
+    if isinstance(test, Phrase):
+        return test.words == "never"
+    return isinstance(test, Among) and test[1:] == NEVER[1:]
 
 
 def _say_bound(test: Bound, variable: Variable) -> str:

@@ -1,4 +1,4 @@
-"""The kinds of input: how a value becomes bits, and how bits read in words.
+"""The kinds of input: how a value becomes bits, and how bits read as tests.
 
 A feature sorts its values into a few levels, and gives each level a code of bits.
 """
@@ -11,11 +11,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rulenet.ruleset.conditions import NEVER, Among, Interval, Phrase, Tests
 from rulenet.ruleset.spelling import Value as Value
 from rulenet.ruleset.spelling import look_up as look_up
+from rulenet.ruleset.variables import UNSEEN, Variable
 from rulenet.ruleset.variables import as_numbers as as_numbers
 
 Bits = NDArray[np.uint8]
+Pattern = NDArray[np.uint8]
+Levels = NDArray[np.bool_]  # For each level, whether it passes.
+ANY = 2  # In a pattern of bits, the wildcard.
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,20 @@ class Feature(ABC):
     def codes(self) -> Bits:
         """The bits of each level, one row a level."""
 
+    @property
+    def width(self) -> int:
+        return self.codes.shape[1]
+
+    def variables(self, column: int) -> tuple[Variable, ...]:
+        """Give what a rule set reads, to stand from `column` on among its variables."""
+        return (Variable(self.name),)
+
     @abstractmethod
-    def say(self, allowed: NDArray[np.bool_]) -> str:
-        """Word a test that some levels pass, but not all."""
+    def tests(self, column: int, pattern: Pattern) -> Tests:
+        """Turn a pattern of the feature's bits into tests on its `variables`."""
+
+    def fitting(self, pattern: Pattern) -> Levels:
+        return ((self.codes == pattern) | (pattern == ANY)).all(axis=1)
 
 
 @dataclass(frozen=True)
@@ -42,8 +58,8 @@ class Bit(Feature):
 
     codes = np.array([[0], [1]], np.uint8)
 
-    def say(self, allowed: NDArray[np.bool_]) -> str:
-        return f"{self.name} = {allowed.argmax()}"
+    def tests(self, column: int, pattern: Pattern) -> Tests:
+        return _on_bits(column, pattern)
 
 
 @dataclass(frozen=True)
@@ -51,12 +67,27 @@ class Sense(Feature):
     """A neighbouring square of a maze, which arrives as two bits."""
 
     codes = np.array([[0, 0], [1, 0], [1, 1]], np.uint8)
-    words = ("empty", "wall", "food")
+    words: ClassVar[tuple[str, ...]] = ("empty", "wall", "food")
 
-    def say(self, allowed: NDArray[np.bool_]) -> str:
-        if not allowed[-1] and allowed[:-1].all():
-            return f"no food {self.name}"
-        return f"{' or '.join(np.array(self.words)[allowed])} {self.name}"
+    def variables(self, column: int) -> tuple[Variable, ...]:
+        bits = range(self.width)
+        return tuple(Variable(f"{self.name}[{bit}]") for bit in bits)
+
+    def tests(self, column: int, pattern: Pattern) -> Tests:
+        allowed = self.fitting(pattern)
+        words = " or ".join(np.array(self.words)[allowed])
+        if allowed.tolist() == ["food" not in word for word in self.words]:
+            words = "no food"
+        words = f"{words} {self.name}" if words else "never"
+        return (Phrase(words, _on_bits(column, pattern)),)
+
+
+@dataclass(frozen=True)
+class WoodsSense(Sense):
+    """A square of Woods2, whose two rocks and two foods differ in an idle third bit."""
+
+    codes = np.array([[0, 0, 0], [0, 1, 0], [0, 1, 1], [1, 1, 0], [1, 1, 1]], np.uint8)
+    words = ("empty", "rock O", "rock Q", "food F", "food G")
 
 
 @dataclass(frozen=True)
@@ -66,6 +97,18 @@ class Column(Feature):
     @abstractmethod
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """Give each value's level."""
+
+    def encode(self, values: NDArray[Any]) -> Bits:
+        return self.codes[self.levels(values)]
+
+    @abstractmethod
+    def passing(self, column: int, allowed: Levels) -> Tests:
+        """Give tests that some levels pass, but not all."""
+
+    def tests(self, column: int, pattern: Pattern) -> Tests:
+        if (allowed := self.fitting(pattern)).all():
+            return ()
+        return self.passing(column, allowed) if allowed.any() else (NEVER,)
 
 
 @dataclass(frozen=True)
@@ -90,32 +133,35 @@ class Category(Column):
         found = look_up(self.name, [*distinct.tolist(), None], level, len(self.values))
         return np.array(found, np.intp)[positions]
 
-    def say(self, allowed: NDArray[np.bool_]) -> str:
-        named = list(zip(self.values + self.rest, allowed, strict=False))
-        inside = [value for value, passes in named if passes]
-        outside = [value for value, passes in named if not passes]
-        if allowed[-1] and (not self.rest or len(outside) < len(inside)):
-            return self._among(outside, "!=", "not in", "is not missing")
-        return self._among(inside, "=", "in", "is missing")
+    def variables(self, column: int) -> tuple[Variable, ...]:
+        seen = self.values + self.rest
+        labels = tuple(value for value in seen if value is not None)
+        other = len(labels) - 1 if self.rest else UNSEEN
+        usual = None if None in seen else other
+        return (
+            Variable(self.name, labels, usual, None if None in self.rest else other),
+        )
 
-    def _among(self, values: list[Value], one: str, many: str, missing: str) -> str:
-        if values == [None]:
-            return f"{self.name} {missing}"
-        words = ["(missing)" if value is None else str(value) for value in values]
-        if len(words) == 1:
-            return f"{self.name} {one} {words[0]}"
-        return f"{self.name} {many} {{{', '.join(words)}}}"
+    def passing(self, column: int, allowed: Levels) -> Tests:
+        passes = dict(zip(self.values + self.rest, allowed.tolist(), strict=False))
+        if_missing = float(passes.pop(None, False))
+        inside = [place for place, flag in enumerate(passes.values()) if flag]
+        outside = [place for place, flag in enumerate(passes.values()) if not flag]
+        is_negated = len(outside) < len(inside) if self.rest else bool(allowed[-1])
+        named = tuple(outside if is_negated else inside)
+        return (Among(column, named, is_negated, if_missing),)
 
 
 @dataclass(frozen=True)
 class Number(Column):
     """A column of numbers, with a bit for being above each of its thresholds.
 
-    A missing cell has a bit of its own. If training had none, it counts as middling.
+    A missing cell has a bit of its own. If training had none, it counts as usual.
     """
 
     thresholds: tuple[float, ...]
     has_missing: bool = False
+    usual: int | None = None  # The level of a missing cell, if training had none.
 
     @cached_property
     def codes(self) -> Bits:
@@ -127,21 +173,33 @@ class Number(Column):
 
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
         numbers = as_numbers(self.name, values)
-        count = len(self.thresholds)
-        missing = count + 1 if self.has_missing else count // 2
+        missing = len(self.thresholds) + 1 if self.has_missing else self._usual_level
         above = np.searchsorted(self.thresholds, numbers)
         return np.where(np.isnan(numbers), missing, above)
 
-    def say(self, allowed: NDArray[np.bool_]) -> str:
-        name, thresholds = self.name, self.thresholds
-        levels = np.flatnonzero(allowed[: len(thresholds) + 1])
+    def variables(self, column: int) -> tuple[Variable, ...]:
+        if self.has_missing or not self.thresholds:
+            return (Variable(self.name),)
+        last = self.thresholds[-1]
+        tops = *self.thresholds, last + max(1, abs(last))  # A value of each level.
+        return (Variable(self.name, usual=tops[self._usual_level]),)
+
+    @property
+    def _usual_level(self) -> int:
+        return len(self.thresholds) // 2 if self.usual is None else self.usual
+
+    def passing(self, column: int, allowed: Levels) -> Tests:
+        edges = -np.inf, *self.thresholds, np.inf
+        levels = np.flatnonzero(allowed[: len(edges) - 1])
         if not levels.size:
-            return f"{name} is missing"
-        low = repr(thresholds[levels[0] - 1]) if levels[0] else None
-        high = repr(thresholds[levels[-1]]) if levels[-1] < len(thresholds) else None
-        if low and high:
-            return f"{low} < {name} <= {high}"
-        if not (low or high):
-            return f"{name} is not missing"
-        text = f"{name} > {low}" if low else f"{name} <= {high}"
-        return f"({text} or missing)" if self.has_missing and allowed[-1] else text
+            return (Among(column, (), if_missing=1.0),)
+        low, high = edges[levels[0]], edges[levels[-1] + 1]
+        if_missing = float(self.has_missing and allowed[-1])
+        if (low, high) == (-np.inf, np.inf):
+            return (Among(column, (), is_negated=True),)
+        return (Interval(column, low, high, includes_low=False, if_missing=if_missing),)
+
+
+def _on_bits(column: int, pattern: Pattern) -> tuple[Among, ...]:
+    bits = enumerate(pattern.tolist(), column)
+    return tuple(Among(place, (bit,)) for place, bit in bits if bit != ANY)

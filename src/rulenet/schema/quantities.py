@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.schema.features import Bits, Column, Number
+from rulenet.ruleset.conditions import NEVER, Among, Interval, Tests
+from rulenet.ruleset.variables import Variable
+from rulenet.schema.features import Bits, Column, Levels, Number
 
 MAX_LEVELS = 2**16  # Of a whole number that is read as bits.
 BINS = 8  # Of a real number that is.
@@ -38,11 +40,19 @@ class Whole(Column):
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return values.astype(np.intp) - self.low
 
-    def say(self, allowed: NDArray[np.bool_]) -> str:
+    def passing(self, column: int, allowed: Levels) -> Tests:
         values = (self.low + np.flatnonzero(allowed)).tolist()
         if values[-1] - values[0] < len(values):
-            return say_interval(self, values[0], values[-1])
-        return f"{self.name} in {{{', '.join(map(str, values))}}}"
+            return self.between(column, values[0], values[-1])
+        return (Among(column, tuple(values)),)
+
+    def between(self, column: int, low: float, high: float) -> Tests:
+        """Give tests that include both bounds, leaving out any that is idle."""
+        low, high = ceil(max(low, self.low)), floor(min(high, self.high))
+        if low >= high:
+            return (Among(column, (low,)) if low == high else NEVER,)
+        low = low if low > self.low else -np.inf
+        return _interval(column, low, high if high < self.high else np.inf)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +75,12 @@ class Real(Number):
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return np.searchsorted(self.thresholds, values)
 
+    def variables(self, column: int) -> tuple[Variable, ...]:
+        return (Variable(self.name),)
+
+    def between(self, column: int, low: float, high: float) -> Tests:
+        return _interval(column, low, high)
+
 
 Quantity = Whole | Real
 
@@ -74,18 +90,8 @@ def decimals(low: float, high: float) -> int:
     return 2 - floor(log10(high - low))
 
 
-def say_interval(quantity: Quantity, low: float, high: float) -> str:
-    """Word a test that includes both bounds, leaving out any that is idle."""
-    name = quantity.name
-    if isinstance(quantity, Whole):
-        low, high = ceil(max(low, quantity.low)), floor(min(high, quantity.high))
-        if low >= high:
-            return f"{name} = {low}" if low == high else "never"
-        low = low if low > quantity.low else -np.inf
-        high = high if high < quantity.high else np.inf
-    if low == -np.inf:
-        return f"{name} <= {high}" if high < np.inf else ""
-    return f"{name} >= {low}" if high == np.inf else f"{low} <= {name} <= {high}"
+def _interval(column: int, low: float, high: float) -> Tests:
+    return () if (low, high) == (-np.inf, np.inf) else (Interval(column, low, high),)
 
 
 def check_numbers(quantities: tuple[Any, ...], rows: NDArray[np.float64]) -> None:

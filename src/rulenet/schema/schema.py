@@ -3,23 +3,28 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
+from rulenet.ruleset.conditions import Tests
+from rulenet.ruleset.escaping import escaped
+from rulenet.ruleset.variables import Indicator, Variable
+from rulenet.ruleset.wording import say
+from rulenet.schema.features import ANY as ANY
 from rulenet.schema.features import Bit, Bits, Column, Feature, Value
+from rulenet.schema.features import Pattern as Pattern
 from rulenet.schema.packing import packer
 from rulenet.schema.parts import Part, as_rows, flatten
-from rulenet.schema.past import past
+from rulenet.schema.past import PastAction, past
 from rulenet.schema.quantities import Quantity, Real, check_numbers
 
 MAX_BITS = 4096
 MAX_ACTIONS = 4096
 PAYOFF = 1000.0  # Learners count reward in units in which a success pays this.
-ANY = 2  # In a pattern of bits, the wildcard.
-Pattern = NDArray[np.uint8]
 MAX_REWARD = 1e30
 Reward = Annotated[float, Within(1e-12, 10**12)]
 Unit = Annotated[float, Within(1 / MAX_REWARD, MAX_REWARD)]
@@ -58,9 +63,7 @@ class Schema:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         features = []
         for kind, fields in saved["features"]:
-            frozen: Any = {
-                k: tuple(v) if type(v) is list else v for k, v in fields.items()
-            }
+            frozen = {name: _frozen(value) for name, value in fields.items()}
             features.append(Feature.kinds[kind](**frozen))
         return cls(
             tuple(features),
@@ -105,7 +108,7 @@ class Schema:
         """For each bit, the position of the feature that it encodes."""
         if self.is_numeric:
             return np.arange(len(self.features))
-        widths = [feature.codes.shape[1] for feature in self.features]
+        widths = [feature.width for feature in self.features]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
@@ -195,7 +198,7 @@ class Schema:
                 return numbers  # type: ignore[return-value]
             columns = list(numbers.T)
         pairs: Any = zip(self.features, columns, strict=True)
-        return np.ascontiguousarray(np.hstack([f.codes[f.levels(c)] for f, c in pairs]))
+        return np.ascontiguousarray(np.hstack([f.encode(c) for f, c in pairs]))
 
     def pack(self, observation: Any) -> bytes:
         """Encode one observation quickly, as the bytes of its row."""
@@ -218,30 +221,61 @@ class Schema:
                     "the names and their order must be the same"
                 )
 
+    @cached_property
+    def inputs(self) -> tuple[Variable, ...]:
+        """The inputs of a rule set. A past action is given as `act` returned it."""
+        return tuple(
+            replace(variable, categories=self.actions)
+            if isinstance(feature, PastAction)
+            else variable
+            for feature, column in zip(self.features, self._first_columns, strict=True)
+            for variable in feature.variables(column)
+        )
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The inputs and then, unless rules see those as they are, each bit."""
+        if self.is_numeric or self.is_plain:
+            return self.inputs
+        bits = [self.tests(ANY - row) for row in np.eye(self.width, dtype=np.uint8)]
+        named = (Variable(say(t, self.inputs), formula=Indicator(t)) for t in bits)
+        return (*self.inputs, *named)
+
+    @property
+    def bit_columns(self) -> range:
+        """The place among `variables` of each bit, or number, that rules see."""
+        return range(len(self.variables))[-self.width :]
+
+    @cached_property
+    def _first_columns(self) -> list[int]:
+        counts = (len(feature.variables(0)) for feature in self.features[:-1])
+        return [0, *accumulate(counts)]
+
+    def tests(self, pattern: Pattern) -> Tests:
+        """Give the tests that inputs pass if they fit a pattern of 0, 1 and `ANY`."""
+        return tuple(
+            test
+            for owner in np.unique(self.owners[pattern != ANY]).tolist()
+            for test in self.features[owner].tests(
+                self._first_columns[owner], pattern[self.owners == owner]
+            )
+        )
+
     def bit_names(self) -> list[str]:
         """Name each bit: by its input, or by the test of a column that sets it."""
         if all(isinstance(feature, Bit) for feature in self.features):
-            return self.names
+            return list(map(escaped, self.names))
         return [self.say(ANY - row) for row in np.eye(self.width, dtype=np.uint8)]
 
     def say(self, pattern: Pattern) -> str:
-        """Word the inputs that fit a pattern of 0, 1 and `ANY`."""
-        tests = []
-        for position in np.unique(self.owners[pattern != ANY]):
-            feature, part = self.features[position], pattern[self.owners == position]
-            allowed = ((feature.codes == part) | (part == ANY)).all(axis=1)
-            if not allowed.any():
-                return "never"
-            if not allowed.all():
-                tests.append(feature.say(allowed))
-        return (", " if self.action_words else " and ").join(tests) or "always"
+        return say(self.tests(pattern), self.inputs)
 
     def say_action(self, action: int) -> str:
-        return str((self.action_words or self.actions)[action])
+        return escaped(str((self.action_words or self.actions)[action]))
 
-    def say_rule(self, pattern: Pattern, action: int) -> str:
-        arrow = ": " if self.action_words else " -> "
-        return self.say(pattern) + arrow + self.say_action(action)
+    def say_rule(self, tests: Tests, action: int) -> str:
+        arrow = ": " if self.action_words and not self.is_numeric else " -> "
+        return say(tests, self.inputs) + arrow + self.say_action(action)
 
 
 def as_reward(reward: Any) -> float:
@@ -251,6 +285,10 @@ def as_reward(reward: Any) -> float:
             f"a reward must be a finite number within ±{MAX_REWARD:g}, not {reward!r}"
         )
     return float(reward)
+
+
+def _frozen(saved: Any) -> Any:
+    return tuple(map(_frozen, saved)) if isinstance(saved, list) else saved
 
 
 def _as_bits(rows: NDArray[Any]) -> Bits:
