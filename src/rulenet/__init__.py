@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rulenet.plots.maze import plot_maze as plot_maze
     from rulenet.plots.network import plot_network as plot_network
     from rulenet.plots.wiring import plot_wiring as plot_wiring
+    from rulenet.ruleset.ruleset import RuleSet as RuleSet
     from rulenet.systems.anticipatory.acs import ACS as ACS
     from rulenet.systems.anticipatory.acs2 import ACS2 as ACS2
     from rulenet.systems.connectionist.clcs import CLCS as CLCS
@@ -34,10 +35,13 @@ if TYPE_CHECKING:
     from rulenet.systems.ycs import RBNLCS as RBNLCS
     from rulenet.systems.ycs import YCS as YCS
     from rulenet.tables.reading import read_table as read_table
+    from rulenet.tasks.base import Task as Task
     from rulenet.tasks.boolean.functions import BooleanTask as BooleanTask
     from rulenet.tasks.boolean.functions import Multiplexer as Multiplexer
     from rulenet.tasks.boolean.functions import Parity as Parity
     from rulenet.tasks.boolean.recall import Recall as Recall
+    from rulenet.tasks.catalogue import register_task as register_task
+    from rulenet.tasks.catalogue import task as task
     from rulenet.tasks.gym.environment import Environment as Environment
     from rulenet.tasks.mazes.maze import Maze as Maze
     from rulenet.tasks.real import RealFunction as RealFunction
@@ -58,12 +62,14 @@ _HOMES = {
     "Multiplexer": "tasks.boolean.functions",
     "Parity": "tasks.boolean.functions",
     "RBNLCS": "systems.ycs",
-    "Recall": "tasks.boolean.recall",
     "RealFunction": "tasks.real",
+    "Recall": "tasks.boolean.recall",
     "RuleNetClassifier": "estimators.net.estimators",
     "RuleNetForecaster": "estimators.series.forecaster",
     "RuleNetRegressor": "estimators.net.estimators",
+    "RuleSet": "ruleset.ruleset",
     "Table": "estimators.task",
+    "Task": "tasks.base",
     "XCS": "systems.xcs",
     "YCS": "systems.ycs",
     "compare": "experiments.studies.study",
@@ -73,6 +79,8 @@ _HOMES = {
     "plot_network": "plots.network",
     "plot_wiring": "plots.wiring",
     "read_table": "tables.reading",
+    "register_task": "tasks.catalogue",
+    "task": "tasks.catalogue",
 }
 __all__ = list(_HOMES)
 
