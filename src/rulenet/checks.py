@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from functools import cache
 from types import NoneType, UnionType
@@ -12,7 +12,9 @@ from typing import (
     Any,
     Literal,
     Self,
+    TypeVar,
     Union,
+    dataclass_transform,
     get_args,
     get_origin,
     get_type_hints,
@@ -42,6 +44,7 @@ Rate = Annotated[float, Within(0, 1, above=True)]
 Amount = Annotated[float, Within(0, 10**12)]
 Count = Annotated[int, Within(0, 10**15)]
 Seed = Annotated[int, Within(0, math.inf)]
+Group = TypeVar("Group", bound="Parameters")
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
@@ -87,9 +90,17 @@ def unknown(what: str, name: str, known: Any) -> ValueError:
     return ValueError(f"unknown {what} {name!r}; {hint}")
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 @dataclass(kw_only=True, eq=False, repr=False)
 class Parameters:
-    """Keyword parameters, checked whenever set, with scikit-learn's two methods."""
+    """Keyword parameters, checked whenever set, with scikit-learn's two methods.
+
+    Each subclass is a dataclass, whose annotated fields are its parameters.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     def __post_init__(self) -> None:
         self._check_together()
@@ -100,7 +111,7 @@ class Parameters:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        defaults = {field.name: field.default for field in fields(self)}
+        defaults = {each.name: each.default for each in fields(self)}
         changed = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()
@@ -124,7 +135,7 @@ class Parameters:
     @cache
     def _kinds(cls) -> dict[str, Any]:
         hints = get_type_hints(cls, include_extras=True)
-        return {field.name: hints[field.name] for field in fields(cls) if field.init}
+        return {each.name: hints[each.name] for each in fields(cls) if each.init}
 
     def _checked(self, name: str, value: Any) -> Any:
         kinds = self._kinds()
@@ -132,12 +143,17 @@ class Parameters:
             raise unknown(f"{type(self).__name__} parameter", name, kinds)
         return checked(name, value, kinds[name])
 
+    def _group(self, kind: type[Group]) -> Group:
+        """Gather those of the parameters that a smaller class of parameters has."""
+        given = self.get_params()
+        return kind(**{name: given[name] for name in kind._kinds() if name in given})
+
     def _check_together(self) -> None:
         """Refuse parameters that contradict each other."""
 
     def _refuse_changed(self, names: Collection[str], choice: str) -> None:
         """Refuse to set parameters that the value of `choice` leaves unused."""
-        for field in fields(self):
-            if field.name in names and getattr(self, field.name) != field.default:
+        for each in fields(self):
+            if each.name in names and getattr(self, each.name) != each.default:
                 value = getattr(self, choice)
-                raise ValueError(f"{field.name} does nothing with {choice}={value!r}")
+                raise ValueError(f"{each.name} does nothing with {choice}={value!r}")

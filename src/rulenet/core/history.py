@@ -10,6 +10,7 @@ from rulenet.compiled.jit import compiled
 POINTS = 2048
 MEANS = ("performance", "error", "uncovered")  # Of the exploit trials.
 SUMS = len(MEANS)
+COUNTED = 2  # The figures of every census: distinct rules, and their mean size.
 
 
 @compiled
@@ -20,22 +21,30 @@ class History(NamedTuple):
     trials: NDArray[np.int64]  # One number.
     first_span: int  # Trials to a point, before any are merged.
 
+    @staticmethod
+    def shape(figures: int) -> tuple[int, int]:
+        """Give that of `points`, for an agent that has so many figures of its own."""
+        return POINTS, SUMS + COUNTED + figures
+
     def span(self) -> int:
         span = self.first_span
         while span * POINTS < self.trials[0]:
             span *= 2
         return span
 
-    def record(self, performance: float, error: float, uncovered: float) -> int:
-        """Count a trial, and return the point that it fell in."""
+    def latest(self) -> NDArray[np.float64]:
+        """Give the point that the last trial fell in."""
+        return self.points[(self.trials[0] - 1) // self.span()]
+
+    def record(self, performance: float, error: float, uncovered: float) -> None:
+        """Count a trial."""
         if self.trials[0] == self.span() * POINTS:
             self.halve()
         self.trials[0] += 1
-        point = int(self.trials[0] - 1) // self.span()
-        self.points[point, 0] += performance
-        self.points[point, 1] += error
-        self.points[point, 2] += uncovered
-        return point
+        point = self.latest()
+        point[0] += performance
+        point[1] += error
+        point[2] += uncovered
 
     def halve(self) -> None:
         points = self.points
@@ -47,10 +56,10 @@ class History(NamedTuple):
                     value = earlier + points[2 * point + 1, column]
                 points[point, column] = value
 
-    def columns(self, census: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+    def columns(self, size: str, census: tuple[str, ...]) -> dict[str, NDArray[Any]]:
         trials, span = int(self.trials[0]), self.span()
         ends = np.minimum(np.arange(span, trials + span, span), trials)
         points = self.points[: len(ends)].copy()
         points[:, :SUMS] /= np.diff(ends, prepend=0)[:, None]
-        columns = dict(zip(MEANS + census, points.T, strict=True))
+        columns = dict(zip((*MEANS, "rules", size, *census), points.T, strict=True))
         return {"trial": ends, **columns, "rules": columns["rules"].astype(np.int64)}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.jit import inlined, kernel
 from rulenet.conditions.base import NOBODY
-from rulenet.core.history import SUMS, History
+from rulenet.core.history import COUNTED, SUMS, History
 from rulenet.core.population import (
     CONNECTIONS,
     COPIES,
@@ -112,11 +112,11 @@ def begin(agent: Agent) -> None:
 
 
 @inlined
-def take_census(agent: Agent, history: History, point: int, width: int) -> None:
-    counts, figures = agent.population.counts, history.points[point, SUMS:]
+def take_census(agent: Agent, history: History, width: int) -> None:
+    counts, figures = agent.population.counts, history.latest()[SUMS:]
     figures[0] = counts[DISTINCT]
     figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
-    agent.census(figures[2:])
+    agent.census(figures[COUNTED:])
 
 
 @inlined
@@ -142,21 +142,52 @@ def play(
 
 @kernel
 def run(
-    agent: Agent, memory: Memory | None, world: World, history: History, trials: int
+    agent: Agent,
+    memory: Memory | None,
+    world: World,
+    history: History,
+    review_due: Indices,
+    trials: int,
 ) -> None:
-    """Run trials, not past the end of the lesson: explore, then exploit to measure."""
+    """Run trials, each a turn that explores and a turn that exploits to measure.
+
+    They must not pass the end of the lesson. It stops early when a review is due.
+    """
+    width = show(memory, world.inputs, 0)[0].shape[1]
     first = 2 * (history.trials[0] % LESSON)
-    last = first + 2 * trials - 1
-    for turn in range(first, last + 1):
+    for turn in range(first, first + 2 * trials):
         explores = turn % 2 == 0
         state = world.order[turn]
         performance, error, uncovered = play(agent, memory, world, state, explores)
         if explores:
             continue
-        point = history.record(performance, error, uncovered)
-        if turn == last or history.trials[0] % history.span() == 0:
-            width = show(memory, world.inputs, state)[0].shape[1]
-            take_census(agent, history, point, width)
+        history.record(performance, error, uncovered)
+        if review_due[0]:
+            break
+        if history.trials[0] % history.span() == 0:
+            take_census(agent, history, width)
+    take_census(agent, history, width)
+
+
+@kernel
+def follow(agent: Agent, memory: Memory, inputs: Bits, action: int) -> int:
+    """Take one row as the step that `action` led to, and give the greedy action."""
+    inputs, row = perceive(agent, memory, inputs, 0, action)
+    agent.consult(inputs, row)
+    return agent.prediction_array.best()
+
+
+@kernel
+def rehearse(agent: Agent, memory: Memory, world: World, state: int) -> float:
+    """Play an episode greedily, learning nothing, and give its performance."""
+    steps, action, reward, is_over = 0, NOBODY, 0.0, False
+    while not is_over and steps < world.max_steps:
+        inputs, row = perceive(agent, memory, world.inputs, state, action)
+        agent.consult(inputs, row)
+        action = agent.prediction_array.best()
+        state, reward, is_over = world.step(state, action)
+        steps += 1
+    return world.performance(steps, reward)
 
 
 @kernel

@@ -1,24 +1,26 @@
 """The public face of every learner."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.checks import Count, Within, checked
+from rulenet.checks import Count, Parameters, Seed, Within, checked
 from rulenet.compaction.cut import cut_down
 from rulenet.compaction.situations import situations
 from rulenet.conditions.base import NOBODY
 from rulenet.conditions.custom import Condition
-from rulenet.core import loop
 from rulenet.core.population import slots_for
-from rulenet.learner.engine import PopulationSize, batches
-from rulenet.learner.remembering import Remembering
+from rulenet.learner.engine import Engine
+from rulenet.learner.player import EXPLOIT, EXPLORE, Player, mean_return, play
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
-from rulenet.learner.state import State
+from rulenet.learner.state import MAX_RULES
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 from rulenet.storage import file
@@ -30,12 +32,44 @@ if TYPE_CHECKING:
     from gymnasium import Env
 
 Interval = Annotated[int, Within(1, 10**15)]
+PopulationSize = Annotated[int, Within(2, MAX_RULES)]
+MAX_MEMORY = 64
 SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Learner(Remembering):
-    """A learning classifier system."""
+class NotLearnedError(ValueError, AttributeError):
+    """Also an AttributeError, so that `hasattr(model, "history_")` answers."""
+
+
+class Learner(Parameters, ABC):
+    """A learning classifier system.
+
+    A subclass lists its parameters as annotated fields, and writes `make_recipe`. All
+    that is learned is held by an `Engine`.
+    """
+
+    population_size: PopulationSize | None = None
+    memory: Annotated[int, Within(0, MAX_MEMORY)] = 0
+    random_state: Seed | None = None
+
+    _engine: Engine | None = field(default=None, init=False)
+    _player: Player | None = field(default=None, init=False)  # For a user's own loop.
+
+    # These shape what is learned, and so cannot change once a model has rules.
+    _fixed: ClassVar[tuple[str, ...]] = ("memory",)
+
+    @abstractmethod
+    def make_recipe(self, schema: Schema) -> Recipe:
+        """Pick the parts and the defaults, from the parameters and a task's shape."""
+
+    def reads_numbers(self) -> bool:
+        """Say whether rules can read a task's numbers as they are, and not as bits."""
+        return False
+
+    def resolve(self, **defaults: Any) -> Settings:
+        """Give the parameters, with these `defaults` for those that are None."""
+        given = self.get_params().items()
+        return Settings(**{n: defaults.get(n) if v is None else v for n, v in given})
 
     def learn(
         self,
@@ -57,15 +91,15 @@ class Learner(Remembering):
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
-        run: Any = self._play if isinstance(task, External) else self._run
+        run: Any = play if isinstance(task, External) else Engine.run
         self.reset()
-        if self._state is None and not isinstance(task, External):
+        if self._engine is None and not isinstance(task, External):
             task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
-        state = self._state or self._begin(task.schema, populate=True)
-        self._adopt(task)
+        engine = self._engine or self._begin(task.schema)
+        engine.adopt(task)
         while trials:
             stretch = min(trials, every) if callback else trials
-            run(task, state, state.trials + stretch)
+            run(engine, task, engine.state.trials + stretch)
             trials -= stretch
             if callback and callback(self):
                 break
@@ -73,68 +107,148 @@ class Learner(Remembering):
 
     def evaluate(self, task: "Task | Env[Any, Any]") -> float:
         """Measure greedy play on a task, changing nothing."""
-        task, model = self._view(task), self
-        if self._state is None:
-            model = type(self)(**self.get_params())
-            model._begin(task.schema, populate=False)
-        if self._has_memory:
-            return model._score_in_steps(task)
-        if isinstance(task, External):
-            return model._mean_return(task)  # type: ignore[arg-type]
+        task = self._view(task)
+        engine = self._engine or self._new_engine(task.schema)
+        with engine.aside():
+            if isinstance(task, External):
+                return mean_return(engine, task)  # type: ignore[arg-type]
+            if engine.has_memory:
+                return engine.score_in_steps(task)
         if isinstance(task, RealFunction):
             unit = task.schema.unit
-            return task.error(lambda inputs: model._decide(inputs, 1)[1][:, 0] * unit)
-        return task.score(lambda inputs: model._decide(inputs)[0])
+            return task.error(lambda inputs: engine.decide(inputs, 1)[1][:, 0] * unit)
+        return task.score(lambda inputs: engine.decide(inputs)[0])
 
     def act(self, observation: Any) -> Any:
         """Give the greedy action for an observation, or for each row of a 2-D array.
 
         With memory each call is one step of an episode, until `reset`.
         """
-        if self._has_memory:
-            return self.schema_.actions[self._step(observation)]
-        schema = self._learned().schema
+        engine = self.engine_
+        schema = engine.state.schema
+        if engine.has_memory:
+            return schema.actions[self._step(observation)]
         inputs, is_batch = schema.read(observation)
-        actions = self._decide(inputs)[0]
+        actions = engine.decide(inputs)[0]
         return schema.action_values[actions] if is_batch else schema.actions[actions[0]]
 
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         """Give the reward expected of each action, in the order of the task's."""
         schema = self.schema_
         with self._shown(observation) as (inputs, is_batch):
-            values = self._decide(inputs, len(schema.actions))[1] * schema.unit
+            values = self.engine_.decide(inputs, len(schema.actions))[1] * schema.unit
         return values if is_batch else values[0]
 
     def match(self, observation: Any) -> Indices:
         """Give, for each of `rules()`, the number of the action it advocates, or -1."""
         with self._shown(observation) as (inputs, is_batch):
-            actions = self._poll(inputs)
+            actions = self.engine_.poll(inputs)
         return actions if is_batch else actions[0]
 
+    def declare(self, observations: Any, actions: Any) -> Self:
+        """Say what `choose` will be given, and what it may give back.
+
+        `observations` is a Gymnasium space or else a count of values, a range, a pair
+        (low, high) for a real number, or a list or dict of those. `actions` is a
+        Discrete space, a count, or a list of numbers or names.
+        """
+        from rulenet.schema.spaces import Spaces
+        from rulenet.tasks.gym.environment import MAX_STEPS
+
+        spaces = Spaces.of(observations, actions)
+        if self._engine:
+            spaces.check(self.schema_.present, "this declaration")
+        else:
+            schema = spaces.schema(np.empty((0, len(spaces.slots))), MAX_STEPS)
+            self._begin(self._suited(schema))
+        return self
+
+    def choose(self, observation: Any, *, explore: bool = True) -> Any:
+        """Choose an action in order to learn from it: `reward` must come next.
+
+        With `explore=False` it is the best that the model knows.
+        """
+        if self._engine is None:
+            raise RuntimeError("call declare(observations, actions) before choose")
+        mode = EXPLORE if checked("explore", explore, bool) else EXPLOIT
+        player = self._player = self._player or Player(self._engine)
+        if player.action != NOBODY:
+            raise RuntimeError(
+                "call reward for the last action before you choose another, "
+                "or reset to give up the episode"
+            )
+        player.mode = mode
+        action = (player.choose if player.is_under_way else player.begin)(observation)
+        return player.schema.actions[action]
+
+    def reward(
+        self,
+        reward: float,
+        observation: Any = None,
+        *,
+        terminated: bool = False,
+        truncated: bool = False,
+    ) -> None:
+        """Give the reward for the chosen action, and the observation that it led to.
+
+        After `terminated` nothing more is expected, and only ACS and ACS2 need an
+        observation. `truncated` ends an episode that could have gone on. Either
+        completes a trial.
+        """
+        if (player := self._player) is None or player.action == NOBODY:
+            raise RuntimeError("call choose(observation) before reward")
+        is_over = checked("terminated", terminated, bool)
+        is_last = checked("truncated", truncated, bool) or is_over
+        if observation is None and not is_over:
+            raise ValueError("give reward the next observation, or terminated=True")
+        if observation is None and player.engine.recipe.anticipates:
+            raise ValueError(
+                f"{type(self).__name__} learns what each action leads to: give reward "
+                "the next observation, even with terminated=True"
+            )
+        player.proceed(reward, observation, is_over, is_last, False)
+        if is_last:
+            player.record()
+
     def reset(self) -> None:
-        """Begin a new episode. A learner without memory has nothing to forget."""
+        """Begin a new episode, after learning from any steps that still wait."""
+        if self._player and self._player.waits:
+            self._player.pause()
         self._leave_episode()
+
+    @property
+    def engine_(self) -> Engine:
+        """The state and the compiled agent, for tools that work on encoded inputs."""
+        if self._engine is None:
+            raise NotLearnedError("the model has no rules yet: call learn or set_rules")
+        return self._engine
+
+    @property
+    def recipe_(self) -> dict[str, Any]:
+        """The parts and settings that really run, with each default worked out."""
+        recipe = self.engine_.recipe
+        return {n: v for n, v in vars(recipe.settings).items() if n not in recipe.idle}
 
     @property
     def schema_(self) -> Schema:
         """The inputs and actions that the model has learned with."""
-        return self._learned().schema
+        return self.engine_.state.schema
 
     @property
     def trials_(self) -> int:
         """The number of trials so far."""
-        return self._state.trials if self._state else 0
+        return self._engine.state.trials if self._engine else 0
 
     @property
     def history_(self) -> "pd.DataFrame":
         """The learning curve: means over exploit trials, and a census of the rules."""
         import pandas as pd
 
-        return pd.DataFrame(self._curve())
+        return pd.DataFrame(self.engine_.curve())
 
     def summary(self) -> dict[str, float]:
         """Give the last row of `history_`, or nothing before the first trial."""
-        curve = self._curve() if self.trials_ else {}
+        curve = self.engine_.curve() if self.trials_ else {}
         return {name: column[-1].item() for name, column in curve.items()}
 
     def rules(self, *, text: bool = True) -> "pd.DataFrame":
@@ -142,8 +256,8 @@ class Learner(Remembering):
 
         The `text` column words each rule, which takes a while for many networks.
         """
-        representation = self._representation(self.schema_)
-        return self._rulebook().table(representation, self._learned(), text)
+        engine = self.engine_
+        return engine.rulebook().table(engine.recipe.conditions, engine.state, text)
 
     def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
         """Replace the population with a table like `rules()`.
@@ -154,26 +268,22 @@ class Learner(Remembering):
         import pandas as pd
 
         table = pd.DataFrame(rules)
-        blank = self._representation(Schema.of_bits(1))
+        blank = self.make_recipe(Schema.of_bits(1)).conditions
         if lacking := [c for c in blank.written_columns if c not in table.columns]:
             raise ValueError(f"rules need the column {lacking[0]!r}")
         if not all(isinstance(condition, str) for condition in table["condition"]):
             raise ValueError("each condition must be text; read files with dtype=str")
         if task is not None:
             schema = (task := self._view(task)).schema
-        elif self._state:
-            schema = self._state.schema
         else:
-            schema = blank.schema_of(table)
-        state = self._state or self._blank(schema)
-        representation = self._representation(schema.remembering(self.memory))
-        book = Rulebook.parse(table, representation, state.statistics)
-        self._write(book, state)
+            schema = self.schema_ if self._engine else blank.schema_of(table)
+        engine = self._engine or self._new_engine(schema)
+        conditions = engine.make_recipe(schema.remembering(self.memory)).conditions
+        engine.write(Rulebook.parse(table, conditions, engine.state.statistics))
+        self._engine = engine
         self._leave_episode()
-        state.schema = replace(state.schema, knows_reward=True)  # Or units would move.
-        self._state, self._running = state, None
         if task is not None:
-            self._adopt(task)
+            engine.adopt(task)
         return self
 
     def cut(self, task: "Task | Env[Any, Any] | None" = None) -> Self:
@@ -181,10 +291,10 @@ class Learner(Remembering):
 
         Where `task` has real observations, more go as long as its score is no lower.
         """
-        if len(self.schema_.actions) == 1 or self._has_memory > self.memory:
+        if len(self.schema_.actions) == 1 or self.engine_.recipe.memory:
             raise ValueError("cut needs a choice of actions, and no memory_nodes")
         task, model = None if task is None else self._view(task), deepcopy(self)
-        if not len(model._learned().slots):
+        if not len(model.engine_.state.slots):
             return model
         cut_down(model, situations(model, task), task)
         model.reset()
@@ -195,43 +305,52 @@ class Learner(Remembering):
 
         In a maze, rules that the model follows go before those that value other moves.
         """
-        top, state, book = checked("top", top, Count), self._learned(), self._rulebook()
+        top, engine = checked("top", top, Count), self.engine_
+        state, book = engine.state, engine.rulebook()
         heading = (
             f"{self!r} after {state.trials:,} trials: {len(book.genomes):,} distinct "
             f"rules, {book.numerosity.sum():,} with copies"
         )
         rows = np.arange(len(book.genomes))
         seen = state.examples[:SEEN]
-        if state.schema.is_multi_step and len(seen) and not self._has_memory:
-            actions = self._poll(seen)
-            followed = (actions == self._decide(seen)[0][:, None]).sum(axis=0)
+        if state.schema.is_multi_step and len(seen) and not engine.has_memory:
+            actions = engine.poll(seen)
+            followed = (actions == engine.decide(seen)[0][:, None]).sum(axis=0)
             is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)
             rows = np.argsort(is_overruled, kind="stable")
-        representation = self._representation(state.schema)
-        return f"{heading}\n{book.text(representation, state, rows[:top])}"
+        return f"{heading}\n{book.text(engine.recipe.conditions, state, rows[:top])}"
 
     def wiring(self, rule: int = 0) -> Any:
         """Give the network in a row of `rules()`, for `plot_wiring`."""
-        genomes, state = self._rulebook().genomes, self._learned()
+        engine = self.engine_
+        genomes = engine.rulebook().genomes
         if checked("rule", rule, Count) >= len(genomes):
             raise ValueError(f"there is no rule {rule}: the model has {len(genomes):,}")
-        return self._representation(state.schema).wiring(genomes[rule], state.examples)
+        return engine.recipe.conditions.wiring(genomes[rule], engine.state.examples)
 
-    def save(self, path: file.PathLike) -> None:
-        """Write the model, whole, for `rulenet.load`."""
-        file.write(path, self.to_contents())
+    def save(self, path: file.PathLike, *, observations: bool = True) -> None:
+        """Write the model for `rulenet.load`.
 
-    def to_contents(self) -> file.Contents:
+        Without `observations` the file holds none of those that the model has kept. It
+        acts the same, but goes on learning with an empty replay.
+        """
+        file.write(path, self.to_contents(observations=observations))
+
+    def to_contents(self, *, observations: bool = True) -> file.Contents:
         """Give what a model file holds."""
         self._check_together()  # Or the file would not open.
         parameters = {
             name: Condition.to_json(v) for name, v in self.get_params().items()
         }
         header = {"model": type(self).__name__, "parameters": parameters}
-        if (state := self._state) is None:
+        if self._engine is None:
             return file.Contents(header, {})
+        state = self._engine.state
         learned = {"schema": state.schema.to_json(), "population_size": state.limit}
-        return file.Contents(header | learned, state.to_arrays())
+        return file.Contents(
+            header | learned,
+            state.to_arrays(checked("observations", observations, bool)),
+        )
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:
@@ -247,44 +366,101 @@ class Learner(Remembering):
                 raise ValueError(
                     "its numerosity array does not fit its population_size"
                 )
-            state = model._blank(schema, limit)
-            state.fill(arrays, model._representation(state.schema))
-            model._check_saved(state)
-            model._state = state
+            engine = model._new_engine(schema, limit)
+            engine.state.fill(arrays, engine.recipe.conditions)
+            model._engine = engine
         return model
 
     def __str__(self) -> str:
-        return self.describe() if self._state else repr(self)
+        return self.describe() if self._engine else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_contents, (self.to_contents(),)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_new_seed = name == "random_state" and value != self.random_state
+        super().__setattr__(name, value)
+        if name[0] != "_" and (engine := self._engine):
+            engine.change_recipe(self._recipe_maker(engine.state.limit))
+            if is_new_seed:
+                engine.state.seed(self.random_state)
+
+    def _checked(self, name: str, value: Any) -> Any:
+        value = super()._checked(name, value)
+        if self._engine is None:
+            return value
+        limit = self._engine.state.limit
+        if name == "population_size" and value not in (None, limit):
+            raise ValueError(
+                f"population_size is {limit:,} and cannot change once a model "
+                "has rules; give them to a new model with set_rules"
+            )
+        if name in self._fixed and value != getattr(self, name):
+            raise ValueError(f"{name} cannot change once a model has rules")
+        return value
+
+    def _recipe_maker(self, limit: int | None) -> Callable[[Schema], Recipe]:
+        """Take a snapshot of the parameters, with the population's size if it is set."""
+        snapshot = object.__new__(type(self))
+        vars(snapshot).update(vars(self), _engine=None, _player=None)
+        vars(snapshot)["population_size"] = limit or self.population_size
+
+        def make_recipe(schema: Schema) -> Recipe:
+            snapshot._check_together()
+            return snapshot.make_recipe(schema)
+
+        return make_recipe
+
+    def _new_engine(self, schema: Schema, limit: int | None = None) -> Engine:
+        engine = Engine(self._recipe_maker(limit), schema.remembering(self.memory))
+        engine.make_recipe = self._recipe_maker(engine.state.limit)
+        return engine
+
+    def _begin(self, schema: Schema) -> Engine:
+        engine = self._new_engine(schema)
+        engine.start(populate=True)
+        self._engine = engine
+        return engine
+
+    def _suited(self, schema: Schema) -> Schema:
+        """Say how a new model reads a task's inputs."""
+        needs_bits = schema.is_numeric and not self.reads_numbers()
+        return replace(schema, is_numeric=False) if needs_bits else schema
+
     def _view(self, task: Any) -> Task:
-        if self._task is not None and task is self._task:
-            return self._task
-        task = as_task(task)
-        schema = (
-            self._state.schema.present if self._state else self._suited(task.schema)
-        )
-        return task.seen_through(schema)
+        """Give a task as this model sees it."""
+        if self._engine is None:
+            task = as_task(task)
+            return task.seen_through(self._suited(task.schema))
+        if task is not None and task is self._engine.task:
+            return task
+        return as_task(task).seen_through(self.schema_.present)
 
-    def _poll(self, inputs: Bits) -> Indices:
-        book = self._rulebook()
-        actions = np.full((len(inputs), len(book.genomes)), NOBODY)
-        for rows in batches(len(inputs)):
-            loop.poll(self._live().population, inputs[rows], book.rows, actions[rows])
-        return actions
+    def _leave_episode(self) -> None:
+        if self._player and self._player.is_under_way:
+            self.engine_.restart()  # The agent must forget the unfinished episode.
+        if self._engine:
+            self._engine.leave_episode()
+        self._player = None
 
-    def _rulebook(self) -> Rulebook:
-        return Rulebook.of(self._learned())
+    def _step(self, observation: Any) -> int:
+        if self._player and self._player.is_under_way:
+            raise RuntimeError(
+                "the model's memory holds the episode that choose began: "
+                "finish it, or call reset"
+            )
+        return self.engine_.step(observation)
 
-    def _write(self, book: Rulebook, state: State) -> None:
-        book.write(state, self._shares_slots)
+    @contextmanager
+    def _shown(self, observation: Any) -> Iterator[tuple[Bits, bool]]:
+        """Give what `act` would show rules, and whether it is a batch. Take no step."""
+        engine = self.engine_
+        inputs, is_batch = engine.state.schema.present.read(observation)
+        with engine.aside():
+            if engine.has_memory:
+                self._step(observation)
+                inputs = engine.shown(inputs)
+            yield inputs, is_batch
 
     def _curve(self) -> dict[str, NDArray[Any]]:
-        curve = self._learned().history.columns(self._census_names(self.schema_))
-        errors = [name for name in curve if name.endswith("error")]
-        curve |= {name: curve[name] * self.schema_.unit for name in errors}
-        if self.schema_.is_function:  # No answer is right or wrong, only near or far.
-            curve["performance"] = curve["error"].copy()
-        return curve
+        return self.engine_.curve()

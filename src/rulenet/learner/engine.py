@@ -1,203 +1,239 @@
 """Behind every learner: its state, its compiled agent, and keeping them in step."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.checks import Parameters, Seed, Within
+from rulenet.compiled.binding import bound
 from rulenet.compiled.pinning import pinned
-from rulenet.conditions.base import Representation
+from rulenet.conditions.base import NOBODY
 from rulenet.core import loop
-from rulenet.core.history import SUMS
-from rulenet.core.population import Population, slots_for
-from rulenet.learner.state import MAX_RULES, State, Statistic
+from rulenet.core.population import Population
+from rulenet.learner.recipe import Recipe
+from rulenet.learner.rulebook import Rulebook
+from rulenet.learner.state import State
 from rulenet.learner.window import Window
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.storage import file
 from rulenet.tasks.base import LESSON, External, Indices, Task, World
 
-PopulationSize = Annotated[int, Within(2, MAX_RULES)]
-MAX_MEMORY = 64
 BURST = 0.1  # Seconds in compiled code, where Ctrl-C is not heard.
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Engine(Parameters, ABC):
-    """Parameters are set, and `_state` is learned. A system fills in the hooks."""
+class Engine:
+    """Runs a recipe on a state. Its inputs are encoded, and its actions are numbers.
 
-    population_size: PopulationSize | None = None
-    memory: Annotated[int, Within(0, MAX_MEMORY)] = 0
-    random_state: Seed | None = None
+    The recipe and the agent are made when they are first needed, and again after
+    `restart`. Only the state is ever saved.
+    """
 
-    _state: State | None = field(default=None, init=False)
-    # Derived from the state and the parameters, and dropped when they change.
-    _running: loop.Agent | None = field(default=None, init=False)
-    _memory: loop.Memory | None = field(default=None, init=False)  # Of that agent.
-    _task: Task | None = field(default=None, init=False)
-    _lesson: tuple[int, World] | None = field(default=None, init=False)
-    _burst: int = field(default=1, init=False)
-
-    _census: ClassVar[tuple[str, ...]] = ()  # The agent's own columns of the history.
-    _fixed: ClassVar[tuple[str, ...]] = ("memory",)  # These shape what is learned.
-    _shares_slots: ClassVar[bool] = True  # Whether copies make one macroclassifier.
-    _anticipates: ClassVar[bool] = False  # Whether it learns what an action leads to.
-
-    @abstractmethod
-    def _representation(self, schema: Schema) -> Representation:
-        """Choose the kind of rule."""
-
-    @abstractmethod
-    def _default_size(self, schema: Schema) -> int:
-        """Derive the population size from the task."""
-
-    @abstractmethod
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        """Name what is learned about each rule."""
-
-    @abstractmethod
-    def _agent(self, population: Population, state: State) -> loop.Agent:
-        """Put the compiled side together."""
+    def __init__(self, make_recipe: Callable[[Schema], Recipe], schema: Schema) -> None:
+        self.make_recipe, recipe = make_recipe, make_recipe(schema)
+        self.has_memory = bool(schema.memory or recipe.memory)
+        if self.has_memory and not schema.is_multi_step:
+            raise ValueError(
+                "a model with memory needs a task of many steps, such as a maze or "
+                "Recall(2); to set_rules, give it as task="
+            )
+        self.state = State.blank(
+            recipe.conditions,
+            recipe.settings.population_size,
+            recipe.statistics,
+            recipe.saved,
+            len(recipe.census),
+        )
+        self.state.seed(recipe.settings.random_state)
+        self.memory: loop.Memory | None = None
+        self.running: loop.Agent | None = None  # The agent, if it has been built.
+        self.task: Task | None = None  # The last that was adopted.
+        self.lesson: tuple[int, World] | None = None  # Its number, and its world.
+        self._recipe: Recipe | None = recipe
+        self._burst = 1  # Trials to a call of compiled code.
+        # The trials so far at the last `step`, and its action. A trial ends the episode.
+        self._acted = 0, NOBODY
+        self._follow: Any = None
 
     @property
-    def _has_memory(self) -> bool:
-        """Whether an action can depend on earlier steps. If so, see `_new_memory`."""
-        return self.memory > 0
+    def recipe(self) -> Recipe:
+        self._recipe = self._recipe or self.make_recipe(self.state.schema)
+        return self._recipe
 
-    def _new_memory(self, agent: loop.Agent, state: State) -> loop.Memory:
-        """Make what takes an agent from step to step."""
-        return Window.empty(state.schema)
+    @property
+    def agent(self) -> loop.Agent:
+        return self.running or self.start()
 
-    def _hand_over(self, old: Any, new: Any) -> None:
-        """Amid an episode, give a new agent what the old one had yet to learn from."""
-
-    def _own_arrays(self, schema: Schema, slots: int) -> file.Arrays:
-        """Make the blank arrays for whatever else is learned."""
-        return {}
-
-    def _check_saved(self, state: State) -> None:
-        """Refuse such arrays from a file, if learning could not go on from them."""
-
-    def _suited(self, schema: Schema) -> Schema:
-        """Say how a new model reads a task's inputs. Most kinds of rule need bits."""
-        return replace(schema, is_numeric=False) if schema.is_numeric else schema
-
-    def _derived(self, schema: Schema) -> dict[str, Any]:
-        """Give values for the parameters that None leaves to the task."""
-        return {}
-
-    def _setting(self, name: str, schema: Schema) -> Any:
-        value = getattr(self, name)
-        return self._derived(schema)[name] if value is None else value
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name[0] == "_":
-            self.__dict__[name] = value
-            return
-        is_new_seed = name == "random_state" and value != self.random_state
-        super().__setattr__(name, value)
-        if self._state:
-            self._running = self._task = None
-            if is_new_seed:
-                self._state.seed(self.random_state)
-
-    def _checked(self, name: str, value: Any) -> Any:
-        value, state = super()._checked(name, value), self._state
-        if name == "population_size" and state and value not in (None, state.limit):
-            raise ValueError(
-                f"population_size is {state.limit:,} and cannot change once a model "
-                "has rules; give them to a new model with set_rules"
-            )
-        if name in self._fixed and state and value != getattr(self, name):
-            raise ValueError(f"{name} cannot change once a model has rules")
-        return value
-
-    def _adopt(self, task: Task) -> None:
-        """Speak of inputs as this task does."""
-        if task is self._task or isinstance(task, External):
-            return
-        state, self._task, self._lesson, self._burst = self._learned(), task, None, 1
-        if state.schema != (schema := task.schema.remembering(self.memory)):
-            self._representation(state.schema).confine(state.arrays["genomes"], schema)
-            state.schema, self._running = schema, None
-        needs_examples = self._representation(schema).reads_examples
-        if (schema.is_multi_step or needs_examples) and not self.memory:
-            state.examples = task.examples()
-
-    def _learned(self) -> State:
-        if self._state is None:
-            raise NotLearnedError("the model has no rules yet: call learn or set_rules")
-        return self._state
-
-    def _blank(self, schema: Schema, limit: int | None = None) -> State:
-        schema = schema.remembering(self.memory)
-        limit = limit or self.population_size or self._default_size(schema)
-        figures = SUMS + len(self._census_names(schema))
-        state = State.blank(
-            self._representation(schema), limit, self._statistics(schema), figures
-        )
-        state.arrays |= self._own_arrays(schema, slots_for(limit))
-        state.seed(self.random_state)
-        return state
-
-    def _begin(self, schema: Schema, populate: bool) -> State:
-        state = self._blank(schema)
-        self._running, self._state = self._start(state, populate), state
-        return state
-
-    def _start(self, state: State, populate: bool) -> loop.Agent:
-        self._check_together()
-        arrays = state.arrays
-        rules = self._representation(state.schema).compile(arrays["genomes"])
+    def start(self, populate: bool = False) -> loop.Agent:
+        """Build the agent from the state, and if asked let it make its first rules."""
+        state, recipe, arrays = self.state, self.recipe, self.state.arrays
+        rules = recipe.conditions.compile(arrays["genomes"])
         population = Population.around(
             rules, arrays["numerosity"], arrays["timestamp"], state.limit
         )
-        agent = pinned(self._agent(population, state))
+        agent = pinned(recipe.agent(population, state))
         loop.start(agent, populate)
-        if self._has_memory:
-            last, self._memory = self._memory, pinned(self._new_memory(agent, state))
+        if self.has_memory:
+            own, last = recipe.memory, self.memory
+            self.memory = pinned(
+                own(agent, state) if own else Window.empty(state.schema)
+            )
             if last:  # An episode outlasts a change of parameters.
-                copy_over(last.episode(), self._memory.episode())
+                copy_over(last.episode(), self.memory.episode())
+        self.running = agent
         return agent
 
-    def _live(self) -> loop.Agent:
-        if self._running is None:
-            self._running = self._start(self._learned(), populate=False)
-        return self._running
+    def restart(self) -> None:
+        """Drop the agent. Call it after changing the state's arrays from Python."""
+        self.running = None
 
-    def _run(self, task: Task, state: State, until: int) -> None:
+    def change_recipe(self, make_recipe: Callable[[Schema], Recipe]) -> None:
+        self.make_recipe = make_recipe
+        self._recipe = self.running = self.task = None
+
+    def change_schema(self, schema: Schema) -> None:
+        self.state.schema, self._recipe, self.running = schema, None, None
+
+    def adopt(self, task: Task) -> None:
+        """Take on a task's names, ranges and typical inputs."""
+        if task is self.task or isinstance(task, External):
+            return
+        state, self.task, self.lesson, self._burst = self.state, task, None, 1
+        if state.schema != (schema := task.schema.remembering(state.schema.memory)):
+            self.recipe.conditions.confine(state.arrays["genomes"], schema)
+            self.change_schema(schema)
+        needs_examples = schema.is_multi_step or self.recipe.conditions.reads_examples
+        if needs_examples and not schema.memory:
+            state.examples = task.examples()
+
+    def run(self, task: Task, until: int) -> None:
+        """Run trials in a compiled world, until there have been so many in all."""
+        state = self.state
+        self.adopt(task)
         while state.trials < until:
-            self._adopt(task)  # A callback may have changed parameters.
-            agent, (number, done) = self._live(), divmod(state.trials, LESSON)
-            last = self._lesson
+            before = state.trials
+            agent, (number, done) = self.agent, divmod(before, LESSON)
+            last = self.lesson
             if last is None or last[0] != number:
                 world = task.lesson(state.lesson_generator(number))
                 if last is None or world.inputs is not last[1].inputs:
                     agent.population.forget()
-                self._lesson = last = number, world
-            trials = min(until - state.trials, LESSON - done, self._burst)
+                self.lesson = last = number, world
+            trials = min(until - before, LESSON - done, self._burst)
             began = perf_counter()
-            loop.run(agent, self._memory, last[1], state.history, trials)
-            pace = trials / max(perf_counter() - began, 1e-9)
+            arguments = self.memory, last[1], state.history, state.review_due
+            loop.run(agent, *arguments, trials)
+            pace = (state.trials - before) / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
+            if self.review():
+                loop.run(self.agent, self.memory, *arguments[1:], 0)  # A new census.
 
-    def _decide(self, inputs: Bits, width: int = 0) -> tuple[Indices, loop.Floats]:
-        agent, count = self._live(), len(inputs)
+    def review(self) -> bool:
+        """Hold the recipe's review, if the agent has asked for one. Say if it had."""
+        if not (self.state.review_due[0] and (review := self.recipe.review)):
+            return False
+        self.state.review_due[0] = 0
+        agent, self.running = self.agent, None  # An interrupted review leaves none.
+        if not review(self.state, agent):
+            self.running = agent
+        return True
+
+    def decide(self, inputs: Bits, width: int = 0) -> tuple[Indices, loop.Floats]:
+        """Give each row's greedy action, and the values of the first `width` actions."""
+        agent, count = self.agent, len(inputs)
         actions, values = np.empty(count, np.int64), np.empty((count, width))
         if count == 1:
             loop.decide(agent, inputs, actions, values)
         else:
-            for rows in batches(count):
+            for rows in _batches(count):
                 loop.decide(agent, inputs[rows], actions[rows], values[rows])
         return actions, values
 
-    def _census_names(self, schema: Schema) -> tuple[str, ...]:
-        return "rules", self._representation(schema).size_name, *self._census
+    def poll(self, inputs: Bits) -> Indices:
+        """Give, for each row and each rule of the rulebook, its action or NOBODY."""
+        book = self.rulebook()
+        actions = np.full((len(inputs), len(book.genomes)), NOBODY)
+        for rows in _batches(len(inputs)):
+            loop.poll(self.agent.population, inputs[rows], book.rows, actions[rows])
+        if self.recipe.advocacy:
+            return np.where(actions == NOBODY, NOBODY, book.genomes[:, 0])
+        return actions
+
+    def rulebook(self) -> Rulebook:
+        book = Rulebook.of(self.state)
+        if self.recipe.advocacy:
+            book.genomes[:, 0] = self.recipe.advocacy(book)
+        return book
+
+    def write(self, book: Rulebook) -> None:
+        """Replace the population."""
+        if self.recipe.complete:
+            self.recipe.complete(book)
+        book.write(self.state, self.recipe.shares_slots)
+        self.state.reset_parts()
+        # Later rewards must not change the unit that these rules were given in.
+        self.change_schema(replace(self.state.schema, knows_reward=True))
+
+    def curve(self) -> dict[str, NDArray[Any]]:
+        """Give the columns of `history_`, without importing pandas."""
+        schema, recipe = self.state.schema, self.recipe
+        curve = self.state.history.columns(recipe.conditions.size_name, recipe.census)
+        errors = [name for name in curve if name.endswith("error")]
+        curve |= {name: curve[name] * schema.unit for name in errors}
+        if schema.is_function:  # No answer is right or wrong, only near or far.
+            curve["performance"] = curve["error"].copy()
+        return curve
+
+    # The rest is for a model with memory, to which each observation is a step.
+
+    def step(self, observation: Any) -> int:
+        """Take an observation as the next step, and give the greedy action."""
+        inputs, is_batch = self.state.schema.present.read(observation)
+        if is_batch:
+            raise ValueError(
+                "a model with memory takes the steps of an episode one at a time, "
+                "not a batch"
+            )
+        agent, trials = self.agent, self.state.trials
+        action = self._acted[1] if self._acted[0] == trials else NOBODY
+        arguments = agent, self.memory, inputs, action
+        self._follow = self._follow or bound(loop.follow, *arguments)
+        self._acted = trials, int(self._follow(*arguments))
+        return self._acted[1]
+
+    def leave_episode(self) -> None:
+        """Make the next `step` the first of an episode."""
+        self._acted = 0, NOBODY
+
+    def shown(self, inputs: Bits, row: int = 0) -> Bits:
+        """Give what rules were shown of the last step, which was this row of inputs."""
+        inputs, row = loop.show(self.memory, inputs, row)
+        return inputs[row : row + 1]
+
+    def score_in_steps(self, task: Task) -> float:
+        """Play greedily from each start of a compiled world, and give the mean."""
+        arguments = self.agent, self.memory, (exam := task.exam())
+        play = bound(loop.rehearse, *arguments, 0)
+        return float(np.mean([play(*arguments, s) for s in exam.order.tolist()]))
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Come back to the present episode afterwards."""
+        if not self.has_memory:
+            yield
+            return
+        agent, memory, acted = self.agent, self.memory, self._acted
+        assert memory is not None
+        copies = [array.copy() for array in memory.episode()]
+        try:
+            yield
+        finally:
+            copy_over(copies, memory.episode())
+            self.memory, self._acted = memory, acted
+            agent.population.forget()
 
 
 def copy_over(sources: Iterable[NDArray[Any]], targets: Iterable[NDArray[Any]]) -> None:
@@ -205,10 +241,6 @@ def copy_over(sources: Iterable[NDArray[Any]], targets: Iterable[NDArray[Any]]) 
         target[:] = source
 
 
-def batches(rows: int) -> list[slice]:
+def _batches(rows: int) -> list[slice]:
     """Return to Python now and then, where Ctrl-C is heard."""
     return [slice(start, start + 2 * LESSON) for start in range(0, rows, 2 * LESSON)]
-
-
-class NotLearnedError(ValueError, AttributeError):
-    """Also an AttributeError, so that `hasattr(model, "history_")` answers."""

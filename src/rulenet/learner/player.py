@@ -13,12 +13,13 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core import loop
 from rulenet.core.history import History
 from rulenet.core.population import MATCHED
+from rulenet.learner.engine import Engine
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import MAX_REWARD, as_reward
 from rulenet.tasks.base import FEW_INPUTS
 
 if TYPE_CHECKING:
-    from rulenet.learner.engine import Engine
+    from rulenet.tasks.gym.environment import Environment
 
 GREEDY, EXPLOIT, EXPLORE = range(3)  # Greedy play learns nothing.
 EXPECTED, ERROR, UNCOVERED = range(3)
@@ -70,15 +71,40 @@ def turn(
 
 @kernel
 def record(
-    agent: loop.Agent,
-    history: History,
-    width: int,
-    performance: float,
-    error: float,
-    uncovered: float,
+    history: History, performance: float, error: float, uncovered: float
 ) -> None:
-    point = history.record(performance, error, uncovered)
-    loop.take_census(agent, history, point, width)
+    history.record(performance, error, uncovered)
+
+
+@kernel
+def census(agent: loop.Agent, history: History, width: int) -> None:
+    loop.take_census(agent, history, width)
+
+
+def play(engine: Engine, task: "Environment", until: int) -> None:
+    """Run trials in an environment, until there have been so many in all.
+
+    An episode's seed depends on its number alone, so learning can resume anywhere.
+    """
+    player, state = Player(engine), engine.state
+    first_seed = int(state.arrays["lesson_seed"][0])
+    try:
+        while (trials := state.trials) < until:
+            for player.mode in EXPLORE, EXPLOIT:
+                task.play(player, (first_seed + 2 * trials + player.mode) % 2**32)
+            player.record()
+    except BaseException:
+        engine.restart()  # The agent is amid an episode that will never end.
+        raise
+
+
+def mean_return(engine: Engine, task: "Environment") -> float:
+    """Play greedily with a second agent, since the first may be amid an episode."""
+    running, engine.running = engine.running, None
+    try:
+        return task.mean_return(Player(engine))
+    finally:
+        engine.running = running
 
 
 class Player:
@@ -88,8 +114,8 @@ class Player:
     keep their answers to a world of few states.
     """
 
-    def __init__(self, model: "Engine") -> None:
-        self.model, self.state, self.mode = model, model._learned(), GREEDY
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.state, self.mode = engine, engine.state, GREEDY
         self.schema = schema = self.state.schema.present
         self.inputs = np.zeros((LANES, schema.width), schema.dtype)
         self.buffer, self.size = self.inputs.data.cast("B"), self.inputs[0].nbytes
@@ -99,16 +125,18 @@ class Player:
         self.seen: deque[bytes] = deque(maxlen=FEW_INPUTS)
         self.agent: loop.Agent | None = None
         self.row, self.action, self.steps, self.total = NOBODY, NOBODY, 0, 0.0
+        self.is_under_way = False  # Whether an episode has begun and not ended.
 
     def begin(self, observation: Any) -> int:
         """Begin an episode. This is the one place where that happens."""
         self.steps, self.total, self.tally[:] = 0, 0.0, 0
         self.seen.clear()
-        return self.choose(observation)
+        action, self.is_under_way = self.choose(observation), True
+        return action
 
     def choose(self, observation: Any) -> int:
         after = self._see(observation)
-        if self.steps and after != self.row and self.model._has_memory:
+        if self.steps and after != self.row and self.engine.has_memory:
             raise ValueError(
                 "with memory, choose takes the observation last given to reward: "
                 "call reset to begin another episode"
@@ -130,7 +158,14 @@ class Player:
         action = self._turn(reward / self.schema.unit, after, is_over, is_last, chooses)
         self.steps += 1
         self.total += reward
+        self.is_under_way = not is_last
         return action
+
+    @property
+    def waits(self) -> bool:
+        """Whether the agent has yet to learn from some steps."""
+        waits = self.engine.recipe.waits
+        return bool(waits and self.agent is not None and waits(self.agent))
 
     def pause(self) -> None:
         """Take a greedy step that goes nowhere, so that no earlier one waits longer."""
@@ -142,8 +177,9 @@ class Player:
         """Count the episode as a trial, and keep a few of its observations."""
         state, seen, trials = self.state, self.seen, self.state.trials
         _, error, uncovered = (self.tally / self.steps).tolist()
-        arguments = state.history, state.schema.width, self.total, error, uncovered
-        self._record(self.agent, *arguments)
+        self._record(state.history, self.total, error, uncovered)
+        self.engine.review()
+        self._census(self.engine.agent, state.history, state.schema.width)
         shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
         kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
         rows = np.frombuffer(kept, self.schema.dtype).reshape(KEPT, -1)
@@ -154,10 +190,9 @@ class Player:
 
     def _shown(self) -> bytes:
         """Give the row that rules were last shown."""
-        if not self.model.memory:
+        if not self.state.schema.memory:
             return self.codes[self.row]
-        inputs, row = loop.show(self.model._memory, self.inputs, self.row)
-        return inputs[row].tobytes()
+        return self.engine.shown(self.inputs, self.row).tobytes()
 
     def _see(self, observation: Any) -> int:
         """Give the row of `inputs` that holds an observation."""
@@ -174,11 +209,11 @@ class Player:
     def _turn(
         self, reward: float, after: int, is_over: bool, is_last: bool, chooses: bool
     ) -> int:
-        if self.agent is not self.model._running or self.agent is None:
+        if self.agent is not self.engine.running or self.agent is None:
             self._bind()
         self.action = self._kernel(
             self.agent,
-            self.model._memory,
+            self.engine.memory,
             self.inputs,
             self.tally,
             self.mode,
@@ -196,20 +231,22 @@ class Player:
         return self.action
 
     def _bind(self) -> None:
-        agent, flags = self.model._live(), (False,) * 3
+        engine, flags, history = self.engine, (False,) * 3, self.state.history
+        agent = engine.agent
         agent.population.forget()
-        self.model._lesson = None  # Its inputs are no longer those that rules know.
+        engine.lesson = None  # Its inputs are no longer those that rules know.
         step = 0, False, 0, 0, 0.0, 0, 0, *flags
-        memory = self.model._memory
-        self._kernel = bound(turn, agent, memory, self.inputs, self.tally, *step)
-        self._record = bound(record, agent, self.state.history, 0, 0.0, 0.0, 0.0)
-        if self.agent is not None:
-            self.model._hand_over(self.agent, agent)
+        self._kernel = bound(turn, agent, engine.memory, self.inputs, self.tally, *step)
+        self._record = bound(record, history, 0.0, 0.0, 0.0)
+        self._census = bound(census, agent, history, 0)
+        if self.agent is not None and self.is_under_way and engine.recipe.hand_over:
+            engine.recipe.hand_over(self.agent, agent)
         self.agent = agent
 
     def _take_as_unit(self, reward: float) -> None:
         """Nothing that was learned from rewards of 0 depends on their unit."""
         unit = max(abs(reward), 1 / MAX_REWARD)
-        self.state.schema = replace(self.state.schema, reward=unit, knows_reward=True)
+        self.engine.change_schema(
+            replace(self.state.schema, reward=unit, knows_reward=True)
+        )
         self.schema = self.state.schema.present
-        self.model._running = None

@@ -1,13 +1,14 @@
 """What a model has learned, apart from what is set: all that a model file holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rulenet.conditions.base import Representation
-from rulenet.core.history import POINTS, History
+from rulenet.core.history import History
 from rulenet.core.population import slots_for
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
@@ -42,13 +43,54 @@ class Statistic(NamedTuple):
         return (-MAX_STATISTIC * self.is_signed <= values) & (values <= MAX_STATISTIC)
 
 
+class Saved(NamedTuple):
+    """An array that a part of a learner learns, and that a model file holds.
+
+    Attributes:
+        shape: Its shape or, if it is `per_rule`, that of each rule's entry.
+        start: What it holds in a new model.
+        reset_to: What it holds after `set_rules`, unless it is to stay as it is.
+        is_sound: Says whether compiled code can run on such values from a file. If it
+            is `per_rule`, it is given the entries of living rules only.
+        used: Counts, from a state's arrays, the leading rows that are in use. A file
+            holds only those.
+        holds_observations: Whether it tells of a user's data. A model can be saved
+            without such arrays, which then start afresh, all together.
+    """
+
+    shape: tuple[int, ...] = ()
+    dtype: type[Any] = np.float64
+    start: ArrayLike | None = None
+    per_rule: bool = False
+    reset_to: ArrayLike | None = None
+    is_sound: Callable[[NDArray[Any]], Any] | None = None
+    used: Callable[[Arrays], int] | None = None
+    holds_observations: bool = False
+
+    def blank(self, slots: int) -> NDArray[Any]:
+        array = np.zeros((slots,) * self.per_rule + self.shape, self.dtype)
+        if self.start is not None:  # Else it takes no memory until it is used.
+            array[...] = self.start
+        return array
+
+
+def are_counts(values: NDArray[np.int64]) -> bool:
+    return bool(((values >= 0) & (values < MAX_COUNT)).all())
+
+
+COUNTER = Saved((1,), np.int64, is_sound=are_counts)
+RULE_COUNTS = Saved((), np.int64, per_rule=True, is_sound=are_counts)
+
+
 @dataclass
 class State:
     schema: Schema
     limit: int  # Of the population, in copies of rules.
     statistics: dict[str, Statistic]
+    saved: dict[str, Saved]  # Declares every array that is not a statistic.
     arrays: Arrays
     examples: Bits  # Typical inputs, to word rules by.
+    review_due: Indices  # A flag that an agent sets, to ask for its recipe's review.
 
     @classmethod
     def blank(
@@ -56,9 +98,10 @@ class State:
         representation: Representation,
         limit: int,
         statistics: dict[str, Statistic],
+        saved: dict[str, Saved],
         figures: int,
     ) -> Self:
-        """Make room for rules with `statistics`, and a history of so many `figures`."""
+        """Make room for rules, and for a history with `figures` of the agent's own."""
         schema, slots = representation.schema, slots_for(limit)
         sizes = {"input bits": schema.width}
         if any(statistic.per_action for statistic in statistics.values()):
@@ -69,21 +112,21 @@ class State:
                     f"population_size times {what} is limited to {MAX_PRODUCT:,}, "
                     f"and {limit:,} × {size:,} is more"
                 )
-        arrays: Arrays = {
-            "genomes": np.zeros((slots, representation.words), np.int64),
-            "numerosity": np.zeros(slots, np.int64),
-            "timestamp": np.zeros(slots, np.int64),
-            **{
-                name: np.zeros(s.shape(slots, schema)) for name, s in statistics.items()
-            },
-            "clock": np.zeros(1, np.int64),
-            "trials": np.zeros(1, np.int64),
-            "history": np.zeros((POINTS, figures)),
-            "rng": np.zeros(4, np.uint64),
-            "lesson_seed": np.zeros(4, np.uint64),
-        }
+        saved = {
+            "genomes": Saved((representation.words,), np.int64, per_rule=True),
+            "numerosity": RULE_COUNTS,
+            "timestamp": RULE_COUNTS,
+            "clock": COUNTER,
+            "trials": COUNTER,
+            "history": Saved(History.shape(figures)),
+            "rng": Saved((4,), np.uint64, is_sound=np.any),
+            "lesson_seed": Saved((4,), np.uint64),
+        } | saved
+        arrays = {name: kind.blank(slots) for name, kind in saved.items()}
+        arrays |= {n: np.zeros(s.shape(slots, schema)) for n, s in statistics.items()}
         examples = np.empty((0, schema.width), schema.dtype)
-        return cls(schema, limit, statistics, arrays, examples)
+        review_due = np.zeros(1, np.int64)
+        return cls(schema, limit, statistics, saved, arrays, examples, review_due)
 
     @property
     def history(self) -> History:
@@ -108,23 +151,41 @@ class State:
         """A lesson depends on its number alone, so learning can resume within it."""
         return np.random.default_rng([lesson, *self.arrays["lesson_seed"].tolist()])
 
-    def to_arrays(self) -> Arrays:
-        return self.arrays | {"examples": self.examples}
+    def reset_parts(self) -> None:
+        """Forget what the parts have learned about rules that are now replaced."""
+        for name, kind in self.saved.items():
+            if kind.reset_to is not None:
+                self.arrays[name][self.slots if kind.per_rule else ...] = kind.reset_to
 
-    def fill(self, saved: Arrays, representation: Representation) -> None:
+    def to_arrays(self, observations: bool = True) -> Arrays:
+        """Give the arrays for a file, with or without those that hold observations."""
+        arrays = self.arrays | {
+            "examples": self.examples[: None if observations else 0]
+        }
+        for name, kind in self.saved.items():
+            if kind.holds_observations and not observations:
+                del arrays[name]
+            elif kind.used:
+                arrays[name] = arrays[name][: kind.used(self.arrays)]
+        return arrays
+
+    def fill(self, given: Arrays, representation: Representation) -> None:
         """Take arrays from outside, once sure that compiled code can run on them."""
-        for name, array in self.arrays.items():
-            if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
+        private = {name for name, kind in self.saved.items() if kind.holds_observations}
+        absent = private if private.isdisjoint(given) else set()
+        names = [name for name in self.arrays if name not in absent]
+        for name in names:
+            array, values = self.arrays[name], given[name]
+            if name in self.saved and self.saved[name].used:
+                array = array[: len(values)]
+            if (values.shape, values.dtype) != (array.shape, array.dtype):
                 raise ValueError(f"its {name} array has the wrong shape or type")
-            array[...] = saved[name]
-        examples = saved["examples"].astype(float if self.schema.is_numeric else bool)
+            array[...] = values
+        examples = given["examples"].astype(float if self.schema.is_numeric else bool)
         self.examples = examples.astype(self.schema.dtype)
         arrays, numerosity = self.arrays, self.arrays["numerosity"]
-        names = "numerosity", "timestamp", "clock", "trials", "replayed"
-        counts = [arrays[name] for name in names if name in arrays]
         sound = {
-            "numbers": all(np.isfinite(array).all() for array in arrays.values()),
-            "counts": all(((c >= 0) & (c < MAX_COUNT)).all() for c in counts),
+            "numbers": all(np.isfinite(given[name]).all() for name in names),
             "numerosities": numerosity.sum(dtype=float) <= self.limit
             and not numerosity[self.limit :].any(),
             "statistics": all(
@@ -132,7 +193,6 @@ class State:
                 for name, kind in self.statistics.items()
             ),
             "rules": representation.are_valid(arrays["genomes"][self.slots]),
-            "random numbers": arrays["rng"].any(),
             "examples": self.examples.shape[1:] == (self.schema.width,)
             and len(self.examples) <= FEW_INPUTS
             and np.isfinite(self.examples).all(),
@@ -140,3 +200,7 @@ class State:
         for what, is_sound in sound.items():
             if not is_sound:
                 raise ValueError(f"its {what} are out of range")
+        for name, kind in self.saved.items():
+            values = arrays[name][self.slots] if kind.per_rule else arrays[name]
+            if kind.is_sound and not kind.is_sound(values):
+                raise ValueError(f"its {name} array is out of range")

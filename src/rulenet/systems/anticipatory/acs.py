@@ -1,6 +1,6 @@
 """Stolzmann's ACS (2000), in which one rule acts and learns on each step."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,10 +12,16 @@ from rulenet.core.loop import Floats, Step
 from rulenet.core.population import MATCHED, Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.core.roulette import spin
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import State
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.systems.anticipatory.family import ACSFamily
+from rulenet.systems.anticipatory.family import (
+    ACSFamily,
+    anticipatory_recipe,
+    usual_size,
+    world_model,
+)
 from rulenet.systems.anticipatory.model import FIRST_QUALITY, WorldModel
 from rulenet.tasks.base import Indices
 
@@ -101,7 +107,8 @@ class ACSAgent(NamedTuple):
 
     def pass_bucket(self, rule: int, step: Step) -> None:
         """Pay a rule its reward or, if it has none, the next rule's prediction."""
-        if self.chain[WAITING] != NOBODY:  # A child that took its slot is its heir.
+        # If the waiting rule was deleted, whichever has its slot now is paid instead.
+        if self.chain[WAITING] != NOBODY:
             self.pay(self.chain[WAITING], self.model.prediction[rule])
         self.chain[WAITING] = rule
         if step.reward or step.is_over:
@@ -136,7 +143,6 @@ class ACSAgent(NamedTuple):
         self.model.census(figures)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class ACS(ACSFamily):
     """Stolzmann's ACS. It takes the parameters of `ACSFamily`, and these.
 
@@ -149,32 +155,34 @@ class ACS(ACSFamily):
             the "greedy" choice, or is drawn by "roulette" on the bids.
     """
 
-    _keeps_roots = True
-
     reward_rate: Rate | None = None
     reward_rule: Literal["discounted", "bucket_brigade"] = "discounted"
     selection: Literal["greedy", "roulette"] = "greedy"
 
-    def _blank(self, schema: Schema, limit: int | None = None) -> State:
-        state = super()._blank(schema, limit)
-        if state.limit <= len(schema.actions):
+    def make_recipe(self, schema: Schema) -> Recipe:
+        settings = self.resolve(
+            population_size=usual_size(schema), reward_rate=self.learning_rate
+        )
+        if settings.population_size <= len(schema.actions):
             raise ValueError(
                 f"ACS keeps a rule for each of the {len(schema.actions):,} actions, so "
-                f"population_size must be above that, not {state.limit:,}"
+                f"population_size must be above that, not {settings.population_size:,}"
             )
-        return state
-
-    def _hand_over(self, old: ACSAgent, new: ACSAgent) -> None:
-        new.chain[:] = old.chain
-
-    def _agent(self, population: Population, state: State) -> ACSAgent:
-        model = self._model(population, state)
-        settings = ACSSettings(
-            self.reward_rate or self.learning_rate,
-            self.reward_rule == "bucket_brigade",
-            self.selection == "roulette",
+        return replace(
+            anticipatory_recipe(settings, schema, _agent), hand_over=_hand_over
         )
-        chain, sums = np.full(2, NOBODY), np.zeros(len(population.numerosity))
-        return ACSAgent(
-            population, model.prediction_array, model, settings, chain, sums
-        )
+
+
+def _agent(given: Settings, population: Population, state: State) -> ACSAgent:
+    model = world_model(given, population, state, keeps_roots=True)
+    settings = ACSSettings(
+        given.reward_rate,
+        given.reward_rule == "bucket_brigade",
+        given.selection == "roulette",
+    )
+    chain, sums = np.full(2, NOBODY), np.zeros(len(population.numerosity))
+    return ACSAgent(population, model.prediction_array, model, settings, chain, sums)
+
+
+def _hand_over(old: ACSAgent, new: ACSAgent) -> None:
+    new.chain[:] = old.chain

@@ -1,6 +1,6 @@
 """ACS2 (Butz and Stolzmann, 2002), in which the whole action set learns."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -14,11 +14,16 @@ from rulenet.core.loop import Floats, Step
 from rulenet.core.population import MATCHED, NURSERY, Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.core.roulette import spin
-from rulenet.learner.state import MAX_RULES, State, Statistic
+from rulenet.learner.recipe import Recipe, Settings
+from rulenet.learner.state import MAX_RULES, Saved, State, Statistic
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.storage.file import Arrays
-from rulenet.systems.anticipatory.family import ACSFamily
+from rulenet.systems.anticipatory.family import (
+    ACSFamily,
+    anticipatory_recipe,
+    usual_size,
+    world_model,
+)
 from rulenet.systems.anticipatory.model import FIRST_QUALITY, WorldModel
 from rulenet.tasks.base import Indices
 
@@ -267,7 +272,6 @@ class ACS2Agent(NamedTuple):
         self.model.census(figures)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class ACS2(ACSFamily):
     """ACS2. It takes the parameters of `ACSFamily`, and these.
 
@@ -296,35 +300,39 @@ class ACS2(ACSFamily):
     mutation_rate: Probability = 0.3
     action_set_limit: Annotated[int, Within(NURSERY, MAX_RULES)] = 20
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return super()._statistics(schema) | {
+    def make_recipe(self, schema: Schema) -> Recipe:
+        settings = self.resolve(
+            population_size=usual_size(schema), unchanging_limit=schema.width
+        )
+        recipe = anticipatory_recipe(settings, schema, _agent)
+        statistics = recipe.statistics | {
             "immediate_reward": Statistic(0, is_payoff=True, is_signed=True),
             "experience": Statistic(1),
             "delay": Statistic(0),
         }
+        saved = recipe.saved | {"last_used": Saved(per_rule=True, reset_to=0)}
+        return replace(recipe, statistics=statistics, saved=saved)
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return super()._own_arrays(schema, slots) | {"last_used": np.zeros(slots)}
 
-    def _agent(self, population: Population, state: State) -> ACS2Agent:
-        model = self._model(population, state, "last_used")
-        limit, slots = self.unchanging_limit, len(population.numerosity)
-        settings = ACS2Settings(
-            self.exploration_bias,
-            state.schema.width if limit is None else limit,
-            self.subsumption_threshold,
-            self.ga == "niche",
-            self.ga_threshold,
-            self.crossover_rate,
-            self.mutation_rate,
-            self.action_set_limit,
-        )
-        return ACS2Agent(
-            population,
-            model.prediction_array,
-            model,
-            ACS2Estimates(*(state.arrays[name] for name in ACS2Estimates._fields)),
-            settings,
-            np.zeros(slots, np.int64),
-            np.zeros(slots),
-        )
+def _agent(given: Settings, population: Population, state: State) -> ACS2Agent:
+    model = world_model(given, population, state, "last_used", keeps_roots=False)
+    slots = len(population.numerosity)
+    settings = ACS2Settings(
+        given.exploration_bias,
+        given.unchanging_limit,
+        given.subsumption_threshold,
+        given.ga == "niche",
+        given.ga_threshold,
+        given.crossover_rate,
+        given.mutation_rate,
+        given.action_set_limit,
+    )
+    return ACS2Agent(
+        population,
+        model.prediction_array,
+        model,
+        ACS2Estimates(*(state.arrays[name] for name in ACS2Estimates._fields)),
+        settings,
+        np.zeros(slots, np.int64),
+        np.zeros(slots),
+    )

@@ -1,20 +1,22 @@
 """The parameters and the public methods that ACS and ACS2 share."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from rulenet.checks import Amount, Probability, Rate, checked
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.anticipations import AnticipationRules, Anticipations
-from rulenet.core.population import Population, slots_for
+from rulenet.core.loop import Agent
+from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.learner.base import Learner
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
-from rulenet.learner.state import State, Statistic
+from rulenet.learner.state import Saved, State, Statistic
 from rulenet.schema.schema import Schema
-from rulenet.storage.file import Arrays
 from rulenet.systems.anticipatory.marks import Marks
 from rulenet.systems.anticipatory.model import (
     FIRST_PREDICTION,
@@ -26,7 +28,6 @@ from rulenet.tasks.base import Task
 from rulenet.tasks.mazes.maze import Maze
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class ACSFamily(Learner):
     """What ACS and ACS2 share.
 
@@ -43,10 +44,6 @@ class ACSFamily(Learner):
             it bids. The papers have 0.
         random_state: The seed.
     """
-
-    _census = ("reliable", "quality")
-    _anticipates = True
-    _keeps_roots: ClassVar[bool] = False
 
     learning_rate: Rate = 0.2
     discount: Probability = 0.95
@@ -66,7 +63,7 @@ class ACSFamily(Learner):
             raise TypeError(f"knowledge is measured on a Maze, not on {maze!r}")
         axis = 0 if checked("per_action", per_action, bool) else None
         self._view(maze)
-        book, representation = self._rulebook(), self._representation(self.schema_)
+        book, representation = self.engine_.rulebook(), Anticipations(self.schema_)
         is_reliable = book.statistics["quality"] > self.reliability_threshold
         effects = representation.effects(book.genomes)
         world = maze.lesson(np.random.default_rng(0))
@@ -89,58 +86,69 @@ class ACSFamily(Learner):
                 f"{type(self).__name__} learns how an action changes the next "
                 f"observation, and {task!r} ends after one step; use XCS or YCS for it"
             )
-        if self._state and not np.array_equal(
+        if self._engine and not np.array_equal(
             task.schema.owners, self.schema_.present.owners
         ):
             raise ValueError(f"the model learned other attributes than {task!r} has")
         return task
 
-    def _representation(self, schema: Schema) -> Anticipations:
-        return Anticipations(schema)
 
-    def _default_size(self, schema: Schema) -> int:
-        return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
+def usual_size(schema: Schema) -> int:
+    return min(max(2000, 100 * schema.width * len(schema.actions)), 12_000)
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return {
+
+def anticipatory_recipe(
+    settings: Settings,
+    schema: Schema,
+    agent: Callable[[Settings, Population, State], Agent],
+) -> Recipe:
+    marks = Saved((len(schema.features),), np.int64, per_rule=True, reset_to=0)
+    return Recipe(
+        settings=settings,
+        conditions=Anticipations(schema),
+        statistics={
             "quality": Statistic(FIRST_QUALITY),
             "prediction": Statistic(FIRST_PREDICTION, is_payoff=True, is_signed=True),
             "error": Statistic(0, is_payoff=True),
-        }
+        },
+        agent=partial(agent, settings),
+        saved={"marks": marks},
+        census=("reliable", "quality"),
+        anticipates=True,
+        complete=_check_qualities,
+    )
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        """Make what is learned about each rule, but left out of `rules()`."""
-        return {"marks": np.zeros((slots, len(schema.features)), np.int64)}
 
-    def _write(self, book: Rulebook, state: State) -> None:
-        if (is_over := book.statistics["quality"] > 1).any():
-            raise ValueError(f"rule {is_over.argmax() + 1}: quality cannot be above 1")
-        super()._write(book, state)
-        state.arrays |= self._own_arrays(state.schema, slots_for(state.limit))
+def _check_qualities(book: Rulebook) -> None:
+    if (is_over := book.statistics["quality"] > 1).any():
+        raise ValueError(f"rule {is_over.argmax() + 1}: quality cannot be above 1")
 
-    def _model(self, population: Population, state: State, *more: str) -> WorldModel:
-        """Put the shared compiled side together. Offspring inherit `more` arrays."""
-        arrays, schema = state.arrays, state.schema
-        settings = ModelSettings(
-            self.learning_rate,
-            self.discount,
-            self.explore_rate,
-            self.inadequacy_threshold,
-            self.reliability_threshold,
-            self.requires_change,
-            self.caution,
-            self._keeps_roots,
-        )
-        return WorldModel(
-            population,
-            cast(AnticipationRules, population.rules),
-            Marks(arrays["marks"], np.zeros(len(schema.features), np.int64)),
-            arrays["quality"],
-            arrays["prediction"],
-            arrays["error"],
-            tuple(arrays[name] for name in (*state.statistics, *more)),
-            settings,
-            PredictionArray.empty(len(schema.actions)),
-            Rng(arrays["rng"]),
-            arrays["clock"],
-        )
+
+def world_model(
+    given: Settings, population: Population, state: State, *more: str, keeps_roots: bool
+) -> WorldModel:
+    """Put the shared compiled side together. Offspring inherit `more` arrays."""
+    arrays, schema = state.arrays, state.schema
+    settings = ModelSettings(
+        given.learning_rate,
+        given.discount,
+        given.explore_rate,
+        given.inadequacy_threshold,
+        given.reliability_threshold,
+        given.requires_change,
+        given.caution,
+        keeps_roots,
+    )
+    return WorldModel(
+        population,
+        cast(AnticipationRules, population.rules),
+        Marks(arrays["marks"], np.zeros(len(schema.features), np.int64)),
+        arrays["quality"],
+        arrays["prediction"],
+        arrays["error"],
+        tuple(arrays[name] for name in (*state.statistics, *more)),
+        settings,
+        PredictionArray.empty(len(schema.actions)),
+        Rng(arrays["rng"]),
+        arrays["clock"],
+    )

@@ -1,6 +1,6 @@
 """CLCS, Vasilyev's connectionist classifier system: rules are its hidden neurons."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -16,10 +16,15 @@ from rulenet.core.loop import Floats, Step
 from rulenet.core.population import MATCHED, NURSERY, Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.core.roulette import spin
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import MAX_RULES, State, Statistic
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.systems.connectionist.control import Controlled, Controller
+from rulenet.systems.connectionist.control import (
+    Controlled,
+    Controller,
+    controlled_recipe,
+)
 from rulenet.tasks.base import Indices
 
 FIRST_STRENGTH = 10.0
@@ -155,7 +160,6 @@ class CLCSAgent(NamedTuple):
         figures[0] = self.controller.layer.rate()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class CLCS(Controlled):
     """CLCS. It takes the parameters of `Controlled` and `OutputParameters`, and these.
 
@@ -184,38 +188,35 @@ class CLCS(Controlled):
     mutation_rate: Probability = 0.01
     wildcard_probability: Probability | None = None
 
-    def _default_size(self, schema: Schema) -> int:
-        return 2000
-
-    def _representation(self, schema: Schema) -> Ternary:
-        share = self.wildcard_probability
-        if share is None:
-            share = 0.2 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
-        return Ternary(schema, share, share, stays_in_niche=True)
-
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
+    def make_recipe(self, schema: Schema) -> Recipe:
+        usual = 0.2 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
+        settings = self.resolve(population_size=2000, wildcard_probability=usual)
+        share = settings.wildcard_probability
+        conditions = Ternary(schema, share, share, stays_in_niche=True)
+        recipe = controlled_recipe(settings, conditions, _agent)
         strength = Statistic(FIRST_STRENGTH, is_payoff=True, is_signed=True)
-        return {"strength": strength} | super()._statistics(schema)
+        return replace(recipe, statistics={"strength": strength} | recipe.statistics)
 
-    def _agent(self, population: Population, state: State) -> CLCSAgent:
-        arrays, slots = state.arrays, len(population.numerosity)
-        settings = CLCSSettings(
-            self.hidden_rule == "q_learning",
-            self.learning_rate,
-            self.min_match_size,
-            self.ga == "niche",
-            self.ga_threshold,
-            genetic.Variation.of("one_point", self.crossover_rate, self.mutation_rate),
-        )
-        return CLCSAgent(
-            population,
-            arrays["strength"],
-            self._controller(state),
-            settings,
-            PredictionArray.empty(len(state.schema.actions)),
-            PredictionArray.empty(len(state.schema.actions)),
-            Rng(arrays["rng"]),
-            arrays["clock"],
-            np.zeros(slots, np.int64),
-            np.zeros(slots),
-        )
+
+def _agent(given: Settings, population: Population, state: State) -> CLCSAgent:
+    arrays, slots = state.arrays, len(population.numerosity)
+    settings = CLCSSettings(
+        given.hidden_rule == "q_learning",
+        given.learning_rate,
+        given.min_match_size,
+        given.ga == "niche",
+        given.ga_threshold,
+        genetic.Variation.of("one_point", given.crossover_rate, given.mutation_rate),
+    )
+    return CLCSAgent(
+        population,
+        arrays["strength"],
+        Controller.around(given, state),
+        settings,
+        PredictionArray.empty(len(state.schema.actions)),
+        PredictionArray.empty(len(state.schema.actions)),
+        Rng(arrays["rng"]),
+        arrays["clock"],
+        np.zeros(slots, np.int64),
+        np.zeros(slots),
+    )

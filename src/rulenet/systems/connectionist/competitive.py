@@ -1,7 +1,8 @@
 """The output layer with no classifiers under it, as Vasilyev's conclusion proposes."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,12 +14,17 @@ from rulenet.conditions.ternary import Ternary
 from rulenet.core.loop import Floats, Step
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import State
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import ANY, Schema
-from rulenet.systems.connectionist.control import Controlled, Controller
-from rulenet.systems.connectionist.output import Penalty
+from rulenet.systems.connectionist.control import (
+    Controlled,
+    Controller,
+    controlled_recipe,
+)
+from rulenet.systems.connectionist.output import Penalty, complete_weights
 from rulenet.systems.connectionist.view import Network
 from rulenet.tasks.base import Indices
 
@@ -69,7 +75,6 @@ class CompetitiveAgent(NamedTuple):
         figures[0] = self.controller.layer.rate()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class CompetitiveNetwork(Controlled):
     """One layer from bipolar bits to actions: see `Controlled` and `OutputParameters`.
 
@@ -89,43 +94,46 @@ class CompetitiveNetwork(Controlled):
 
     def cut(self, task: Any = None) -> Self:
         """Give a whole copy: every rule acts, even where it does not match."""
-        self._learned()
+        _ = self.engine_  # A model without rules is refused.
         return deepcopy(self)
 
-    def _default_size(self, schema: Schema) -> int:
-        return schema.width + 1
-
-    def _blank(self, schema: Schema, limit: int | None = None) -> State:
-        size = self._default_size(schema)
-        if (limit or self.population_size or size) < size:
+    def make_recipe(self, schema: Schema) -> Recipe:
+        size = schema.width + 1
+        settings = self.resolve(population_size=size)
+        if settings.population_size < size:
             raise ValueError(f"population_size must be at least {size:,} for this task")
-        return super()._blank(schema, limit)
+        recipe = controlled_recipe(settings, Ternary(schema, 0.0, 0.0), _agent)
+        return replace(recipe, complete=partial(_complete, schema))
 
-    def _representation(self, schema: Schema) -> Ternary:
-        return Ternary(schema, 0.0, 0.0)
 
-    def _terminals(self, schema: Schema) -> Genomes:
-        patterns = ANY - np.eye(schema.width + 1, schema.width, dtype=np.uint8)
-        return self._representation(schema).pack(patterns, 0)
+def _terminals(schema: Schema) -> Genomes:
+    """Give the rules that stand for the inputs: one for each bit, then the bias."""
+    patterns = ANY - np.eye(schema.width + 1, schema.width, dtype=np.uint8)
+    return Ternary(schema, 0.0, 0.0).pack(patterns, 0)
 
-    def _agent(self, population: Population, state: State) -> CompetitiveAgent:
-        return CompetitiveAgent(
-            population,
-            self._controller(state),
-            PredictionArray.empty(len(state.schema.actions)),
-            Rng(state.arrays["rng"]),
-            np.arange(self._default_size(state.schema)),
-            self._terminals(state.schema),
+
+def _agent(
+    settings: Settings, population: Population, state: State
+) -> CompetitiveAgent:
+    terminals = _terminals(state.schema)
+    return CompetitiveAgent(
+        population,
+        Controller.around(settings, state),
+        PredictionArray.empty(len(state.schema.actions)),
+        Rng(state.arrays["rng"]),
+        np.arange(len(terminals)),
+        terminals,
+    )
+
+
+def _complete(schema: Schema, book: Rulebook) -> None:
+    given, fixed = (
+        sorted(genomes[:, 1:].tolist())
+        for genomes in (book.genomes, _terminals(schema))
+    )
+    if given != fixed:
+        raise ValueError(
+            "a CompetitiveNetwork's conditions are fixed: one of # alone, and one "
+            "for each input bit, with 1 there and # elsewhere"
         )
-
-    def _write(self, book: Rulebook, state: State) -> None:
-        given, fixed = (
-            sorted(genomes[:, 1:].tolist())
-            for genomes in (book.genomes, self._terminals(state.schema))
-        )
-        if given != fixed:
-            raise ValueError(
-                "a CompetitiveNetwork's conditions are fixed: one of # alone, and one "
-                "for each input bit, with 1 there and # elsewhere"
-            )
-        super()._write(book, state)
+    complete_weights(book)

@@ -1,8 +1,8 @@
 """What CLCS and the bare network share: the output layer alone chooses the action."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,17 +10,25 @@ from rulenet.checks import Probability
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.ternary import Ternary
-from rulenet.core.loop import Step
+from rulenet.core.loop import Agent, Step
+from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.base import Learner
 from rulenet.learner.engine import copy_over
-from rulenet.learner.state import State, Statistic
-from rulenet.schema.schema import PAYOFF, Schema
-from rulenet.storage.file import Arrays
-from rulenet.systems.connectionist.base import WEIGHT, Connectionist
+from rulenet.learner.recipe import Recipe, Settings
+from rulenet.learner.state import State
+from rulenet.schema.schema import PAYOFF
 from rulenet.systems.connectionist.output import (
     DELTA,
+    PACE,
+    WEIGHT,
     OutputLayer,
+    OutputParameters,
     OutputRule,
+    complete_weights,
+    output_layer,
+    strongest_actions,
+    usual_success,
 )
 from rulenet.systems.connectionist.view import Network, hidden_layer
 from rulenet.tasks.base import Indices
@@ -40,6 +48,11 @@ class Controller(NamedTuple):
     explore_rate: float
     discount: float
 
+    @classmethod
+    def around(cls, settings: Settings, state: State) -> Self:
+        layer = output_layer(settings, state.arrays, is_joint=True)
+        return cls(layer, settings.explore_rate, settings.discount)
+
     def respond(self, active: Indices, prediction_array: PredictionArray) -> None:
         weights, signals = self.layer.weights, self.layer.signals
         prediction_array.clear()
@@ -53,9 +66,9 @@ class Controller(NamedTuple):
             return rng.below(len(prediction_array.totals))
         return prediction_array.best()
 
-    def payoff(self, step: Step, next_ballot: PredictionArray) -> float:
+    def payoff(self, step: Step, next_values: PredictionArray) -> float:
         """Q-learning's target."""
-        ahead = 0.0 if step.is_over else next_ballot.highest()
+        ahead = 0.0 if step.is_over else next_values.highest()
         return step.reward + self.discount * ahead
 
     def learn(self, active: Indices, step: Step, payoff: float) -> None:
@@ -64,8 +77,7 @@ class Controller(NamedTuple):
         self.layer.learn(active, step)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Controlled(Connectionist):
+class Controlled(OutputParameters, Learner):
     """A learner whose rules have a weight for each action, and no action of their own.
 
     Attributes:
@@ -75,32 +87,41 @@ class Controlled(Connectionist):
         explore_rate: The chance of a random action on an explore trial.
     """
 
-    _census = ("output_rate",)
-
     output_rule: OutputRule = "bucket_brigade"
     discount: Probability = 0.9
     explore_rate: Probability = 0.3
 
-    @abstractmethod
-    def _representation(self, schema: Schema) -> Ternary: ...
-
     def network(self) -> Network:
-        book, schema = self._rulebook(), self.schema_
+        """Give the model as a network whose forward pass picks the action of `act`."""
+        book = self.engine_.rulebook()
         return Network(
-            *hidden_layer(self._representation(schema), book.genomes),
+            *hidden_layer(self.schema_, book.genomes),
             on_grid(book.statistics["weight"]),
-            np.zeros(len(schema.actions)),
+            np.zeros(len(self.schema_.actions)),
         )
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return {"weight": WEIGHT}
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return self._output_arrays()
+def controlled_recipe(
+    settings: Settings,
+    conditions: Ternary,
+    agent: Callable[[Settings, Population, State], Agent],
+) -> Recipe:
+    """Give the recipe of an agent whose `controller` chooses the action."""
+    settings.success_signal = settings.success_signal or usual_success(
+        settings.output_rule
+    )
+    return Recipe(
+        settings=settings,
+        conditions=conditions,
+        statistics={"weight": WEIGHT},
+        agent=partial(agent, settings),
+        saved=PACE,
+        census=("output_rate",),
+        hand_over=_hand_over,
+        complete=complete_weights,
+        advocacy=strongest_actions,
+    )
 
-    def _hand_over(self, old: Any, new: Any) -> None:
-        copy_over(old.controller.layer.credit, new.controller.layer.credit)
 
-    def _controller(self, state: State) -> Controller:
-        layer = self._output_layer(self.output_rule, state.arrays, is_joint=True)
-        return Controller(layer, self.explore_rate, self.discount)
+def _hand_over(old: Any, new: Any) -> None:
+    copy_over(old.controller.layer.credit, new.controller.layer.credit)

@@ -1,24 +1,33 @@
 """CXCS (Vasilyev, section 5): XCS under an output layer."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rulenet.checks import Probability
-from rulenet.conditions.ternary import Ternary
 from rulenet.core.prediction_array import TIE, TINY
 from rulenet.learner.engine import copy_over
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import State, Statistic
 from rulenet.schema.schema import Schema
-from rulenet.storage.file import Arrays
-from rulenet.systems.connectionist.base import WEIGHT, Connectionist
 from rulenet.systems.connectionist.layers import DeltaLayer, TrainedLayer
-from rulenet.systems.connectionist.output import OutputParameters, OutputRule, Penalty
+from rulenet.systems.connectionist.output import (
+    PACE,
+    WEIGHT,
+    OutputParameters,
+    OutputRule,
+    Penalty,
+    complete_weights,
+    output_layer,
+    strongest_actions,
+    usual_success,
+)
 from rulenet.systems.connectionist.view import Network, hidden_layer
 from rulenet.systems.xcs.agent import Advocates, Layer
-from rulenet.systems.xcs.learner import XCSFamily
+from rulenet.systems.xcs.learner import XCSFamily, ternary, xcs_recipe
 
 DELTA_STATISTICS = {
     "weight": WEIGHT._replace(is_payoff=True),
@@ -27,8 +36,7 @@ DELTA_STATISTICS = {
 }
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class CXCS(Connectionist, XCSFamily):
+class CXCS(OutputParameters, XCSFamily):
     """CXCS, with the parameters of `XCSFamily`.
 
     Attributes:
@@ -43,7 +51,8 @@ class CXCS(Connectionist, XCSFamily):
     _fixed = (*XCSFamily._fixed, "output_rule")
 
     def network(self) -> Network:
-        book, schema = self._rulebook(), self.schema_
+        """Give the model as a network whose forward pass picks the action of `act`."""
+        book, schema = self.engine_.rulebook(), self.schema_
         actions = np.arange(len(schema.actions))
         normalisation = (book.statistics["fitness"][:, None] + TINY).repeat(
             len(actions), 1
@@ -54,7 +63,7 @@ class CXCS(Connectionist, XCSFamily):
             values = book.statistics["prediction"][:, None]
             normalisation *= book.genomes[:, :1] == actions
         return Network(
-            *hidden_layer(self._ternary(schema), book.genomes),
+            *hidden_layer(schema, book.genomes),
             normalisation * (values - TIE * actions) * schema.unit,
             np.zeros(len(actions)),
             normalisation,
@@ -65,51 +74,62 @@ class CXCS(Connectionist, XCSFamily):
         if self.output_rule == "delta":
             self._refuse_changed(OutputParameters._kinds(), "output_rule")
 
-    def _derived(self, schema: Schema) -> dict[str, Any]:
-        derived = super()._derived(schema)
+    def make_recipe(self, schema: Schema) -> Recipe:
+        settings = self.resolve(**self._defaults(schema))
+        is_delta = self.output_rule == "delta"
+        layer = _delta_layer if is_delta else partial(_trained_layer, settings)
+        recipe = xcs_recipe(settings, ternary(schema, settings), layer)
+        recipe = replace(recipe, saved=recipe.saved | PACE, advocacy=strongest_actions)
+        if is_delta:
+            return replace(
+                recipe,
+                statistics=recipe.statistics | DELTA_STATISTICS,
+                idle=OutputParameters._kinds(),
+                complete=_complete_values,
+            )
+        return replace(
+            recipe,
+            statistics=recipe.statistics | {"weight": WEIGHT},
+            hand_over=_hand_over,
+            complete=partial(complete_weights, has_advocates=True),
+        )
+
+    def _defaults(self, schema: Schema) -> dict[str, Any]:
+        defaults = super()._defaults(schema)
+        defaults["success_signal"] = usual_success(self.output_rule)
         if not schema.is_multi_step:
-            return derived
+            if self.output_rule == "delta":  # One rule does for all actions.
+                defaults["population_size"] = min(
+                    max(5 * schema.width**2, 2000), 10_000
+                )
+            return defaults
+        size = defaults["population_size"] // 5 if schema.memory else 1600
+        defaults["population_size"] = size
         if self.output_rule == "delta":  # Each step visits all of a match set.
-            threshold = max(800.0, derived["ga_threshold"])
-            return derived | {"ga_threshold": threshold, "mutation_rate": 0.007}
+            threshold = max(800.0, defaults["ga_threshold"])
+            return defaults | {"ga_threshold": threshold, "mutation_rate": 0.007}
         # The output rule tries other actions. It would only upset a rule for each.
-        return derived | {
+        return defaults | {
             "cover_actions": 1,
             "explore_rate": 0.0,
             "ga_threshold": 1000.0,
         }
 
-    def _default_size(self, schema: Schema) -> int:
-        if schema.is_multi_step:
-            return super()._default_size(schema) // 5 if schema.memory else 1600
-        if self.output_rule == "delta":  # One rule does for all actions.
-            return min(max(5 * schema.width**2, 2000), 10_000)
-        return super()._default_size(schema)
 
-    def _representation(self, schema: Schema) -> Ternary:
-        return self._ternary(schema)
+def _delta_layer(state: State) -> Layer:
+    return DeltaLayer(*(state.arrays[name] for name in DELTA_STATISTICS))
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        own = DELTA_STATISTICS if self.output_rule == "delta" else {"weight": WEIGHT}
-        return super()._statistics(schema) | own
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return super()._own_arrays(schema, slots) | self._output_arrays()
+def _trained_layer(settings: Settings, state: State) -> Layer:
+    slots = len(state.arrays["numerosity"])
+    output = output_layer(settings, state.arrays, is_joint=False)
+    actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
+    return TrainedLayer(Advocates(), output, *actors)
 
-    def _layer(self, state: State) -> Layer:
-        if self.output_rule == "delta":
-            return DeltaLayer(*(state.arrays[name] for name in DELTA_STATISTICS))
-        slots = len(state.arrays["numerosity"])
-        output = self._output_layer(self.output_rule, state.arrays)
-        actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
-        return TrainedLayer(Advocates(), output, *actors)
 
-    def _hand_over(self, old: Any, new: Any) -> None:
-        if self._has_advocates():
-            copy_over(old.layer.episode(), new.layer.episode())
+def _complete_values(book: Rulebook) -> None:
+    complete_weights(book, book.statistics["prediction"][:, None])
 
-    def _has_advocates(self) -> bool:
-        return self.output_rule != "delta"
 
-    def _lead(self, book: Rulebook) -> Any:
-        return 1.0 if self._has_advocates() else book.statistics["prediction"][:, None]
+def _hand_over(old: Any, new: Any) -> None:
+    copy_over(old.layer.episode(), new.layer.episode())

@@ -5,8 +5,7 @@ Weights are in units in which a success is worth 1.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,9 @@ from rulenet.checks import Parameters, Probability, Rate, Within
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.core.loop import Floats, Step
-from rulenet.learner.state import MAX_STATISTIC
+from rulenet.learner.recipe import Settings
+from rulenet.learner.rulebook import Rulebook
+from rulenet.learner.state import MAX_STATISTIC, Saved, Statistic
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 
@@ -24,6 +25,9 @@ Penalty = Annotated[float, Within(-1, 0)]
 ACCUMULATION, BUCKET_BRIGADE, DELTA = range(3)
 SUCCESS, FAILURE = range(2)
 GAIN, LAST_ERROR = range(2)
+# A weight that `set_rules` was not given is filled in by `complete_weights`.
+WEIGHT = Statistic(np.nan, is_signed=True, per_action=True)
+PACE = {"output_pace": Saved((2,), start=(1.0, 0.0))}
 
 
 class OutputSettings(NamedTuple):
@@ -179,7 +183,6 @@ class OutputLayer(NamedTuple):
             self.credit.cancel(source, action)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class OutputParameters(Parameters):
     """The output layer's parameters, with the symbols of Vasilyev's paper.
 
@@ -211,37 +214,54 @@ class OutputParameters(Parameters):
         if self.min_output_rate > self.max_output_rate:
             raise ValueError("min_output_rate cannot be above max_output_rate")
 
-    def _output_arrays(self) -> Arrays:
-        """What the layer learns besides its weights, for `_own_arrays`."""
-        return {"output_pace": np.array([1.0, 0.0])}
 
-    def _output_layer(
-        self, rule: OutputRule, arrays: Arrays, is_joint: bool = False
-    ) -> OutputLayer:
-        """Wrap a state's "weight" statistic and its `_output_arrays`."""
-        low = high = rate = self.output_rate
-        if rate and self.rate_adaptation != "off":
-            low, high = min(rate, self.min_output_rate), max(rate, self.max_output_rate)
-        on_rise, on_fall = self.rate_increase, self.rate_decrease
-        if self.rate_adaptation == "falls_with_error":
-            on_rise, on_fall = on_fall, on_rise
-        success = self.success_signal or (0.3 if rule == "accumulation" else 0.9)
-        settings = OutputSettings(
-            get_args(OutputRule).index(rule),
-            (success, self.failure_signal),
-            rate,
-            low,
-            high,
-            on_rise,
-            on_fall,
-            is_joint,
-        )
-        weights = arrays["weight"]
-        credit = Credit(
-            np.zeros((*weights.shape, 2)),
-            np.zeros(weights.shape, np.bool_),
-            np.zeros((weights.size, 2), np.int64),
-            np.zeros(1, np.int64),
-        )
-        signals = np.ones(len(weights))
-        return OutputLayer(weights, signals, settings, arrays["output_pace"], credit)
+def usual_success(rule: OutputRule) -> float:
+    return 0.3 if rule == "accumulation" else 0.9
+
+
+def output_layer(given: Settings, arrays: Arrays, is_joint: bool) -> OutputLayer:
+    """Wrap a state's `WEIGHT` and `PACE`."""
+    low = high = rate = given.output_rate
+    if rate and given.rate_adaptation != "off":
+        low, high = min(rate, given.min_output_rate), max(rate, given.max_output_rate)
+    on_rise, on_fall = given.rate_increase, given.rate_decrease
+    if given.rate_adaptation == "falls_with_error":
+        on_rise, on_fall = on_fall, on_rise
+    settings = OutputSettings(
+        get_args(OutputRule).index(given.output_rule),
+        (given.success_signal, given.failure_signal),
+        rate,
+        low,
+        high,
+        on_rise,
+        on_fall,
+        is_joint,
+    )
+    weights = arrays["weight"]
+    credit = Credit(
+        np.zeros((*weights.shape, 2)),
+        np.zeros(weights.shape, np.bool_),
+        np.zeros((weights.size, 2), np.int64),
+        np.zeros(1, np.int64),
+    )
+    signals = np.ones(len(weights))
+    return OutputLayer(weights, signals, settings, arrays["output_pace"], credit)
+
+
+def strongest_actions(book: Rulebook) -> Indices:
+    """The action that users see for a rule is that of its largest weight."""
+    return book.statistics["weight"].argmax(axis=1)
+
+
+def complete_weights(
+    book: Rulebook, lead: Any = 1.0, has_advocates: bool = False
+) -> None:
+    """Where weights are not given, let a rule's action `lead` the others.
+
+    A genome then holds its strongest action if rules advocate one, and else the first.
+    """
+    weights = book.statistics["weight"]
+    is_own_action = book.genomes[:, :1] == np.arange(weights.shape[1])
+    given = np.where(is_own_action, lead, np.where(lead > 0, 0, lead - 1))
+    np.copyto(weights, given, where=np.isnan(weights))
+    book.genomes[:, 0] = strongest_actions(book) * has_advocates

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from rulenet.conditions.base import Genomes
 from rulenet.conditions.ternary import Ternary
 from rulenet.core.loop import Floats
+from rulenet.schema.schema import Schema
 from rulenet.tasks.base import Indices
 
 WEIGHT_OF_SYMBOL = np.array([-1.0, 1.0, 0.0])  # 0, 1 and #.
@@ -46,7 +47,7 @@ class Network(NamedTuple):
         return self.responses(observations).argmax(axis=-1)
 
 
-def hidden_layer(ternary: Ternary, genomes: Genomes) -> tuple[Floats, Floats]:
+def hidden_layer(schema: Schema, genomes: Genomes) -> tuple[Floats, Floats]:
     """Give the weights and biases of neurons that fire when these rules match."""
-    weights = WEIGHT_OF_SYMBOL[ternary.patterns(genomes)].T
+    weights = WEIGHT_OF_SYMBOL[Ternary(schema, 0.0, 0.0).patterns(genomes)].T
     return weights, 1 - np.abs(weights).sum(axis=0)  # One wrong bit costs 2.

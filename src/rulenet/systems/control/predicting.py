@@ -1,8 +1,9 @@
 """What XCS and YCS share for numbers and environments: parameters and defaults."""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -10,13 +11,13 @@ from rulenet.checks import Parameters, Probability, Within
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.interval import Intervals
 from rulenet.core.loop import Agent
-from rulenet.learner.base import Learner
+from rulenet.core.population import slots_for
 from rulenet.learner.engine import copy_over
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
-from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, State, Statistic
+from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, Saved, State, Statistic
 from rulenet.schema.quantities import Whole
 from rulenet.schema.schema import Schema
-from rulenet.storage.file import Arrays
 from rulenet.systems.control.exploring import HABITS, RECORDS, SPELL, Explorer, Record
 from rulenet.systems.control.pilot import Pilot, PilotSettings, Trail
 from rulenet.systems.control.prediction import (
@@ -28,7 +29,7 @@ from rulenet.systems.control.prediction import (
     are_covariances,
 )
 
-# An intercept that `set_rules` was not given is filled in by `_write`.
+# An intercept that `set_rules` was not given is filled in by `_complete_lines`.
 LINE = {
     "intercept": Statistic(np.nan, is_payoff=True, is_signed=True),
     "slope": Statistic(0, is_payoff=True, is_signed=True, per_input=True),
@@ -40,8 +41,11 @@ OVERLAP = 6
 EXPLORING = 0.02, 0.4  # The least and the most chance of a random action.
 MAX_TABLE = 100_000
 
+Prediction = Literal["constant", "linear"]
+Spread = Annotated[float, Within(0, 100)]
+Advantage = Annotated[float, Within(0, 0.99)]
 
-@dataclass(kw_only=True, eq=False, repr=False)
+
 class IntervalParameters(Parameters):
     """The parameters of interval rules, as shares of each number's typical range.
 
@@ -50,19 +54,12 @@ class IntervalParameters(Parameters):
         mutation_step: m0, the furthest that mutation moves a bound.
     """
 
-    spread: Annotated[float, Within(0, 100)] | None = None
+    spread: Spread | None = None
     mutation_step: Probability = 0.1
 
-    def _intervals(self, schema: Schema, share: float, in_niche: bool) -> Intervals:
-        spread = self.spread
-        if spread is None:  # A covered interval is 1.5 spreads wide, on average.
-            spread = VOLUME ** (1 / min(schema.width, TESTS)) / 1.5
-        return Intervals(schema, share, spread, self.mutation_step, in_niche)
 
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Predicting(Learner):
-    """A learner whose rules each predict the payoff of an action.
+class ControlParameters(Parameters):
+    """The parameters of a learner whose rules each predict the payoff of an action.
 
     Attributes:
         prediction: "constant", or "linear" in what rules read. By default it is
@@ -74,131 +71,147 @@ class Predicting(Learner):
             any episode has.
     """
 
-    prediction: Literal["constant", "linear"] | None = None
+    prediction: Prediction | None = None
     trace_decay: Probability = 0.94
-    advantage: Annotated[float, Within(0, 0.99)] = 0.85
+    advantage: Advantage = 0.85
     rests: bool = True
 
-    _fixed = (*Learner._fixed, "prediction")
 
-    def reset(self) -> None:
-        """Begin a new episode, after learning from any steps that still wait."""
-        if self._player and self._waits(self._player.agent):
-            self._player.pause()
-        super().reset()
+def intervals(
+    schema: Schema, settings: Settings, share: float, in_niche: bool
+) -> Intervals:
+    """Make interval rules, in which `share` of the numbers start untested."""
+    return Intervals(schema, share, settings.spread, settings.mutation_step, in_niche)
 
-    def _waits(self, agent: Any) -> bool:
-        is_pilot = agent is not None and self._is_piloted(self.schema_)
-        return is_pilot and bool(agent.trail.length[0])
 
-    def _hand_over(self, old: Any, new: Any) -> None:
-        if self._waits(old):
-            copy_over(old.episode(), new.episode())
+@dataclass(frozen=True)
+class Control:
+    """The part of a recipe that picks how rules predict, and whether a Pilot steers."""
 
-    def _is_linear(self, schema: Schema) -> bool:
-        if self.prediction:
-            return self.prediction == "linear"
-        return schema.is_numeric and schema.has_reals and schema.width <= FEW_NUMBERS
+    schema: Schema
+    is_linear: bool
+    is_piloted: bool
 
-    def _is_piloted(self, schema: Schema) -> bool:
-        return bool(schema.parts) and schema.is_multi_step
+    @classmethod
+    def of(
+        cls, schema: Schema, prediction: str | None, has_networks: bool
+    ) -> "Control":
+        is_linear = prediction == "linear"
+        if prediction is None:
+            is_linear = (
+                schema.is_numeric and schema.has_reals and schema.width <= FEW_NUMBERS
+            )
+        # Networks would have to run again for each step that is looked back on.
+        is_quick = is_linear or not has_networks
+        return cls(
+            schema, is_linear, is_quick and bool(schema.parts) and schema.is_multi_step
+        )
 
-    def _line(self, schema: Schema) -> dict[str, Statistic]:
-        return LINE if self._is_linear(schema) else {}
+    def defaults(self, usual_size: int, given_size: int | None) -> dict[str, Any]:
+        schema, size, table = self.schema, usual_size, table_size(self.schema)
+        if self.is_piloted and table <= MAX_TABLE:
+            size = max(size, int(table))
+        if self.is_linear:  # Leave room for the covariances.
+            size = min(size, max(100, MAX_PRODUCT // 20 // (1 + schema.width) ** 2))
+        defaults: dict[str, Any] = {
+            "population_size": size,
+            "prediction": "linear" if self.is_linear else "constant",
+            # A covered interval is 1.5 spreads wide, on average.
+            "spread": VOLUME ** (1 / min(schema.width, TESTS)) / 1.5,
+        }
+        if schema.is_numeric and schema.has_reals:
+            defaults["wildcard_probability"] = max(0.0, 1 - TESTS / schema.width)
+        if self.is_piloted:
+            defaults["discount"] = 0.99
+            if schema.has_reals or table <= (given_size or size):
+                defaults["ga_threshold"] = math.inf
+        return defaults
 
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        arrays, terms = super()._own_arrays(schema, slots), 1 + schema.width
-        if self._is_linear(schema):
-            if slots * terms**2 > MAX_PRODUCT:
-                raise ValueError(
-                    f"linear prediction from {schema.width:,} inputs needs too much "
-                    "memory: lower population_size, or set prediction='constant'"
-                )
-            arrays["covariance"] = np.zeros((slots, terms, terms))
-        elif self._is_piloted(schema):
-            arrays["reversals"] = np.zeros(slots)
-        if self._is_piloted(schema):
-            arrays["record"] = np.zeros(len(RECORDS))
-        return arrays
-
-    def _check_saved(self, state: State) -> None:
+    def predictor(self, state: State, learning_rate: float | None) -> Predictor:
         arrays = state.arrays
-        if np.abs(arrays.get("record", 0)).max() > MAX_STATISTIC:
-            raise ValueError("its rewards are out of range")
-        matrices = arrays.get("covariance")
-        if matrices is not None and not are_covariances(matrices[state.slots]):
-            raise ValueError("its covariances are out of range")
-
-    def _write(self, book: Rulebook, state: State) -> None:
-        given, arrays = book.statistics, state.arrays
-        if "intercept" in given:
-            is_missing = np.isnan(given["intercept"])
-            np.copyto(given["intercept"], given["prediction"], where=is_missing)
-        super()._write(book, state)
-        if "covariance" in arrays:
-            arrays["covariance"][state.slots] = PRIOR * np.eye(1 + state.schema.width)
-        for name in {"reversals", "record"} & set(arrays):
-            arrays[name][:] = 0
-
-    def _predictor(self, state: State, learning_rate: float | None) -> Predictor:
-        arrays, schema = state.arrays, state.schema
-        if self._is_linear(schema):
-            return Linear.around(arrays, schema)
-        if self._is_piloted(schema) and learning_rate is None:
+        if self.is_linear:
+            return Linear.around(arrays, state.schema)
+        if self.is_piloted and learning_rate is None:
             return Steady(arrays["prediction"], arrays["reversals"])
         return Constant(arrays["prediction"])
 
-    def _fitted_size(self, schema: Schema, size: int) -> int:
-        """Make room in a default population for a table, or for covariances."""
-        if self._is_piloted(schema) and table_size(schema) <= MAX_TABLE:
-            size = max(size, int(table_size(schema)))
-        if self._is_linear(schema):
-            size = min(size, max(100, MAX_PRODUCT // 20 // (1 + schema.width) ** 2))
-        return size
-
-    def _fits_table(self, schema: Schema) -> bool:
-        """Say whether each observation and action can have a rule of its own."""
-        size = self._state.limit if self._state else self.population_size
-        return table_size(schema) <= (size or self._default_size(schema))
-
-    def _control_defaults(self, schema: Schema) -> dict[str, Any]:
-        """Give the defaults that both families share, for numbers and environments."""
-        derived: dict[str, Any] = {}
-        if schema.is_numeric and schema.has_reals:
-            derived["wildcard_probability"] = max(0.0, 1 - TESTS / schema.width)
-        if self._is_piloted(schema):
-            derived["discount"] = 0.99
-            if schema.has_reals or self._fits_table(schema):
-                derived["ga_threshold"] = math.inf
-        return derived
-
-    def _piloted(self, agent: Any, state: State, explore_rate: float | None) -> Agent:
-        schema = state.schema
-        if not self._is_piloted(schema):
-            return cast(Agent, agent)
-        discount, has_reals = agent.settings.discount, schema.has_reals
-        settings = PilotSettings(
-            discount,
-            1 / max(1 - discount, 1e-9),
-            agent.settings.initial_prediction,
-            agent.settings.cover_actions,
-            OVERLAP * (has_reals and schema.is_numeric),
-            has_reals,
-            self.trace_decay,
-            self.advantage * has_reals,
+    def added_to(self, recipe: Recipe, explore_rate: float | None) -> Recipe:
+        """Add the predictor's arrays to a recipe, and put its agent under a Pilot."""
+        saved, terms = dict(recipe.saved), 1 + self.schema.width
+        if self.is_linear:
+            if slots_for(recipe.settings.population_size) * terms**2 > MAX_PRODUCT:
+                raise ValueError(
+                    f"linear prediction from {self.schema.width:,} inputs needs too much "
+                    "memory: lower population_size, or set prediction='constant'"
+                )
+            saved["covariance"] = Saved(
+                (terms, terms),
+                per_rule=True,
+                reset_to=PRIOR * np.eye(terms),
+                is_sound=are_covariances,
+            )
+            statistics = recipe.statistics | LINE
+            recipe = replace(recipe, statistics=statistics, complete=_complete_lines)
+        elif self.is_piloted:
+            saved["reversals"] = Saved(per_rule=True, reset_to=0)
+        if not self.is_piloted:
+            idle = *recipe.idle, "trace_decay", "advantage", "rests"
+            return replace(recipe, saved=saved, idle=idle)
+        saved["record"] = Saved(
+            (len(RECORDS),),
+            reset_to=0,
+            is_sound=lambda r: abs(r).max() <= MAX_STATISTIC,
         )
-        chances = EXPLORING if explore_rate is None else (explore_rate, explore_rate)
-        return Pilot(
-            agent,
-            agent.population,
-            agent.prediction_array,
-            settings,
-            Explorer(*chances, np.zeros(len(HABITS))),
-            Trail.empty(schema, SPELL if has_reals else 1),
-            Record(state.arrays["record"], np.zeros(1), self.rests),
-            agent.rng,
-            Rng(np.zeros(4, np.uint64)),
+        pilot = partial(_pilot, recipe, explore_rate)
+        return replace(
+            recipe, saved=saved, agent=pilot, waits=_waits, hand_over=_hand_over
         )
+
+
+def _complete_lines(book: Rulebook) -> None:
+    given = book.statistics
+    np.copyto(
+        given["intercept"], given["prediction"], where=np.isnan(given["intercept"])
+    )
+
+
+def _waits(pilot: Pilot) -> bool:
+    return bool(pilot.trail.length[0])
+
+
+def _hand_over(old: Pilot, new: Pilot) -> None:
+    if _waits(old):
+        copy_over(old.episode(), new.episode())
+
+
+def _pilot(
+    recipe: Recipe, explore_rate: float | None, population: Any, state: State
+) -> Agent:
+    agent: Any = recipe.agent(population, state)
+    schema, given = state.schema, recipe.settings
+    discount, has_reals = agent.settings.discount, schema.has_reals
+    settings = PilotSettings(
+        discount,
+        1 / max(1 - discount, 1e-9),
+        agent.settings.initial_prediction,
+        agent.settings.cover_actions,
+        OVERLAP * (has_reals and schema.is_numeric),
+        has_reals,
+        given.trace_decay,
+        given.advantage * has_reals,
+    )
+    chances = EXPLORING if explore_rate is None else (explore_rate, explore_rate)
+    return Pilot(
+        agent,
+        agent.population,
+        agent.prediction_array,
+        settings,
+        Explorer(*chances, np.zeros(len(HABITS))),
+        Trail.empty(schema, SPELL if has_reals else 1),
+        Record(state.arrays["record"], np.zeros(1), given.rests),
+        agent.rng,
+        Rng(np.zeros(4, np.uint64)),
+    )
 
 
 def table_size(schema: Schema) -> float:

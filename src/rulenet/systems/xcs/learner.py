@@ -1,7 +1,8 @@
 """XCS's parameters, and the defaults that it derives from a task's shape."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal, cast
 
@@ -11,17 +12,29 @@ from rulenet.checks import Amount, Probability, Rate, Within
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Representation
 from rulenet.conditions.custom import Condition, Custom
-from rulenet.conditions.network.representation import NetworkParameters, Networks
+from rulenet.conditions.network.representation import (
+    Connectivity,
+    Cycles,
+    NetworkParameters,
+    Networks,
+)
 from rulenet.conditions.ternary import Ternary, TernaryRules
 from rulenet.core.genetic import Crossover, Variation
-from rulenet.core.loop import Agent
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.learner.base import Learner
-from rulenet.learner.state import MAX_PRODUCT, State, Statistic
+from rulenet.learner.recipe import Recipe, Settings
+from rulenet.learner.state import MAX_PRODUCT, Saved, State, Statistic
 from rulenet.schema.schema import MAX_ACTIONS, PAYOFF, Schema
-from rulenet.storage.file import Arrays
-from rulenet.systems.control.predicting import IntervalParameters, Predicting
+from rulenet.systems.control.predicting import (
+    Advantage,
+    Control,
+    ControlParameters,
+    IntervalParameters,
+    Prediction,
+    Spread,
+    intervals,
+)
 from rulenet.systems.control.prediction import Constant
 from rulenet.systems.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
 from rulenet.systems.xcs.computed import Computed
@@ -38,13 +51,20 @@ REMEMBERING = {"learning_rate": 0.05, "explore_rate": 0.85, "ga_threshold": math
 # No rule is exact among real numbers, so each votes by the inverse of its error.
 CONTROL = {"learning_rate": 0.03, "fitness_exponent": 1.0, "error_share": 0.0}
 APPROXIMATION = {"learning_rate": 0.1, "ga_threshold": 50.0}
+# Induced rules come with experience, and so can be judged slowly, which shows up those
+# that are wrong only now and then.
+INDUCTION = {
+    "population_size": 10_000,
+    "learning_rate": 0.02,
+    "ga_threshold": 200.0,
+    "wildcard_probability": 1.0,
+}
 
 
 def _lists_windows(schema: Schema) -> bool:
     return schema.memory > 0 and not schema.has_reals
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class XCSFamily(Learner):
     """What XCS and CXCS share, with the symbols of Butz and Wilson (2001).
 
@@ -81,8 +101,6 @@ class XCSFamily(Learner):
         random_state: The seed.
     """
 
-    _census = ("rule_error", "copies")
-
     learning_rate: Rate | None = None
     discount: Probability | None = None
     explore_rate: Probability | None = None
@@ -109,8 +127,9 @@ class XCSFamily(Learner):
     action_set_subsumption: bool = False
     subsumption_threshold: Amount = 20.0
 
-    def _derived(self, schema: Schema) -> dict[str, Any]:
+    def _defaults(self, schema: Schema) -> dict[str, Any]:
         derived = {
+            "population_size": _usual_size(schema),
             "explore_rate": 1.0,
             "cover_actions": len(schema.actions),
             "fitness_exponent": 5.0,
@@ -140,92 +159,102 @@ class XCSFamily(Learner):
             "mutation_rate": min(0.04, 1 / schema.width),
         }
 
-    def _default_size(self, schema: Schema) -> int:
-        if _lists_windows(schema):
-            return min(50_000, MAX_PRODUCT // max(schema.width, len(schema.actions)))
-        if schema.is_multi_step:
-            return 10_000
-        size = 5 * schema.width**2 * len(schema.actions) // 2
-        return min(max(size, 2000), 10_000)
 
-    def _ternary(self, schema: Schema) -> Ternary:
-        share = self._setting("wildcard_probability", schema)
-        return Ternary(schema, share, share, self.mutation == "niche")
+def _usual_size(schema: Schema) -> int:
+    if _lists_windows(schema):
+        return min(50_000, MAX_PRODUCT // max(schema.width, len(schema.actions)))
+    if schema.is_multi_step:
+        return 10_000
+    size = 5 * schema.width**2 * len(schema.actions) // 2
+    return min(max(size, 2000), 10_000)
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return {
+
+def ternary(schema: Schema, settings: Settings) -> Ternary:
+    share = settings.wildcard_probability
+    return Ternary(schema, share, share, settings.mutation == "niche")
+
+
+def xcs_recipe(
+    settings: Settings, conditions: Representation, layer: Callable[[State], Layer]
+) -> Recipe:
+    """Give Butz and Wilson's XCS, with a `layer` that turns its rules into actions."""
+    return Recipe(
+        settings=settings,
+        conditions=conditions,
+        statistics={
             "prediction": Statistic(
-                self.initial_estimate, is_payoff=True, is_signed=True
+                settings.initial_estimate, is_payoff=True, is_signed=True
             ),
             "error": Statistic(0, is_payoff=True),
-            "fitness": Statistic(self.initial_fitness, is_total=True),
+            "fitness": Statistic(settings.initial_fitness, is_total=True),
             "experience": Statistic(0),
             "niche_size": Statistic(1),
-        }
-
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        return {"fitness_ceiling": np.zeros(1)}
-
-    def _layer(self, state: State) -> Layer:
-        return Advocates()
-
-    def _reviewer(self, population: Population, state: State) -> Reviewer:
-        return NoReview()
-
-    def _agent(self, population: Population, state: State) -> Agent:
-        arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
-        setting = partial(self._setting, schema=schema)
-        settings = XCSSettings(
-            setting("learning_rate"),
-            setting("discount"),
-            setting("explore_rate"),
-            schema.is_multi_step,
-            min(setting("cover_actions"), len(schema.actions), state.limit),
-            self.initial_estimate,
-            self.initial_fitness,
-            math.inf if self.ga == "off" else setting("ga_threshold"),
-            self.ga == "match_set",
-            self.tournament_share if self.selection == "tournament" else 0.0,
-            Variation.of(
-                self.crossover, setting("crossover_rate"), setting("mutation_rate")
-            ),
-            self.subsumption_threshold,
-            self.ga_subsumption,
-            self.action_set_subsumption,
-        )
-        accuracy = Accuracy(
-            setting("error_threshold") / schema.reward * PAYOFF,
-            setting("error_share"),
-            self.accuracy_falloff,
-            setting("fitness_exponent"),
-            self.accuracy == "exponential",
-        )
-        deletion = Deletion(
-            self.deletion_threshold,
-            self.deletion_share,
-            arrays["fitness_ceiling"],
-            np.zeros(1, np.int64),
-        )
-        return XCSAgent(
-            population,
-            XCSEstimates(*(arrays[name] for name in XCSEstimates._fields)),
-            self._layer(state),
-            settings,
-            accuracy,
-            deletion,
-            self._reviewer(population, state),
-            PredictionArray.empty(len(schema.actions)),
-            Rng(arrays["rng"]),
-            arrays["clock"],
-            np.zeros(slots, np.int64),
-            np.zeros(slots, np.int64),
-            np.zeros(slots),
-        )
+        },
+        agent=partial(_agent, settings, layer),
+        saved={"fitness_ceiling": Saved((1,))},
+        census=("rule_error", "copies"),
+    )
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
-    """XCS, with the parameters of `XCSFamily` and `Predicting`.
+def _agent(
+    given: Settings,
+    layer: Callable[[State], Layer],
+    population: Population,
+    state: State,
+) -> XCSAgent:
+    arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
+    settings = XCSSettings(
+        given.learning_rate,
+        given.discount,
+        given.explore_rate,
+        schema.is_multi_step,
+        min(given.cover_actions, len(schema.actions), state.limit),
+        given.initial_estimate,
+        given.initial_fitness,
+        math.inf if given.ga == "off" else given.ga_threshold,
+        given.ga == "match_set",
+        given.tournament_share if given.selection == "tournament" else 0.0,
+        Variation.of(given.crossover, given.crossover_rate, given.mutation_rate),
+        given.subsumption_threshold,
+        given.ga_subsumption,
+        given.action_set_subsumption,
+    )
+    accuracy = Accuracy(
+        given.error_threshold / schema.reward * PAYOFF,
+        given.error_share,
+        given.accuracy_falloff,
+        given.fitness_exponent,
+        given.accuracy == "exponential",
+    )
+    deletion = Deletion(
+        given.deletion_threshold,
+        given.deletion_share,
+        arrays["fitness_ceiling"],
+        np.zeros(1, np.int64),
+    )
+    reviewer: Reviewer = NoReview()
+    if "replay" in arrays and given.ga != "off":
+        replay = Replay.around(arrays, given.replay_size)
+        reviewer = Induction(replay, cast(TernaryRules, population.rules))
+    return XCSAgent(
+        population,
+        XCSEstimates(*(arrays[name] for name in XCSEstimates._fields)),
+        layer(state),
+        settings,
+        accuracy,
+        deletion,
+        reviewer,
+        PredictionArray.empty(len(schema.actions)),
+        Rng(arrays["rng"]),
+        arrays["clock"],
+        np.zeros(slots, np.int64),
+        np.zeros(slots, np.int64),
+        np.zeros(slots),
+    )
+
+
+class XCS(XCSFamily):
+    """XCS, with the parameters of `XCSFamily` and `ControlParameters`.
 
     Attributes:
         representation: "ternary" rules, "interval" rules with `IntervalParameters`,
@@ -238,12 +267,60 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
     representation: Literal["ternary", "interval", "network"] | Condition | None = None
     replay_size: Annotated[int, Within(0, 2**20)] | None = None
 
-    _fixed = (*Predicting._fixed, "representation", "replay_size")
+    prediction: Prediction | None = None
+    trace_decay: Probability = ControlParameters.trace_decay
+    advantage: Advantage = ControlParameters.advantage
+    rests: bool = ControlParameters.rests
+
+    spread: Spread | None = None
+    mutation_step: Probability = IntervalParameters.mutation_step
+
+    min_connectivity: Connectivity = 1
+    max_connectivity: Connectivity = 5
+    connectivity_per: Literal["rule", "node"] = "rule"
+    mutate_connectivity: bool = False
+    cycles: Cycles | None = 100
+    agreement: Rate | None = 0.75
+    agreement_cycles: Cycles | None = 2
+    agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
+    agreement_rounding: Literal["up", "down"] = "up"
+
+    _fixed = (*Learner._fixed, "prediction", "representation", "replay_size")
+
+    def reads_numbers(self) -> bool:
+        return self.representation not in ("ternary", "network")
+
+    def make_recipe(self, schema: Schema) -> Recipe:
+        control = Control.of(schema, self.prediction, self.representation == "network")
+        replay_size = 0 if control.is_linear else self._replay_size(schema)
+        defaults = self._defaults(schema)
+        if replay_size and self.ga != "off":
+            defaults |= INDUCTION
+        defaults |= control.defaults(defaults["population_size"], self.population_size)
+        if schema.has_reals and schema.is_numeric:
+            defaults |= CONTROL if schema.is_multi_step else APPROXIMATION
+            if not schema.is_multi_step:
+                defaults["mutation_rate"] = 0.4 / schema.width
+        usual = "interval" if schema.is_numeric else "ternary"
+        settings = self.resolve(**defaults, representation=usual)
+        settings.replay_size, learning_rate = replay_size, self.learning_rate
+
+        def layer(state: State) -> Layer:
+            predictor = control.predictor(state, learning_rate)
+            return (
+                Advocates() if isinstance(predictor, Constant) else Computed(predictor)
+            )
+
+        recipe = xcs_recipe(settings, self._conditions(schema, settings), layer)
+        if replay_size:
+            replay = Replay.saved(len(schema.actions), schema.width, replay_size)
+            recipe = replace(recipe, saved=recipe.saved | replay)
+        recipe = replace(recipe, idle=_idle(settings.representation))
+        return control.added_to(recipe, self.explore_rate)
 
     def _replay_size(self, schema: Schema) -> int:
         is_quiz = not (schema.is_multi_step or schema.parts or schema.is_numeric)
-        is_classic = self.representation in (None, "ternary")
-        if not (is_quiz and is_classic) or self._is_linear(schema):
+        if not (is_quiz and self.representation in (None, "ternary")):
             return 0
         bits = len(schema.actions) * schema.width
         if self.replay_size is None:
@@ -252,78 +329,31 @@ class XCS(NetworkParameters, IntervalParameters, Predicting, XCSFamily):
             raise ValueError(f"replay_size is limited to {most:,} on this task")
         return self.replay_size
 
-    def _induces(self, schema: Schema) -> bool:
-        return self.ga != "off" and self._replay_size(schema) > 0
-
-    def _derived(self, schema: Schema) -> dict[str, Any]:
-        derived = super()._derived(schema) | self._control_defaults(schema)
-        if schema.has_reals and schema.is_numeric:
-            derived |= CONTROL if schema.is_multi_step else APPROXIMATION
-            if not schema.is_multi_step:
-                derived["mutation_rate"] = 0.4 / schema.width
-        if not self._induces(schema):
-            return derived
-        # Induction finds the rules. They come with experience, and so can be judged
-        # slowly, which shows up those that are wrong only now and then.
-        slow = {"learning_rate": 0.02, "ga_threshold": 200.0}
-        return derived | slow | {"wildcard_probability": 1.0}
-
-    def _default_size(self, schema: Schema) -> int:
-        size = 10_000 if self._induces(schema) else super()._default_size(schema)
-        return self._fitted_size(schema, size)
-
-    def _suited(self, schema: Schema) -> Schema:
-        reads_bits = self.representation in ("ternary", "network")
-        return super()._suited(schema) if reads_bits else schema
-
-    def _is_piloted(self, schema: Schema) -> bool:
-        """Networks would have to run again for each step that is looked back on."""
-        is_quick = self.representation != "network" or self._is_linear(schema)
-        return is_quick and super()._is_piloted(schema)
-
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return super()._statistics(schema) | self._line(schema)
-
-    def _layer(self, state: State) -> Layer:
-        predictor = self._predictor(state, self.learning_rate)
-        return Advocates() if isinstance(predictor, Constant) else Computed(predictor)
-
-    def _agent(self, population: Population, state: State) -> Agent:
-        agent = super()._agent(population, state)
-        return self._piloted(agent, state, self.explore_rate)
-
-    def _own_arrays(self, schema: Schema, slots: int) -> Arrays:
-        arrays = super()._own_arrays(schema, slots)
-        if size := self._replay_size(schema):
-            arrays |= Replay.blank(len(schema.actions), schema.width, size)
-        return arrays
-
-    def _reviewer(self, population: Population, state: State) -> Reviewer:
-        if not self._induces(state.schema):
-            return NoReview()
-        replay = Replay.around(state.arrays, self._replay_size(state.schema))
-        return Induction(replay, cast(TernaryRules, population.rules))
-
-    def _representation(self, schema: Schema) -> Representation:
-        if self.representation == "network":
-            return Networks(schema, self)
-        if isinstance(self.representation, Condition):
-            return Custom(schema, self.representation)
-        if self.representation == "interval" or schema.is_numeric:
-            share = self._setting("wildcard_probability", schema)
-            return self._intervals(schema, share, self.mutation == "niche")
-        return self._ternary(schema)
+    def _conditions(self, schema: Schema, settings: Settings) -> Representation:
+        if settings.representation == "network":
+            return Networks(schema, self._group(NetworkParameters))
+        if isinstance(settings.representation, Condition):
+            return Custom(schema, settings.representation)
+        if settings.representation == "interval":
+            share = settings.wildcard_probability
+            return intervals(schema, settings, share, self.mutation == "niche")
+        return ternary(schema, settings)
 
     def _check_together(self) -> None:
-        super()._check_together()
-        if self.representation not in (None, "interval"):
-            self._refuse_changed(IntervalParameters._kinds(), "representation")
-        if self.representation not in (None, "ternary", "interval"):
-            idle = "wildcard_probability", "mutation", "action_set_subsumption"
-            self._refuse_changed(idle, "representation")
-        if self.representation != "network":
-            self._refuse_changed(NetworkParameters._kinds(), "representation")
+        if self.representation == "network":
+            self._group(NetworkParameters)  # It checks itself.
+        self._refuse_changed(_idle(self.representation), "representation")
         if self.replay_size and self.representation not in (None, "ternary"):
             self._refuse_changed(["replay_size"], "representation")
         if self.replay_size and self.prediction == "linear":
             self._refuse_changed(["replay_size"], "prediction")
+
+
+def _idle(representation: object) -> list[str]:
+    """List the parameters that a kind of rule has no use for."""
+    idle = [] if representation == "network" else [*NetworkParameters._kinds()]
+    if representation not in (None, "interval"):
+        idle += IntervalParameters._kinds()
+    if representation not in (None, "ternary", "interval"):
+        idle += "wildcard_probability", "mutation", "action_set_subsumption"
+    return idle

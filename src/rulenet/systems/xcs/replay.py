@@ -9,6 +9,7 @@ from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import WORDS, Words, count_bits
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import NOBODY
+from rulenet.learner.state import Saved, are_counts
 from rulenet.schema.features import Bits
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
@@ -35,11 +36,15 @@ class Replay(NamedTuple):
     contrary: Words  # and those that did not end as the condition should predict.
 
     @staticmethod
-    def blank(actions: int, width: int, size: int) -> Arrays:
+    def saved(actions: int, width: int, size: int) -> dict[str, Saved]:
         words = -(-size // 64) + WORDS  # A power of two would crowd one cache set.
         return {
-            "replay": np.zeros((actions, width + 1, words), np.uint64),
-            "replayed": np.zeros(actions, np.int64),
+            "replay": Saved(
+                (actions, width + 1, words), np.uint64, holds_observations=True
+            ),
+            "replayed": Saved(
+                (actions,), np.int64, is_sound=are_counts, holds_observations=True
+            ),
         }
 
     @classmethod

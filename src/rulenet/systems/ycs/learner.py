@@ -1,6 +1,6 @@
 """The parameters of YCS and RBN-LCS, and the defaults that they derive from a task."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -15,17 +15,23 @@ from rulenet.conditions.network.remembering import MemoryParameters, Remembering
 from rulenet.conditions.network.representation import Networks
 from rulenet.conditions.ternary import Ternary
 from rulenet.core import genetic
-from rulenet.core.loop import Agent, Memory
+from rulenet.core.loop import Memory
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.base import Learner
+from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import State, Statistic
 from rulenet.schema.schema import MAX_ACTIONS, Schema
-from rulenet.systems.control.predicting import IntervalParameters, Predicting
+from rulenet.systems.control.predicting import (
+    Control,
+    ControlParameters,
+    IntervalParameters,
+    intervals,
+)
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class YCSFamily(Predicting):
+class YCSFamily(ControlParameters, Learner):
     """What YCS and RBN-LCS share, with the symbols of Bull (2008).
 
     Attributes:
@@ -51,8 +57,7 @@ class YCSFamily(Predicting):
         random_state: The seed.
     """
 
-    _census = ("rule_error", "niche_size")
-    _shares_slots = False  # Each copy has estimates of its own.
+    _fixed = (*Learner._fixed, "prediction")
 
     learning_rate: Rate | None = None
     fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
@@ -68,44 +73,58 @@ class YCSFamily(Predicting):
     cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
     vote: Literal["mean", "fitness"] = "mean"
 
-    def _derived(self, schema: Schema) -> dict[str, Any]:
+    def _defaults(self, control: Control, most_rules: int) -> dict[str, Any]:
+        schema = control.schema
         is_long = schema.is_multi_step
-        is_covered = self.covering and self._is_piloted(schema)
+        is_covered = self.covering and control.is_piloted
+        size = min(max(2000, 250 * schema.width), most_rules)
         return {
             "learning_rate": 0.2,
             "discount": 0.9,
             "ga_threshold": 200.0 if is_long else 25.0,
             "cover_actions": len(schema.actions) if is_long else 1,
             "initial_population": "covered" if is_covered else "random",
-        } | self._control_defaults(schema)
+        } | control.defaults(size, self.population_size)
 
-    def _statistics(self, schema: Schema) -> dict[str, Statistic]:
-        return {
-            "prediction": Statistic(
-                self.initial_estimate, is_payoff=True, is_signed=True
-            ),
-            "error": Statistic(self.initial_estimate, is_payoff=True),
-            "niche_size": Statistic(self.initial_estimate),
-        } | self._line(schema)
-
-    def _agent(self, population: Population, state: State) -> Agent:
-        arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
-        setting = partial(self._setting, schema=schema)
-        settings = YCSSettings(
-            setting("learning_rate"),
-            self.fitness_exponent,
-            self.ga == "panmictic",
-            setting("ga_threshold"),
-            self.ga_rate,
-            genetic.Variation.of("one_point", self.crossover_rate, self.mutation_rate),
-            setting("discount"),
-            self.initial_estimate,
-            self.covering * min(setting("cover_actions"), len(schema.actions)),
-            self.vote == "fitness",
-            setting("initial_population") == "covered",
+    def _recipe(
+        self, settings: Settings, conditions: Representation, control: Control
+    ) -> Recipe:
+        first = self.initial_estimate
+        recipe = Recipe(
+            settings=settings,
+            conditions=conditions,
+            statistics={
+                "prediction": Statistic(first, is_payoff=True, is_signed=True),
+                "error": Statistic(first, is_payoff=True),
+                "niche_size": Statistic(first),
+            },
+            agent=partial(self._agent, settings, control),
+            census=("rule_error", "niche_size"),
+            shares_slots=False,  # Each copy has estimates of its own.
         )
-        predictor = self._predictor(state, self.learning_rate)
-        agent = YCSAgent(
+        return control.added_to(recipe, None)
+
+    def _agent(
+        self, given: Settings, control: Control, population: Population, state: State
+    ) -> YCSAgent:
+        arrays, schema, slots = state.arrays, state.schema, len(population.numerosity)
+        settings = YCSSettings(
+            given.learning_rate,
+            given.fitness_exponent,
+            given.ga == "panmictic",
+            given.ga_threshold,
+            given.ga_rate,
+            genetic.Variation.of(
+                "one_point", given.crossover_rate, given.mutation_rate
+            ),
+            given.discount,
+            given.initial_estimate,
+            given.covering * min(given.cover_actions, len(schema.actions)),
+            given.vote == "fitness",
+            given.initial_population == "covered",
+        )
+        predictor = control.predictor(state, self.learning_rate)
+        return YCSAgent(
             population,
             Estimates(
                 arrays["prediction"], arrays["error"], arrays["niche_size"], predictor
@@ -117,10 +136,8 @@ class YCSFamily(Predicting):
             np.zeros(slots, np.int64),
             np.zeros(slots),
         )
-        return self._piloted(agent, state, None)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class YCS(IntervalParameters, YCSFamily):
     """YCS. It takes the parameters of `YCSFamily`, and these.
 
@@ -139,25 +156,23 @@ class YCS(IntervalParameters, YCSFamily):
 
     _fixed = (*YCSFamily._fixed, "representation")
 
-    def _default_size(self, schema: Schema) -> int:
-        return self._fitted_size(schema, min(max(2000, 250 * schema.width), 10_000))
+    def reads_numbers(self) -> bool:
+        return self.representation != "ternary"
 
-    def _suited(self, schema: Schema) -> Schema:
-        return super()._suited(schema) if self.representation == "ternary" else schema
-
-    def _derived(self, schema: Schema) -> dict[str, Any]:
+    def make_recipe(self, schema: Schema) -> Recipe:
+        control = Control.of(schema, self.prediction, has_networks=False)
         share = 0.0 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)
-        return {"wildcard_probability": share} | super()._derived(schema)
-
-    def _representation(self, schema: Schema) -> Representation:
-        if isinstance(self.representation, Condition):
-            return Custom(schema, self.representation)
-        share = self._setting("wildcard_probability", schema)
-        given = self.cover_wildcard_probability
-        cover = share if given is None else given
-        if self.representation == "interval" or schema.is_numeric:
-            return self._intervals(schema, cover, False)
-        return Ternary(schema, share, cover)
+        defaults = {
+            "representation": "interval" if schema.is_numeric else "ternary",
+            "wildcard_probability": share,
+        }
+        settings = self.resolve(**defaults | self._defaults(control, 10_000))
+        if settings.cover_wildcard_probability is None:
+            settings.cover_wildcard_probability = settings.wildcard_probability
+        recipe = self._recipe(settings, _conditions(schema, settings), control)
+        if settings.representation == "interval":
+            return recipe
+        return replace(recipe, idle=(*recipe.idle, *IntervalParameters._kinds()))
 
     def _check_together(self) -> None:
         super()._check_together()
@@ -165,7 +180,15 @@ class YCS(IntervalParameters, YCSFamily):
             self._refuse_changed(IntervalParameters._kinds(), "representation")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+def _conditions(schema: Schema, settings: Settings) -> Representation:
+    if isinstance(settings.representation, Condition):
+        return Custom(schema, settings.representation)
+    covered = settings.cover_wildcard_probability
+    if settings.representation == "interval":
+        return intervals(schema, settings, covered, in_niche=False)
+    return Ternary(schema, settings.wildcard_probability, covered)
+
+
 class RBNLCS(MemoryParameters, YCSFamily):
     """YCS with network rules: see `YCSFamily` and `MemoryParameters`."""
 
@@ -173,23 +196,21 @@ class RBNLCS(MemoryParameters, YCSFamily):
 
     crossover_rate: Probability = 0.0
 
-    def _default_size(self, schema: Schema) -> int:
-        return self._fitted_size(schema, min(max(2000, 250 * schema.width), 5000))
-
-    def _is_piloted(self, schema: Schema) -> bool:
-        """Networks would have to run again for each step that is looked back on."""
-        return self._is_linear(schema) and super()._is_piloted(schema)
-
-    def _derived(self, schema: Schema) -> dict[str, Any]:
-        derived = super()._derived(schema)
+    def make_recipe(self, schema: Schema) -> Recipe:
+        control = Control.of(schema, self.prediction, has_networks=True)
+        defaults = self._defaults(control, 5000)
         # Past 32 bits, hardly one random network in a thousand matches an input.
         # One that remembers seldom matches twice for the same reason.
         if self.covering and (schema.width > 32 or self.memory_nodes):
-            derived["initial_population"] = "covered"
-        return derived
-
-    def _representation(self, schema: Schema) -> Networks:
-        return (RememberingNetworks if self.memory_nodes else Networks)(schema, self)
+            defaults["initial_population"] = "covered"
+        names = "cycles", "agreement", "agreement_cycles"
+        settings = self.resolve(
+            **defaults, **dict(zip(names, self._usual_course(), strict=True))
+        )
+        if not self.memory_nodes:
+            return self._recipe(settings, Networks(schema, self), control)
+        recipe = self._recipe(settings, RememberingNetworks(schema, self), control)
+        return replace(recipe, memory=_node_states)
 
     def _check_together(self) -> None:
         super()._check_together()
@@ -198,11 +219,6 @@ class RBNLCS(MemoryParameters, YCSFamily):
         if self.memory_nodes and self.prediction == "linear":
             raise ValueError("linear prediction cannot read memory_nodes")
 
-    @property
-    def _has_memory(self) -> bool:
-        return self.memory_nodes > 0 or super()._has_memory
 
-    def _new_memory(self, agent: Any, state: State) -> Memory:
-        if self.memory:
-            return super()._new_memory(agent, state)
-        return NetworkMemory(state.arrays["genomes"], agent.population.rules.answers)
+def _node_states(agent: Any, state: State) -> Memory:
+    return NetworkMemory(state.arrays["genomes"], agent.population.rules.answers)

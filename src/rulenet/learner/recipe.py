@@ -1,0 +1,60 @@
+"""The one place where a system picks its parts and defaults for a task."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from rulenet.conditions.base import Representation
+from rulenet.core.loop import Agent, Memory
+from rulenet.core.population import Population
+from rulenet.learner.rulebook import Rulebook
+from rulenet.learner.state import Saved, State, Statistic
+from rulenet.tasks.base import Indices
+
+Settings = (
+    SimpleNamespace  # A learner's parameters, with its defaults in place of None.
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What a learner's parameters come to on a task. It holds nothing that is learned.
+
+    Attributes:
+        settings: From `Learner.resolve`. Its `population_size` must be a number.
+        conditions: The kind of rule.
+        statistics: What is learned about each rule: the columns of `rules()`.
+        agent: Puts the compiled parts together, around the arrays of a state.
+        saved: The other arrays that the parts learn, as each declares them.
+        idle: The settings that play no part, and so are left out of `recipe_`.
+        census: The columns of `history_` that the agent's `census` writes.
+        shares_slots: Whether the copies of a rule make one macroclassifier.
+        anticipates: Whether it must be told what an episode's last action led to.
+        memory: Makes a memory of the system's own, in place of the `memory` window.
+        review: Runs in Python, after a trial in which the agent has set
+            `state.review_due[0]`. It returns True if it has replaced rules, and the
+            agent is then built again. Its random numbers must come from the state.
+        hand_over: Gives a new agent what an old one has yet to learn from, when the
+            parameters change amid an episode.
+        waits: Says whether an agent has steps that it has yet to learn from.
+        complete: Fills in, or refuses, the rules that `set_rules` was given.
+        advocacy: Gives the action that users see for each rule, where that is not
+            the one in its genome.
+    """
+
+    settings: Settings
+    conditions: Representation
+    statistics: dict[str, Statistic]
+    agent: Callable[[Population, State], Agent]
+    saved: dict[str, Saved] = field(default_factory=dict)
+    idle: Collection[str] = ()
+    census: tuple[str, ...] = ()
+    shares_slots: bool = True
+    anticipates: bool = False
+    memory: Callable[[Any, State], Memory] | None = None
+    review: Callable[[State, Any], bool] | None = None
+    hand_over: Callable[[Any, Any], None] | None = None
+    waits: Callable[[Any], bool] | None = None
+    complete: Callable[[Rulebook], None] | None = None
+    advocacy: Callable[[Rulebook], Indices] | None = None
