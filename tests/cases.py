@@ -13,7 +13,7 @@ from rulenet.systems.registry import LEARNERS
 SIZE = 60
 MAZES_ONLY = ("acs", "acs2")
 # The registry's learners, and the settings that run other code.
-VARIANTS = LEARNERS | {
+VARIANTS = dict(LEARNERS) | {
     "xcs-network": partial(rn.XCS, representation="network"),
     "cxcs-accumulation": partial(rn.CXCS, output_rule="accumulation"),
 }

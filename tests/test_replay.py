@@ -18,7 +18,8 @@ def filled(seed, trials, size):
     generator = np.random.default_rng(seed)
     inputs = generator.integers(2, size=(trials, WIDTH), dtype=np.uint8)
     outcomes = generator.integers(2, size=16)[inputs[:, :4] @ [1, 2, 4, 8]] > 0
-    replay = Replay.around(Replay.blank(2, WIDTH, size), size)
+    saved = Replay.saved(2, WIDTH, size).items()
+    replay = Replay.around({name: kind.blank(0) for name, kind in saved}, size)
     for row, outcome in zip(inputs, outcomes, strict=True):
         replay.record(row, 1, outcome)
         replay.record(1 - row, 0, not outcome)  # Another action's trials stay apart.

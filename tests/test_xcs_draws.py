@@ -140,7 +140,7 @@ def test_a_rule_that_is_nearly_unfit_does_not_stall_deletion():
     model = given(
         ["0##", "1##"], {"deletion_share": 1e-8}, fitness=[1, 0.55e-8], experience=50
     )
-    agent, rng = model._live(), CountingRng()
+    agent, rng = model.engine_.agent, CountingRng()
     drawn = [
         agent.deletion.draw(agent.population, agent.estimates, rng) for _ in range(50)
     ]

@@ -43,8 +43,8 @@ class Cut:
 
     def __init__(self, model: "Learner", inputs: Bits) -> None:
         self.model, self.inputs = model, inputs
-        self.wanted = self.model._decide(inputs)[0]
-        book, state = self.model._rulebook(), self.model._learned()
+        self.wanted = self.model.engine_.decide(inputs)[0]
+        book, state = self.model.engine_.rulebook(), self.model.engine_.state
         self.rule_in_slot, self.copies = book.rows, state.arrays["numerosity"].copy()
         self.kept = np.zeros(len(book.genomes), bool)
         self.reach, self.is_loyal = self._survey()
@@ -68,8 +68,8 @@ class Cut:
 
     def widen(self) -> None:
         """Rid the kept rules of tests that no input needs, if the actions stay."""
-        state = self.apply()._learned()
-        representation = self.model._representation(state.schema)
+        state = self.apply().engine_.state
+        representation = self.model.engine_.recipe.conditions
         before = (genomes := state.arrays["genomes"]).copy()
         is_contested = self._holders(np.flatnonzero(self.kept & ~self.is_loyal)) > 0
         for slot in state.slots:
@@ -97,9 +97,9 @@ class Cut:
                     break
 
     def apply(self) -> "Learner":
-        numerosity = self.model._learned().arrays["numerosity"]
+        numerosity = self.model.engine_.state.arrays["numerosity"]
         numerosity[:] = self.copies * self.kept[self.rule_in_slot]
-        self.model._running = None
+        self.model.engine_.restart()
         return self.model
 
     def _survey(self) -> tuple[list[Indices], NDArray[np.bool_]]:
@@ -107,7 +107,7 @@ class Cut:
         count, rows, rules = len(self.kept), [], []
         is_loyal, step = np.ones(count, bool), max(1, POLL // count)
         for start in range(0, len(self.inputs), step):
-            actions = self.model._poll(self.inputs[start : start + step])
+            actions = self.model.engine_.poll(self.inputs[start : start + step])
             row, rule = np.nonzero(actions != NOBODY)
             is_loyal[rule[actions[row, rule] != self.wanted[start + row]]] = False
             rows.append((start + row).astype(np.int32))
@@ -136,7 +136,7 @@ class Cut:
         return holders
 
     def _differs(self, rows: Indices | slice) -> NDArray[np.bool_]:
-        return self.apply()._decide(self.inputs[rows])[0] != self.wanted[rows]
+        return self.apply().engine_.decide(self.inputs[rows])[0] != self.wanted[rows]
 
     def _influence(self, rule: int) -> int:
         """Count the inputs that get another action without a rule."""

@@ -23,7 +23,7 @@ def merge(model: "Learner", inputs: Bits, task: "Environment") -> bool:
     The model is also asked about the states that they stray to, as in DAgger.
     """
     schema = model.schema_
-    is_linear = schema.is_numeric and "slope" in model._learned().statistics
+    is_linear = schema.is_numeric and "slope" in model.engine_.state.statistics
     if not is_linear or schema.memory:
         return False
     if len(schema.actions) >= len(model.rules(text=False)):
@@ -61,7 +61,7 @@ class _Lines:
 def _fit(model: "Learner", inputs: Bits) -> Floats:
     """Give lines that follow the model's best value, and differ as its actions do."""
     count = len(model.schema_.actions)
-    actions, values = model._decide(inputs, count)
+    actions, values = model.engine_.decide(inputs, count)
     centre, spread = inputs.mean(axis=0), inputs.std(axis=0)
     spread[spread == 0] = 1
     rows = np.c_[np.ones(len(inputs)), (inputs - centre) / spread]

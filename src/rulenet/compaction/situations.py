@@ -20,7 +20,7 @@ def situations(model: "Learner", task: Task | None) -> Bits:
     """List those that it kept, that greedy play meets and, if they are few, all."""
     schema, witness = model.schema_, _Witness(model)
     seen, features = witness.seen, schema.features
-    seen.append(model._learned().examples)
+    seen.append(model.engine_.state.examples)
     wholes = [range(f.low, f.high + 1) for f in features if isinstance(f, Whole)]
     if len(wholes) == len(features) and not schema.memory:
         if math.prod(map(len, wholes)) <= EXAM:
@@ -46,7 +46,7 @@ class _Witness:
 
     def decide(self, inputs: Bits) -> Indices:
         self.seen.append(inputs)
-        return self.model._decide(inputs)[0]
+        return self.model.engine_.decide(inputs)[0]
 
     def follow(self, task: Any) -> None:
         if isinstance(task, External):
@@ -68,6 +68,6 @@ class _Witness:
     def proceed(self, reward: Any, seen: Any, is_over: bool, is_last: bool) -> int:
         if is_last:
             return NOBODY
-        action, window = self.model._step(seen), self.model._memory
+        action, window = self.model.engine_.step(seen), self.model.engine_.memory
         self.seen.append(window.rows[window.latest])  # type: ignore[union-attr]
         return action

@@ -32,16 +32,16 @@ class History(NamedTuple):
             span *= 2
         return span
 
-    def latest(self) -> NDArray[np.float64]:
+    def latest(self) -> int:
         """Give the point that the last trial fell in."""
-        return self.points[(self.trials[0] - 1) // self.span()]
+        return int(self.trials[0] - 1) // self.span()
 
     def record(self, performance: float, error: float, uncovered: float) -> None:
         """Count a trial."""
         if self.trials[0] == self.span() * POINTS:
             self.halve()
         self.trials[0] += 1
-        point = self.latest()
+        point = self.points[self.latest()]
         point[0] += performance
         point[1] += error
         point[2] += uncovered

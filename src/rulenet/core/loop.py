@@ -113,7 +113,7 @@ def begin(agent: Agent) -> None:
 
 @inlined
 def take_census(agent: Agent, history: History, width: int) -> None:
-    counts, figures = agent.population.counts, history.latest()[SUMS:]
+    counts, figures = agent.population.counts, history.points[history.latest(), SUMS:]
     figures[0] = counts[DISTINCT]
     figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
     agent.census(figures[COUNTED:])

@@ -24,6 +24,7 @@ from rulenet.learner.state import MAX_RULES
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 from rulenet.storage import file
+from rulenet.storage.registry import Registered
 from rulenet.tasks.base import External, Indices, Task, as_task
 from rulenet.tasks.real import RealFunction
 
@@ -41,7 +42,7 @@ class NotLearnedError(ValueError, AttributeError):
     """Also an AttributeError, so that `hasattr(model, "history_")` answers."""
 
 
-class Learner(Parameters, ABC):
+class Learner(Parameters, Registered, ABC):
     """A learning classifier system.
 
     A subclass lists its parameters as annotated fields, and writes `make_recipe`. All
@@ -342,7 +343,7 @@ class Learner(Parameters, ABC):
         parameters = {
             name: Condition.to_json(v) for name, v in self.get_params().items()
         }
-        header = {"model": type(self).__name__, "parameters": parameters}
+        header = {"model": self.saved_name, "parameters": parameters}
         if self._engine is None:
             return file.Contents(header, {})
         state = self._engine.state
@@ -400,7 +401,7 @@ class Learner(Parameters, ABC):
         return value
 
     def _recipe_maker(self, limit: int | None) -> Callable[[Schema], Recipe]:
-        """Take a snapshot of the parameters, with the population's size if it is set."""
+        """Take a snapshot of the parameters, with the population's size if known."""
         snapshot = object.__new__(type(self))
         vars(snapshot).update(vars(self), _engine=None, _player=None)
         vars(snapshot)["population_size"] = limit or self.population_size
@@ -461,6 +462,3 @@ class Learner(Parameters, ABC):
                 self._step(observation)
                 inputs = engine.shown(inputs)
             yield inputs, is_batch
-
-    def _curve(self) -> dict[str, NDArray[Any]]:
-        return self.engine_.curve()

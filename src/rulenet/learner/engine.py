@@ -54,7 +54,7 @@ class Engine:
         self.lesson: tuple[int, World] | None = None  # Its number, and its world.
         self._recipe: Recipe | None = recipe
         self._burst = 1  # Trials to a call of compiled code.
-        # The trials so far at the last `step`, and its action. A trial ends the episode.
+        # The trials so far at the last `step`, and its action. A trial ends an episode.
         self._acted = 0, NOBODY
         self._follow: Any = None
 
@@ -142,7 +142,7 @@ class Engine:
         return True
 
     def decide(self, inputs: Bits, width: int = 0) -> tuple[Indices, loop.Floats]:
-        """Give each row's greedy action, and the values of the first `width` actions."""
+        """Give each row's greedy action, and the first `width` actions' values."""
         agent, count = self.agent, len(inputs)
         actions, values = np.empty(count, np.int64), np.empty((count, width))
         if count == 1:

@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from rulenet.checks import Within, checked, unknown
 from rulenet.experiments.studies.copies import Original, borrowed
 from rulenet.learner.base import Learner
-from rulenet.systems.registry import LEARNERS, learner_named
+from rulenet.systems.registry import learner_named, name_of
 from rulenet.tasks.base import Task, as_task
 from rulenet.tasks.catalogue import default_trials, task_named
 from rulenet.tasks.gym.environment import Environment
@@ -25,7 +25,6 @@ Seeds = Annotated[int, Within(1, MAX_RUNS)]
 Trials = Annotated[int, Within(1, 10**15)]
 Grid = dict[str, list[Any]]
 Measure = Callable[[Learner], Mapping[str, float]]
-KINDS = {kind: name for name, kind in LEARNERS.items()}
 
 
 class Arm(NamedTuple):
@@ -90,7 +89,7 @@ def design(tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any) -> Stu
         count = checked("trials", counts.get(task_name), Trials | None)
         with borrowed(spec or task) as copy:
             count = count or max(
-                default_trials(copy, KINDS.get(type(m), "")) for m in models.values()
+                default_trials(copy, name_of(type(m))) for m in models.values()
             )
         arms += [Arm(task_name, task, n, m, count, own, spec) for n, m, own in variants]
     command = _command(given_tasks, given_learners, grid, seeds, trials)

@@ -84,4 +84,4 @@ def _run(order: Order, seed: int, check: Check | None) -> Record:
         raise ValueError(f"the score is {figures['score']}")
     if order.measure:
         figures |= {name: float(value) for name, value in order.measure(model).items()}
-    return Record(figures, model._curve())  # `history_`, without importing pandas.
+    return Record(figures, model.engine_.curve())

@@ -141,8 +141,8 @@ class Control:
         if self.is_linear:
             if slots_for(recipe.settings.population_size) * terms**2 > MAX_PRODUCT:
                 raise ValueError(
-                    f"linear prediction from {self.schema.width:,} inputs needs too much "
-                    "memory: lower population_size, or set prediction='constant'"
+                    f"linear prediction from {self.schema.width:,} inputs needs too "
+                    "much memory: lower population_size, or set prediction='constant'"
                 )
             saved["covariance"] = Saved(
                 (terms, terms),
