@@ -54,7 +54,7 @@ class Choice:
     def places(self, scores: Floats, mask: Mask | None = None) -> NDArray[np.intp]:
         """Give the place of each row's winner, among the labels that `mask` allows."""
         if self.probability == "logistic":
-            return (scores[:, 0] > self.log_odds + self.tie).astype(np.intp)
+            return (scores[:, 0] > self.log_odds + self.tie) * (len(self.labels) - 1)
         if self.probability == "shares":
             scores = self.probabilities(scores)
         ranks = scores - self.tie * np.arange(self.outputs)
