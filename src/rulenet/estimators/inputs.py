@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
-from rulenet.estimators.encoding import as_frame
+from rulenet.schema.frames import as_frame
 
 
 def as_rows(X: Any, most_columns: int) -> pd.DataFrame:

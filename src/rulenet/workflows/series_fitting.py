@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression
 
-from rulenet.estimators.net.model import blocks
+from rulenet.estimators.net.measured import blocks
 from rulenet.estimators.progress import Progress, shares
 from rulenet.estimators.series.clock import ROWS, Clock, time_column
 from rulenet.estimators.series.forecaster import (

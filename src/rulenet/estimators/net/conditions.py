@@ -1,16 +1,26 @@
-"""A rule's condition: tests on columns, all of which must hold."""
+"""Conditions as the search handles them: tests on the places of columns and levels.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+`translation` turns them into the tests of a `RuleSet`, and back.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.estimators.net.columns import Cells
+from rulenet.estimators.columns import Cells
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 
-class Bound(NamedTuple):
-    """`x > threshold` or `x <= threshold`, which holds in part within `margin`."""
+class Cut(NamedTuple):
+    """`x > threshold` or `x <= threshold`. With a `margin` it is a slope.
+
+    A slope goes evenly between 0 and 1 within `margin` of the threshold.
+    On a missing cell it holds as far as it does on average.
+    """
 
     column: int
     is_above: bool
@@ -19,21 +29,26 @@ class Bound(NamedTuple):
     or_missing: bool = False
 
     @property
-    def if_missing(self) -> float:
-        return 1.0 if self.or_missing else 0.5 if self.margin else 0.0
+    def ends(self) -> tuple[float, float]:
+        return self.threshold - self.margin, self.threshold + self.margin
 
-    def truth(self, cells: Cells) -> NDArray[np.float64]:
+    def spanning(self, low: float, high: float) -> "Cut":
+        return self._replace(threshold=low / 2 + high / 2, margin=high / 2 - low / 2)
+
+    def truth(self, cells: Cells) -> Floats:
         if self.margin:
             slope = (0.5 if self.is_above else -0.5) / self.margin
             with np.errstate(over="ignore"):
                 truth = ((cells - self.threshold) * slope + 0.5).clip(0, 1)
         else:
             truth = ((cells > self.threshold) == self.is_above).astype(np.float64)
-        truth[np.isnan(cells)] = self.if_missing
+        if (missing := np.isnan(cells)).any():
+            is_usual = self.margin and not self.or_missing and not missing.all()
+            truth[missing] = truth[~missing].mean() if is_usual else self.or_missing
         return truth
 
 
-class Among(NamedTuple):
+class OneOf(NamedTuple):
     """`x in values` or `x not in values`. With no values it tests for missing cells."""
 
     column: int
@@ -41,43 +56,52 @@ class Among(NamedTuple):
     is_negated: bool = False
     or_missing: bool = False
 
-    def truth(self, cells: Cells) -> NDArray[np.float64]:
+    def truth(self, cells: Cells) -> Floats:
         is_one = len(self.values) == 1  # The usual case, and much the faster.
         found = cells == self.values[0] if is_one else np.isin(cells, self.values)
         holds = found != self.is_negated
         return np.where(np.isnan(cells), self.or_missing, holds).astype(np.float64)
 
 
-Test = Bound | Among
-Condition = tuple[Test, ...]
+Check = Cut | OneOf
+Conjunction = tuple[Check, ...]
 
 
-def strength(condition: Condition, cells: Callable[[int], Cells], rows: int) -> Any:
-    """Say how far a condition holds on each row, from 0 to 1."""
-    product = np.ones(rows)
+class Candidate(NamedTuple):
+    """A rule without its weight."""
+
+    condition: Conjunction
+    nats: float = 0.0  # What it takes to describe the tests, beyond one test.
+
+
+def strength(condition: Conjunction, cells: Cells) -> Floats:
+    """Say how far a condition holds on each row. `cells` has a row for each column."""
+    product = np.ones(cells.shape[1])
     for test in condition:
-        product *= test.truth(cells(test.column))
+        product *= test.truth(cells[test.column])
     return product
 
 
-def merged(condition: Condition) -> Condition:
+def merged(condition: Conjunction) -> Conjunction:
     """Join the sets that a condition has for one column, and sort its tests."""
-    sets: dict[int, Among] = {}
+    sets: dict[int, OneOf] = {}
     for test in condition:
-        if isinstance(test, Among):
+        if isinstance(test, OneOf):
             sets[test.column] = _both(sets.get(test.column, test), test)
-    bounds = [test for test in condition if isinstance(test, Bound)]
+    bounds = [test for test in condition if isinstance(test, Cut)]
     bounds.sort(key=lambda bound: not bound.is_above)
-    tests: list[Test] = [*sets.values(), *bounds]
+    tests: list[Check] = [*sets.values(), *bounds]
     return tuple(sorted(tests, key=lambda test: test.column))
 
 
-def _both(one: Among, other: Among) -> Among:
+def _both(one: OneOf, other: OneOf) -> OneOf:
     is_negated = one.is_negated and other.is_negated
+    ones, others = set(one.values), set(other.values)
     values = [
         value
-        for value in sorted({*one.values, *other.values})
-        if all((value in t.values) != t.is_negated for t in (one, other)) != is_negated
+        for value in sorted(ones | others)
+        if ((value in ones) != one.is_negated and (value in others) != other.is_negated)
+        != is_negated
     ]
     or_missing = one.or_missing and other.or_missing
-    return Among(one.column, tuple(values), is_negated, or_missing)
+    return OneOf(one.column, tuple(values), is_negated, or_missing)

@@ -4,17 +4,17 @@ A few rules chosen on a few rows follow their accidents, which a forest averages
 Rules that must also agree with an average on the rows in between do so less.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.estimators.net.columns import Cells, Column
-from rulenet.estimators.net.conditions import Condition, strength
-from rulenet.estimators.net.library import FEW_VALUES
-from rulenet.estimators.net.model import softmax
-from rulenet.estimators.net.output import Layer, Loss, Singles
+from rulenet.estimators.columns import Cells, TableColumn
+from rulenet.estimators.net.conditions import Conjunction, Floats, Singles, strength
+from rulenet.estimators.net.library import is_unordered
+from rulenet.estimators.net.losses import Loss, softmax
+from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
+from rulenet.estimators.net.screening import FEW_VALUES
+from rulenet.estimators.net.training_set import TrainingSet
 
 MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 1000, 500, 50
 MADE_UP_ROWS = 1500
@@ -29,18 +29,15 @@ TEMPERATURES = np.geomspace(1, 20, 12, dtype=np.float32)
 MOST_INDICATORS = 32  # For one column.
 
 
-def rehearsal(
-    sample: Sample,
-    columns: tuple[Column, ...],
-    conditions: list[Condition],
-    layer: Layer,
-    generator: np.random.Generator,
+def distilled(
+    data: TrainingSet, sample: Sample, conditions: list[Conjunction], layer: Layer
 ) -> tuple[Sample, Loss] | None:
     """Enlarge a small sample, unless the rules so far clearly beat the smoother."""
+    columns, generator = data.columns, np.random.default_rng(0)
     rows, total = len(sample.counts), sample.counts.sum()
     if max(rows, total) > MOST_ROWS or len(columns) > MOST_COLUMNS:
         return None
-    if not 1 < sample.classes <= MOST_CLASSES:
+    if data.groups is not None or not 1 < sample.classes <= MOST_CLASSES:
         return None
     worths = layer.worths()[1:]
     if worths[worths > STRONG].sum() >= SPARSE * worths.sum():
@@ -52,9 +49,8 @@ def rehearsal(
     guessing, ruled = layer.loss.of_guessing(), layer.cost + layer.freedom()
     if loss > CLEARLY_WORSE * ruled or guessing - loss < BLIND * (guessing - ruled):
         return None
-    made_up: Callable[[int], Cells] = cells[:, rows:].__getitem__
-    held = [strength(each, made_up, len(sources)) for each in [(), *conditions]]
-    chances = softmax(np.array(held).T @ layer.weights).T
+    held = [strength(each, cells[:, rows:]) for each in [(), *conditions]]
+    chances = layer.loss.expected(layer.weights.T @ np.array(held, np.float32))
     wanted = np.hstack(
         [known, SMOOTHER_SHARE * smoothed + (1 - SMOOTHER_SHARE) * chances]
     )
@@ -62,15 +58,15 @@ def rehearsal(
     counts = np.append(sample.counts, counts * (MADE_UP_WEIGHT * total / counts.sum()))
     order = generator.permutation(len(counts))
     wanted = wanted.take(order, axis=1)
-    larger = Sample(
-        cells.take(order, axis=1), wanted.argmax(axis=0), counts[order], sample.classes
-    )
-    return larger, Loss(larger, wanted[-layer.loss.outputs :])
+    places = np.append(sample.places, np.full(len(sources), -1))[order]
+    cells, counts = cells.take(order, axis=1), counts[order]
+    larger = Sample(cells, wanted.argmax(axis=0), counts, sample.classes, places)
+    return larger, layer.loss.aimed_at(wanted, counts)
 
 
 def _blends(
     sample: Sample,
-    columns: tuple[Column, ...],
+    columns: tuple[TableColumn, ...],
     sources: NDArray[np.intp],
     generator: np.random.Generator,
 ) -> Cells:
@@ -86,18 +82,21 @@ def _blends(
     for column, values, ones, twos in zip(
         columns, sample.cells, cells, others, strict=True
     ):
-        if column.categories is None and len(np.unique(values)) > FEW_VALUES:
+        if (
+            not (column.levels or is_unordered(column))
+            and len(np.unique(values)) > FEW_VALUES
+        ):
             np.copyto(ones, ones * (1 - shares) + twos * shares, where=~np.isnan(twos))
     return np.where(generator.random(cells.shape) < SWAP_CHANCE, others, cells)
 
 
-def _points(table: Cells, real: int, columns: tuple[Column, ...]) -> Singles:
+def _points(table: Cells, real: int, columns: tuple[TableColumn, ...]) -> Singles:
     """Place rows in a space where all columns have a like spread on the real rows."""
     axes = []
     for column, cells in zip(columns, table, strict=True):
         missing = np.isnan(cells)
         values = np.sort(cells[:real][~missing[:real]])
-        if column.categories is not None:
+        if is_unordered(column):
             labels, sizes = np.unique(values, return_counts=True)
             common = labels[np.argsort(-sizes, kind="stable")[:MOST_INDICATORS]]
             axes += list(1.2 * (cells == common[:, None]))
@@ -112,9 +111,7 @@ def _points(table: Cells, real: int, columns: tuple[Column, ...]) -> Singles:
     return np.array(axes, np.float32).T
 
 
-def _smoothed(
-    points: Singles, known: Singles, counts: NDArray[np.float64]
-) -> tuple[Singles, float]:
+def _smoothed(points: Singles, known: Singles, counts: Floats) -> tuple[Singles, float]:
     """Fit kernel ridge regression to the first points, and label the others.
 
     Also give the log loss of leaving out each of the first in turn.
@@ -127,10 +124,10 @@ def _smoothed(
     inverse = np.linalg.inv(kernel[:, :real] + np.diag(KERNEL_RIDGE / counts))
     prior = known.mean(axis=1, keepdims=True)
     duals = (known - prior) @ inverse
-    left_out = (known - duals / inverse.diagonal()).T
+    left_out = known - duals / inverse.diagonal()
     losses = [
-        -np.log((softmax(left_out * heat) * known.T).sum(axis=1) + 1e-4) @ counts
+        -np.log((softmax(left_out * heat)[0] * known).sum(axis=0) + 1e-4) @ counts
         for heat in TEMPERATURES
     ]
     scores = duals.astype(np.float32) @ kernel[:, real:] + prior
-    return softmax(scores.T * TEMPERATURES[np.argmin(losses)]).T, min(losses)
+    return softmax(scores * TEMPERATURES[np.argmin(losses)])[0], min(losses)

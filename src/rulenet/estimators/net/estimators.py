@@ -1,44 +1,53 @@
 """RuleNet as scikit-learn estimators."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import (
-    _check_sample_weight,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rulenet.checks import Amount, Seed, Within, checked
-from rulenet.estimators.encoding import as_labels, class_labels, target_name
-from rulenet.estimators.inputs import as_column, as_rows
-from rulenet.estimators.net import saving
-from rulenet.estimators.net.columns import infer_columns
-from rulenet.estimators.net.model import RuleSet
-from rulenet.estimators.net.predictor import ClassPredictor, Predictor
-from rulenet.estimators.net.training import Problem, Training
+from rulenet.checks import Amount, Rate, Seed, Within, checked
+from rulenet.estimators.inputs import as_rows
+from rulenet.estimators.labels import target_name
+from rulenet.estimators.net import arguments, cut_off
+from rulenet.estimators.net.conditions import Floats
+from rulenet.estimators.net.editing import Edits, edited
+from rulenet.estimators.net.learning import Limits, learn, one_thread
+from rulenet.estimators.net.measured import MeasuredRules
+from rulenet.estimators.net.model import FittedNet
+from rulenet.estimators.net.training_set import Target, TrainingSet
 from rulenet.estimators.progress import Progress
-from rulenet.schema.features import as_numbers
-from rulenet.storage import file
+from rulenet.ruleset.decisions import Choice
+from rulenet.schema.frames import column_names
+from rulenet.storage.file import Contents
 from rulenet.tables.source import Source
 
-MAX_ROWS, MAX_COLUMNS, MAX_CLASSES = 100_000_000, 100_000, 1000
-MAX_TARGET = 1e150
+Label = str | int | float
 KINDS: dict[str, Any] = {
     "max_rules": Annotated[int, Within(1, 500)],
     "max_tests": Annotated[int, Within(1, 16)],
     "soft": bool,
+    "monotone": dict | None,
+    "class_weight": Literal["balanced"] | dict | None,
+    "costs": dict | None,
+    "recall": dict | None,
+    "cut_off": Annotated[float, Within(cut_off.LEAST, 1 - cut_off.LEAST)] | None,
     "warm_start": bool,
     "random_state": Seed | None,
 }
+# What the values of each dict must be.
+ENTRIES: dict[str, Any] = {
+    "monotone": Annotated[int, Within(-1, 1)],
+    "class_weight": Amount,
+    "costs": Annotated[float, Within(0, 10**15, above=True)],
+    "recall": Rate,
+}
 
 
-class RuleNet(Predictor, BaseEstimator):  # type: ignore[misc]
+class RuleNet(FittedNet, BaseEstimator):  # type: ignore[misc]
     """What the classifier and the regressor share."""
 
     _target: str  # The name of `y`, unless it has its own.
@@ -49,12 +58,14 @@ class RuleNet(Predictor, BaseEstimator):  # type: ignore[misc]
         max_rules: int = 30,
         max_tests: int = 5,
         soft: bool = True,
+        monotone: Mapping[str | int, int] | None = None,
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.max_rules = max_rules
         self.max_tests = max_tests
         self.soft = soft
+        self.monotone = monotone
         self.warm_start = warm_start
         self.random_state = random_state
 
@@ -64,60 +75,88 @@ class RuleNet(Predictor, BaseEstimator):  # type: ignore[misc]
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         progress: Progress | None = None,
     ) -> Self:
         """Learn rules, calling `progress(steps done, total)` on the way.
 
-        A weight that is a whole number counts as so many copies of its row. After
-        Ctrl-C the estimator holds the rules found so far.
+        Only the ratios of the weights matter. Rows with the same label in `groups`,
+        such as one patient's visits, count for less as far as they repeat each other.
+        After Ctrl-C the estimator holds the rules found so far.
         """
         settings = self._settings()
         seed = settings["random_state"]
         if isinstance(self.random_state, np.random.RandomState):
             seed = self.random_state.randint(2**31)
-        is_warm = self.warm_start and hasattr(self, "rule_set_")
-        problem = self._problem(X, y, sample_weight, is_warm)
-        no_rows = problem.rows.iloc[:0]
+        old = self.rule_set() if self.warm_start and self.has_learned else None
+        rows = self._rows(X) if old else as_rows(X, arguments.MAX_COLUMNS)
+        no_rows = rows.iloc[:0]
         validate_data(BaseEstimator(), no_rows, skip_check_array=True)
+        data = self._training_set(rows, y, sample_weight, groups, old is not None)
+        directions = arguments.directions(settings["monotone"], data)
 
-        def keep(model: RuleSet) -> None:
-            if not is_warm:
+        def keep(measured: MeasuredRules) -> None:
+            if not old:
                 validate_data(self, no_rows, skip_check_array=True)
-                names = [column.name for column in model.columns]
-                self.source_ = Source(model.target, [*names, model.target])
-            self.rule_set_ = model
+                name = data.target.name
+                self.source_ = Source(name, [*column_names(rows), name])
+            self._keep(measured, data)
 
-        limits = settings["max_rules"], settings["max_tests"], settings["soft"]
-        Training(problem, np.random.default_rng(seed), *limits).run(
-            self.rule_set_.conditions[1:] if is_warm else (),
-            keep,
-            progress or (lambda done, total: None),
-        )
+        sizes = settings["max_rules"], settings["max_tests"], settings["soft"]
+        with one_thread():
+            learn(data, Limits(*sizes, directions), seed, old, keep, progress)
         return self
 
-    def save(self, path: file.PathLike) -> None:
-        """Write the fitted model for `rulenet.load`."""
-        file.write(path, self.to_contents())
+    def refit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        rules: str | Sequence[str] | None = None,
+        drop: Sequence[int | str] = (),
+        add: Sequence[str] = (),
+        fix: Mapping[int | str, float] | Sequence[int | str] = (),
+        groups: Any = None,
+    ) -> Self:
+        """Change the rules as you say, and fit their weights afresh.
 
-    def to_contents(self) -> file.Contents:
-        """Give what a model file holds."""
-        contents = saving.to_contents(self._fitted())
-        contents.header["parameters"] = self._settings()
-        contents.header["is_named"] = hasattr(self, "feature_names_in_")
-        contents.header["source"] = asdict(self.source_)
+        Args:
+            rules: The printed model after your edits, or a list of conditions. By
+                default, the present rules.
+            drop: Rules to leave out, by number or by condition.
+            add: Conditions of new rules.
+            fix: Rules that keep their weights, or a dict from each to its weight.
+        """
+        data = self._training_set(self._rows(X), y, sample_weight, groups, True)
+        directions = arguments.directions(self._settings()["monotone"], data)
+        edits = Edits(rules, drop, add, fix)
+        with one_thread():
+            self._keep(edited(self.rule_set(), edits, data, directions), data)
+        return self
+
+    def to_contents(self) -> Contents:
+        contents = super().to_contents()
+        contents.header["parameters"] = {  # JSON would turn a dict's keys into text.
+            name: list(value.items()) if isinstance(value, dict) else value
+            for name, value in self._settings().items()
+        }
+        contents.header["is_named"] = "feature_names_in_" in vars(self)
         return contents
 
     @classmethod
-    def from_contents(cls, contents: file.Contents) -> Self:
-        header, rule_set = contents.header, saving.from_contents(contents)
-        model = cls(**header["parameters"])
-        model._settings()
-        model.rule_set_, model.source_ = rule_set, Source(**header["source"])
-        model.n_features_in_ = len(rule_set.columns)
-        if checked("is_named", header["is_named"], bool):
-            model.feature_names_in_ = np.array(
-                [c.name for c in rule_set.columns], object
+    def from_contents(cls, contents: Contents) -> Self:
+        model = super().from_contents(contents)
+        for name, value in contents.header["parameters"].items():
+            model.set_params(
+                **{name: dict(value) if isinstance(value, list) else value}
             )
+        model._settings()
+        if is_classifier(model) != isinstance(model.rule_set().decision, Choice):
+            raise ValueError("its rules are those of another kind of model")
+        model.n_features_in_ = len(names := model.rule_set().inputs)
+        if checked("is_named", contents.header["is_named"], bool):
+            model.feature_names_in_ = np.array(names, object)
         return model
 
     def __sklearn_tags__(self) -> Any:
@@ -125,65 +164,71 @@ class RuleNet(Predictor, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.has_learned
+
     def _settings(self) -> dict[str, Any]:
         """Check the parameters, and give them as plain values."""
-        given = {name: getattr(self, name) for name in KINDS}
+        given = self.get_params()
         if isinstance(self.random_state, np.random.RandomState):
             given["random_state"] = None
-        return {name: checked(name, given[name], kind) for name, kind in KINDS.items()}
+        settings = {n: checked(n, given[n], KINDS[n]) for n in KINDS if n in given}
+        for name, entries in settings.items():
+            if isinstance(entries, dict):
+                settings[name] = {
+                    checked(f"a key of {name}", key, Label): checked(
+                        f"a value of {name}", value, ENTRIES[name]
+                    )
+                    for key, value in entries.items()
+                }
+        return settings
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, is_warm: bool) -> Problem:
-        rows = self._rows(X) if is_warm else as_rows(X, MAX_COLUMNS)
-        if len(rows) > MAX_ROWS:
-            raise ValueError(f"X is limited to {MAX_ROWS:,} rows, not {len(rows):,}")
-        name = self.rule_set_.target if is_warm else target_name(y, self._target)
-        counts = _counts(sample_weight, len(rows))
-        classes, targets, emphasis = self._read_target(as_column(y), name, counts)
-        if not (used := emphasis > 0).all():
-            rows, targets = rows[used], targets[used]
-            counts, emphasis = counts[used], emphasis[used]
-        if not is_warm:
-            columns = infer_columns(rows)
-            return Problem(rows, columns, name, classes, targets, counts, emphasis)
-        known = self.rule_set_.classes
-        if known is not None:
-            places = pd.Index(known).get_indexer(pd.Index(classes))
-            if (places < 0).any():
-                label = classes[places < 0].tolist()[0]
-                raise ValueError(
-                    f"class {label!r} is not one that the model began with"
-                )
-            targets = places[targets]
-        return Problem(rows, self.columns_, name, known, targets, counts, emphasis)
+    def _training_set(
+        self, rows: pd.DataFrame, y: Any, sample_weight: Any, groups: Any, goes_on: bool
+    ) -> TrainingSet:
+        """Read the arguments. A model that `goes_on` keeps its classes and columns."""
+        old = self.rule_set() if goes_on else None
+        weights = arguments.row_weights(sample_weight, len(rows))
+        name = old.target if old else target_name(y, self._target)
+        target = self._read_target(y, name, weights, goes_on)
+        return arguments.training_set(rows, target, weights, groups, old)
 
-    def _read_target(self, y: Any, name: str, counts: NDArray[np.float64]) -> Any:
-        """Give the classes, if any, each row's target, and its weight in learning."""
+    def _read_target(self, y: Any, name: str, weights: Floats, goes_on: bool) -> Target:
         raise NotImplementedError
 
-    def _fitted(self) -> RuleSet:
+    def _keep(self, measured: MeasuredRules, data: TrainingSet) -> None:
+        self._measured = measured
+
+    def _fitted(self) -> MeasuredRules:
         check_is_fitted(self)
-        return self.rule_set_
+        return super()._fitted()
 
     def _rows(self, X: Any) -> pd.DataFrame:
-        rows = as_rows(X, MAX_COLUMNS)
+        names = self.rule_set().inputs
+        rows = as_rows(X, arguments.MAX_COLUMNS)
         validate_data(self, rows, reset=False, skip_check_array=True)
-        return rows
+        return rows.set_axis(names, axis=1)
 
 
-class RuleNetClassifier(ClassifierMixin, ClassPredictor, RuleNet):  # type: ignore[misc]
+class RuleNetClassifier(ClassifierMixin, RuleNet):  # type: ignore[misc]
     """Classify the rows of a table with a few weighted rules.
 
     Args:
         max_rules: The most rules. Fewer are kept if more do not pay.
         max_tests: The most tests in a rule.
-        soft: Whether a bound may hold in part near its threshold, as in `x > 5 ±2`.
-        class_weight: A weight for each class, or "balanced".
+        soft: Whether a test may be a slope, as in `age from 30 up to 80`.
+        monotone: 1 for each column along which the second (or a higher) class may only
+            get likelier, and -1 for the opposite.
+        class_weight: A factor on the odds of each class, or "balanced".
+        costs: What it costs to miss a row of each of two classes. Sets the cut-off.
+        recall: One of two classes, and the share of it to find. Sets the cut-off.
+        cut_off: The probability above which the second of two classes is predicted.
         warm_start: Whether `fit` goes on from the rules that the estimator has.
         random_state: The seed.
 
     Attributes:
         classes_: The labels, sorted.
-        rule_set_: What has been learned.
+        cut_off_: The cut-off that the model keeps.
         source_: How the command line reads a file for this model.
     """
 
@@ -195,7 +240,11 @@ class RuleNetClassifier(ClassifierMixin, ClassPredictor, RuleNet):  # type: igno
         max_rules: int = 30,
         max_tests: int = 5,
         soft: bool = True,
+        monotone: Mapping[str | int, int] | None = None,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        costs: Mapping[Any, float] | None = None,
+        recall: Mapping[Any, float] | None = None,
+        cut_off: float | None = None,
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -203,65 +252,41 @@ class RuleNetClassifier(ClassifierMixin, ClassPredictor, RuleNet):  # type: igno
             max_rules=max_rules,
             max_tests=max_tests,
             soft=soft,
+            monotone=monotone,
             warm_start=warm_start,
             random_state=random_state,
         )
         self.class_weight = class_weight
+        self.costs = costs
+        self.recall = recall
+        self.cut_off = cut_off
 
-    def to_contents(self) -> file.Contents:
-        contents, weights = super().to_contents(), self._class_weight()
-        is_listed = isinstance(weights, dict)  # JSON would turn its keys into text.
-        contents.header["class_weight"] = (
-            list(weights.items()) if is_listed else weights
+    @property
+    def cut_off_(self) -> float:
+        decision = self.rule_set().decision
+        assert isinstance(decision, Choice)
+        return decision.cut_off
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each class's probability: the softmax of the scores."""
+        return self.rule_set().predict_proba(self._rows(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Give each class's score or, with two, the log odds of the second."""
+        scores = self.rule_set().scores(self._rows(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _read_target(self, y: Any, name: str, weights: Floats, goes_on: bool) -> Target:
+        settings, known = self._settings(), self.classes_ if goes_on else None
+        target = arguments.class_target(
+            y, name, weights, known, settings["class_weight"]
         )
-        return contents
+        cut_off.check(settings, target)
+        return target
 
-    @classmethod
-    def from_contents(cls, contents: file.Contents) -> Self:
-        model, weights = (
-            super().from_contents(contents),
-            contents.header["class_weight"],
-        )
-        model.class_weight = dict(weights) if isinstance(weights, list) else weights
-        model._class_weight()
-        return model
-
-    def _class_weight(self) -> Any:
-        given = checked(
-            "class_weight", self.class_weight, Literal["balanced"] | dict | None
-        )
-        if not isinstance(given, dict):
-            return given
-        return {
-            checked("a key of class_weight", label, str | int | float): checked(
-                "a value of class_weight", weight, Amount
-            )
-            for label, weight in given.items()
-        }
-
-    def _read_target(self, y: Any, name: str, counts: NDArray[np.float64]) -> Any:
-        labels = as_labels(y, len(counts))
-        classes = class_labels(labels, name)
-        if len(classes) > MAX_CLASSES:
-            raise ValueError(
-                f"the target {name!r} has {len(classes):,} classes, and the limit is "
-                f"{MAX_CLASSES:,}: is it a number to predict, or an identifier?"
-            )
-        targets = pd.Index(classes).get_indexer(pd.Index(labels))
-        if (given := self._class_weight()) is not None:
-            sizes = np.bincount(targets, counts)
-            if given == "balanced":
-                factors = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-            else:
-                if (strays := given.keys() - classes) and classes - given.keys():
-                    raise ValueError(
-                        f"class_weight names {strays.pop()!r}, which is no class"
-                    )
-                factors = np.array([given.get(label, 1.0) for label in classes])
-            if not factors @ sizes:
-                raise ValueError("class_weight gives every row a weight of zero")
-            counts = counts * factors[targets] * (sizes.sum() / (factors @ sizes))
-        return np.array(classes, labels.dtype), targets, counts
+    def _keep(self, measured: MeasuredRules, data: TrainingSet) -> None:
+        rules = cut_off.applied(self._settings(), measured.rule_set, data)
+        self._measured = replace(measured, rule_set=rules)
 
 
 class RuleNetRegressor(RegressorMixin, RuleNet):  # type: ignore[misc]
@@ -270,32 +295,17 @@ class RuleNetRegressor(RegressorMixin, RuleNet):  # type: ignore[misc]
     Args:
         max_rules: The most rules. Fewer are kept if more do not pay.
         max_tests: The most tests in a rule.
-        soft: Whether a bound may hold in part near its threshold, as in `x > 5 ±2`.
+        soft: Whether a test may be a slope, as in `age from 30 up to 80`.
+        monotone: 1 for each column along which the prediction may only rise, and -1 for
+            one along which it may only fall.
         warm_start: Whether `fit` goes on from the rules that the estimator has.
         random_state: The seed.
 
     Attributes:
-        rule_set_: What has been learned.
         source_: How the command line reads a file for this model.
     """
 
     _target = "target"
 
-    def _read_target(self, y: Any, name: str, counts: NDArray[np.float64]) -> Any:
-        targets = as_numbers(name, as_labels(y, len(counts), "number"))
-        if np.abs(targets).max() > MAX_TARGET:
-            raise ValueError(f"the target {name!r} is limited to ±{MAX_TARGET:g}")
-        return None, targets, counts
-
-
-def _counts(sample_weight: Any, rows: int) -> NDArray[np.float64]:
-    """Take whole weights as counts of rows, and any others as shares."""
-    weights = _check_sample_weight(
-        sample_weight, np.empty((rows, 0)), dtype=np.float64, ensure_non_negative=True
-    )
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row")
-    if (weights % 1).any() or weights.sum() > MAX_ROWS:
-        weights = weights / weights.max()
-        return weights * (weights.sum() / (weights @ weights))  # Kish's sample size.
-    return weights
+    def _read_target(self, y: Any, name: str, weights: Floats, goes_on: bool) -> Target:
+        return arguments.number_target(y, name, len(weights))

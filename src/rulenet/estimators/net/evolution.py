@@ -31,6 +31,7 @@ class Pool(NamedTuple):
     keys: NDArray[np.int64]  # Equal for conditions that hold on the same rows.
     rows: Words
     prices: Floats
+    signs: NDArray[np.int64]  # That of the weight which each test allows, or 0 for any.
     column_of: NDArray[np.int64]
     starts: NDArray[np.int64]  # Where each column's tests begin, and the last end.
     match: Words
@@ -99,6 +100,12 @@ class Pool(NamedTuple):
             genomes[child, place] = near
         genomes[child, size] = NO_TEST
 
+    def allows(self, slot: int, slope: float) -> bool:
+        for place in range(self.size(slot)):
+            if self.signs[self.genomes[slot, place]] * slope < 0:
+                return False
+        return True
+
     def sums(self, slot: int) -> tuple[int, int, int, float]:
         """Count a condition's rows, and add up their planes and its price."""
         match, rows, planes = self.match, self.rows, self.planes
@@ -146,11 +153,11 @@ def evolve(
     curve_unit: float,
     ridge: float,
     total: float,
-    singles: int,
+    starters: Genomes,
     offspring: int,
     rng: Rng,
 ) -> None:
-    """Judge the pool afresh, then the first `singles` tests alone, then offspring.
+    """Judge the pool afresh, then the `starters` of up to two tests, then offspring.
 
     Fitness is the sum of slopes squared, over the sum of curves, less the tests' price.
     """
@@ -164,12 +171,13 @@ def evolve(
             0.0 if part else -zero * slope_unit,
             curve_unit if part else slope_unit,
         )
-    for turn in range(child + singles + offspring):
+    for turn in range(child + len(starters) + offspring):
         slot = min(turn, child)
-        if turn >= child + singles:
+        if turn >= child + len(starters):
             pool.breed(misses, rng)
         elif turn >= child:
-            genomes[child, 0], genomes[child, 1] = turn - child, NO_TEST
+            for place in range(min(3, genomes.shape[1])):
+                genomes[child, place] = starters[turn - child, place]
         count, slope_units, curve_units, price = pool.sums(slot)
         slope, curve = (
             (slope_units - zero * count) * slope_unit,
@@ -177,6 +185,8 @@ def evolve(
         )
         # The bias moves too, and takes up the part of a rule that all rows share.
         gain = slope * slope / (2 * (max(curve * (1 - curve / total), 0.0) + ridge))
+        if not pool.allows(slot, slope):
+            gain = 0.0
         value, key = gain - price, (count << 42) ^ (slope_units << 21) ^ curve_units
         if turn >= child and value <= fitness[worst]:
             continue

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from rulenet.estimators.net.conditions import Bound, Condition
-from rulenet.estimators.net.library import FEW_VALUES, Flags, roundest
-from rulenet.estimators.net.search import Rule, Search
+from rulenet.estimators.columns import between
+from rulenet.estimators.net.conditions import Candidate, Conjunction, Cut, Flags
+from rulenet.estimators.net.screening import FEW_VALUES
+from rulenet.estimators.net.search import Search
 
 # An answer is believed only if it is much shorter than the table, in nats a row.
 SHORT, VERY_SHORT = 0.25, 0.05
@@ -17,13 +18,13 @@ RETRIES = 2
 IMPURITY = 0.01  # One row of another class divides the fitness by about 100.
 
 
-def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
+def exact_rules(search: Search, max_rules: int) -> list[Candidate] | None:
     """Cover all classes but one, which is left to the bias, or give up."""
     sample = search.sample
     classes = np.unique(sample.targets)
     if not sample.classes or not 1 < len(classes) <= max_rules + 1:
         return None
-    covers: list[list[Rule] | None] = []
+    covers: list[list[Candidate] | None] = []
     for label in classes:
         covers.append(_cover(search, sample.targets == label, max_rules))
         if covers.count(None) > 1:
@@ -41,7 +42,7 @@ def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
     if nats > VERY_SHORT:
         flags = np.array([_holds(search, rule.condition) for rule in rules])
         own = (flags & (flags.sum(axis=0) == 1)) @ sample.counts
-        bounds = [t for rule in rules for t in rule.condition if isinstance(t, Bound)]
+        bounds = [t for rule in rules for t in rule.condition if isinstance(t, Cut)]
         if own.min() < FEWEST_OWN_ROWS or any(
             len(np.unique(sample.cells[bound.column])) > FEW_VALUES for bound in bounds
         ):
@@ -49,7 +50,7 @@ def exact_rules(search: Search, max_rules: int) -> list[Rule] | None:
     return rules
 
 
-def _shortest(search: Search, wanted: Flags, cover: list[Rule]) -> list[Rule]:
+def _shortest(search: Search, wanted: Flags, cover: list[Candidate]) -> list[Candidate]:
     """Cover the rows again, since a greedy cover depends on luck."""
     for _ in range(RETRIES if len(cover) > 1 else 0):
         other = _cover(search, wanted, len(cover) + 2)
@@ -57,10 +58,10 @@ def _shortest(search: Search, wanted: Flags, cover: list[Rule]) -> list[Rule]:
     return cover
 
 
-def _cover(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
+def _cover(search: Search, wanted: Flags, most: int) -> list[Candidate] | None:
     """Add the pure rule that takes most of the rows left, while an end is in sight."""
     budget = SHORT * _evidence(search)
-    rules: list[Rule] = []
+    rules: list[Candidate] = []
     left = wanted
     while left.any():
         found = search.fittest(left, ~wanted, IMPURITY, 0.1, OFFSPRING, has_bias=False)
@@ -84,25 +85,25 @@ def _cover(search: Search, wanted: Flags, most: int) -> list[Rule] | None:
     return rules
 
 
-def _widened(search: Search, condition: Condition, wanted: Flags) -> Condition:
+def _widened(search: Search, condition: Conjunction, wanted: Flags) -> Conjunction:
     """Drop each test that a pure rule can spare, and move each bound to its edge."""
     for test in condition:
         others = tuple(each for each in condition if each is not test)
         inside = _holds(search, others)
         if others and not (inside & ~wanted).any():
             condition = others
-        elif isinstance(test, Bound):
+        elif isinstance(test, Cut):
             sign = 1 if test.is_above else -1
             cells = sign * search.sample.cells[test.column]
             edge = np.fmax.reduce(cells[inside & ~wanted], initial=-np.inf)
             beyond = cells[inside & (cells > edge)]
             if len(beyond) and np.isfinite(edge):
                 gap = sorted([sign * float(edge), sign * float(beyond.min())])
-                condition = (*others, test._replace(threshold=roundest(*gap)))
+                condition = (*others, test._replace(threshold=between(*gap)))
     return condition
 
 
-def _holds(search: Search, condition: Condition) -> Flags:
+def _holds(search: Search, condition: Conjunction) -> Flags:
     return search.held(condition) > 0
 
 
@@ -116,12 +117,12 @@ def _evidence(search: Search) -> float:
     return float(sample.counts.sum())
 
 
-def _nats(search: Search, rules: list[Rule]) -> float:
+def _nats(search: Search, rules: list[Candidate]) -> float:
     usual = search.library.column_nats * 1.3  # A column, and one of a few values.
     return sum(max(len(rule.condition) * usual, rule.nats) for rule in rules)
 
 
-def _length(rules: list[Rule] | None) -> tuple[float, int]:
+def _length(rules: list[Candidate] | None) -> tuple[float, int]:
     if rules is None:
         return np.inf, 0
     return len(rules), sum(len(rule.condition) for rule in rules)

@@ -2,72 +2,16 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.estimators.net.sample import Sample
+from rulenet.estimators.net.conditions import Floats, Singles
+from rulenet.estimators.net.losses import Fit, Loss
 
-Singles = NDArray[np.float32]
 FEW_OUTPUTS = 10  # Up to here, each output has its own curvature matrix.
 BIAS_RIDGE = 1e-3
-
-
-class Fit(NamedTuple):
-    """How well scores fit. Arrays have a row for each output."""
-
-    losses: Singles  # Of each row of the sample.
-    slopes: Singles  # Downhill.
-    curves: Singles
-
-    @property
-    def loss(self) -> float:
-        return float(self.losses.sum(dtype=np.float64))
-
-
-class Loss:
-    """The negative log likelihood of a sample: normal, logistic or softmax."""
-
-    def __init__(self, sample: Sample, chances: Singles | None = None) -> None:
-        """Aim at the sample's targets, or else at each class's `chances`."""
-        self.classes, self.counts = sample.classes, sample.counts.astype(np.float32)
-        self.outputs = sample.classes if sample.classes > 2 else 1
-        self.noise = 1.0  # The variance of a numeric target about its prediction.
-        if chances is not None:
-            wanted = chances
-        elif self.outputs > 1:
-            wanted = sample.targets == np.arange(self.outputs)[:, None]
-        else:
-            wanted = sample.targets[None]
-        self.wanted = wanted.astype(np.float32)
-        self._of_guessing = float(sample.counts.sum() / 2)
-        if self.classes:
-            sizes = np.bincount(sample.targets, sample.counts).clip(1e-9)
-            self._of_guessing = float(sizes @ np.log(sizes.sum() / sizes))
-
-    def of_guessing(self) -> float:
-        """Give the loss without any rule. A numeric target has a variance of 1."""
-        return self._of_guessing / self.noise
-
-    def __call__(self, scores: Singles, rows: Any = slice(None)) -> Fit:
-        wanted, counts = self.wanted[:, rows], self.counts[rows]
-        if not self.classes:
-            misses, counts = wanted - scores, counts / np.float32(self.noise)
-            return Fit(misses[0] ** 2 * counts / 2, misses * counts, counts[None])
-        if self.outputs == 1:
-            bounded = scores.clip(-30, 30)
-            odds = np.exp(bounded)
-            chances = odds / (1 + odds)
-            losses = (np.log1p(odds) - wanted * bounded)[0]
-        else:
-            scores = scores - scores.max(axis=0)
-            chances = np.exp(np.maximum(scores, -30))
-            total = chances.sum(axis=0)
-            chances /= total
-            losses = np.log(total) - np.einsum("kn,kn->n", wanted, scores)
-        curves = chances * (1 - chances) * counts
-        return Fit(losses * counts, (wanted - chances) * counts, curves)
 
 
 class Layer:
@@ -86,15 +30,13 @@ class Layer:
 
     @classmethod
     def of(cls, loss: Loss, held: Sequence[NDArray[Any]], ridge: float) -> "Layer":
-        """Fit a bias, and weights for rules that hold as `held` says."""
+        """Begin with a bias, and weights of 0 for rules that hold as `held` says."""
         rows = np.array([np.ones_like(loss.counts), *held], np.float32)
         ridges = np.full((len(rows), loss.outputs), ridge, np.float32)
         ridges[0] = BIAS_RIDGE
         weights = np.zeros_like(ridges)
-        if loss.outputs > 1:
-            sizes = loss.wanted @ loss.counts + np.float32(0.01)
-            weights[0] = np.log(sizes / sizes.mean())
-        return cls(loss, rows, ridges, weights).refit(20, 0.01)
+        weights[0] = loss.first_bias()
+        return cls(loss, rows, ridges, weights)
 
     def refit(self, steps: int, tolerance: float = 0.05) -> "Layer":
         """Take Newton steps. Those of several outputs are made conjugate."""
@@ -118,8 +60,11 @@ class Layer:
                 break
         return self
 
-    def gains(self, held: Singles, ridges: Singles) -> NDArray[np.float64]:
-        """Estimate the cost that each new rule would remove, once all are refitted."""
+    def gains(self, held: Singles, ridges: Singles) -> tuple[Floats, Singles]:
+        """Estimate the cost that each new rule would remove, once all are refitted.
+
+        Also give the weights that the rules would have, a row for each output.
+        """
         weighted = held * self._curves[:, None]
         shared = weighted @ self.held.T
         own = np.einsum("kcn,cn->kc", weighted, held)
@@ -131,7 +76,8 @@ class Layer:
             spare += (spanned[0] ** 2 @ self.ridges).T
         unfitted = self.held @ self.fit.slopes.T - self.ridges * self.weights
         slopes = self.fit.slopes @ held.T - (spanned @ unfitted.T[:, :, None])[:, :, 0]
-        return (slopes * slopes / (spare + ridges)).sum(axis=0, dtype=np.float64) / 2
+        weights = slopes / (spare + ridges)
+        return (slopes * weights).sum(axis=0, dtype=np.float64) / 2, weights
 
     def variances(self) -> Singles:
         """Estimate how uncertain each weight is."""
@@ -145,12 +91,13 @@ class Layer:
         """Count the weights that the rows determine, rather than the penalty."""
         return float((1 - self.ridges * self.variances())[1:].clip(0).sum())
 
-    def worths(self) -> NDArray[np.float64]:
+    def worths(self) -> Floats:
         """Estimate the cost that dropping each rule would add."""
         return (self.weights**2 / self.variances()).sum(axis=1, dtype=np.float64) / 2
 
     def without(self, rule: int) -> "Layer":
         """Drop a rule, and let the others make up for it."""
+        self._invert()
         shares = self._inverse[:, rule] / self._inverse[:, rule, rule, None]
         kept = np.arange(len(self.held)) != rule
         weights = self.weights - shares.T * self.weights[rule]

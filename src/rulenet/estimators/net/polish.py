@@ -1,28 +1,34 @@
-"""Making rules fit to read: round numbers, no idle test, the most telling first."""
+"""Making rules fit to read: round numbers, and no idle test."""
 
 import math
 
 import numpy as np
 
-from rulenet.estimators.net.columns import Cells
-from rulenet.estimators.net.conditions import Bound, Condition, Test, merged, strength
-from rulenet.estimators.net.library import roundest
-from rulenet.estimators.net.model import Floats
+from rulenet.estimators.columns import Cells, between
+from rulenet.estimators.net.conditions import (
+    Check,
+    Conjunction,
+    Cut,
+    Floats,
+    merged,
+    strength,
+)
 from rulenet.estimators.net.output import Layer, is_twin
+from rulenet.estimators.net.training_set import TrainingSet
 
 COMMON = 0.6  # A rule that holds more often is better put the other way round.
 NEGLIGIBLE = 0.05  # A difference in how far a test holds.
 
 
 def tidied(
-    conditions: list[Condition], layer: Layer, fitted: Cells, real: Cells
-) -> tuple[list[Condition], Layer]:
+    conditions: list[Conjunction], layer: Layer, fitted: Cells, real: Cells
+) -> tuple[list[Conjunction], Layer]:
     """Simplify conditions on the `real` rows. The layer is over the `fitted` ones."""
     kept, places, held, weights = [], [0], [layer.held[0]], layer.weights.copy()
     for place, condition in enumerate(conditions, 1):
         tests = (_rounded(test, real[test.column]) for test in merged(condition))
         simple = _without_idle_tests(tuple(tests), real)
-        holds = strength(simple, fitted.__getitem__, fitted.shape[1]).astype(np.float32)
+        holds = strength(simple, fitted).astype(np.float32)
         is_common = holds @ layer.loss.counts > COMMON * layer.loss.counts.sum()
         if is_common and (other := _opposite(simple, real)):
             simple, holds = other, 1 - holds
@@ -37,66 +43,56 @@ def tidied(
     )
 
 
-def round_weights(layer: Layer, centre: float, scale: float) -> Floats:
+def round_weights(layer: Layer, data: TrainingSet) -> Floats:
     """Give the weights in the target's units, with no digit that hardly matters."""
-    loss = layer.loss
-    weights = layer.weights.astype(np.float64)
-    if not loss.classes:
-        weights *= scale
-        weights[0] += centre
+    loss, (centre, scale) = layer.loss, data.units
+    weights = loss.by_class(layer.weights.astype(np.float64)) * scale
+    weights[0] += centre + data.odds_shift()
+    if not data.classes:
         return _to_digits(weights, math.sqrt(loss.noise) * scale / 20)
     # The bias has a digit more than the rules, so that sums do not tie.
-    if loss.outputs == 1:
+    if weights.shape[1] == 1:
         bias = ((weights[0] - 0.005).round(2) + 0.005).round(3)
         return np.vstack([bias, weights[1:].round(2)])
-    weights -= np.sort(weights, axis=1)[:, [(loss.outputs - 1) // 2]]
-    rounded = weights.round(1) + 0.0
+    if loss.outputs == 1:  # Ordered classes: each rule's weights rise in equal steps.
+        steps = layer.weights.astype(np.float64).round(2)
+        rounded = loss.by_class(steps).round(2) + 0.0
+    else:
+        weights -= np.sort(weights, axis=1)[:, [(loss.outputs - 1) // 2]]
+        rounded = weights.round(1) + 0.0
     rounded[0] = (layer.held.mean(axis=1) @ (weights - rounded) + rounded[0]).round(3)
     return rounded
 
 
-def telling_order(overlap: Floats, weights: Floats) -> list[int]:
-    """Order rules so that the first few can best stand in for all. The bias leads."""
-    if weights.shape[1] > 1:
-        weights = weights - weights.mean(axis=1, keepdims=True)
-    weights = weights / (np.abs(weights[1:]).max(initial=0) or 1)
-    weights[0] = 0
-    left, order = overlap.copy(), [0]
-    while len(order) < len(left):
-        last = left[order[-1]]
-        left = left - np.outer(last, last) / max(last[order[-1]], 1e-12)
-        gains = ((left @ weights) ** 2).sum(axis=1) / left.diagonal().clip(1e-12)
-        gains[order] = -1
-        order.append(int(gains.argmax()))
-    return order
-
-
-def _rounded(test: Test, cells: Cells) -> Test:
-    if not isinstance(test, Bound):
+def _rounded(test: Check, cells: Cells) -> Check:
+    """Put a threshold between two values, and a slope's ends on round ones inside."""
+    if not isinstance(test, Cut):
         return test
     present = cells[~np.isnan(cells)]
     below, above = present[present <= test.threshold], present[present > test.threshold]
-    if len(below) and len(above):
-        sharp = test._replace(
-            threshold=roundest(float(below.max()), float(above.min())), margin=0.0
-        )
-        if np.abs(sharp.truth(cells) - test.truth(cells)).max() < NEGLIGIBLE:
-            return sharp
-    if not test.margin:
-        return test
-    threshold, margin = _to_digits(
-        np.array([test.threshold, test.margin]), test.margin / 4
-    ).tolist()
-    return test._replace(threshold=threshold, margin=margin)
+    if not len(below) or not len(above):
+        return test._replace(margin=0.0)  # It holds on all rows or on none, and goes.
+    threshold = between(float(below.max()), float(above.min()))
+    sharp = test._replace(threshold=threshold, margin=0.0)
+    if np.abs(sharp.truth(present) - test.truth(present)).max() < NEGLIGIBLE:
+        return sharp
+    lowest, highest = float(below.min()), float(above.max())
+    digits = -math.floor(math.log10(min(test.margin, highest / 2 - lowest / 2) / 4))
+    if not (present % 1).any():
+        digits = min(digits, 0)
+    low, high = (round(min(max(end, lowest), highest), digits) for end in test.ends)
+    low += 10.0**-digits * (low < lowest)
+    high -= 10.0**-digits * (high > highest)
+    return test.spanning(low, high) if low < high else sharp
 
 
-def _opposite(condition: Condition, cells: Cells) -> Condition | None:
+def _opposite(condition: Conjunction, cells: Cells) -> Conjunction | None:
     """Give the opposite of a lone test, where that reads as well."""
     if len(condition) != 1:
         return None
     (test,) = condition
     has_missing = bool(np.isnan(cells[test.column]).any())
-    if isinstance(test, Bound):
+    if isinstance(test, Cut):
         if test.or_missing if test.margin else has_missing and not test.or_missing:
             return None
         return (test._replace(is_above=not test.is_above, or_missing=False),)
@@ -106,14 +102,14 @@ def _opposite(condition: Condition, cells: Cells) -> Condition | None:
     return (test._replace(is_negated=False, or_missing=or_missing),)
 
 
-def _without_idle_tests(condition: Condition, cells: Cells) -> Condition:
+def _without_idle_tests(condition: Conjunction, cells: Cells) -> Conjunction:
     """Drop tests that change nothing, or only scale a rule alike on all rows."""
-    whole = strength(condition, cells.__getitem__, cells.shape[1])
+    whole = strength(condition, cells)
     if not whole.any():
         return ()
     for test in condition:
         others = tuple(each for each in condition if each is not test)
-        rest = strength(others, cells.__getitem__, cells.shape[1])
+        rest = strength(others, cells)
         if np.abs(rest / rest.max() - whole / whole.max()).max() < NEGLIGIBLE:
             condition = others
     return condition

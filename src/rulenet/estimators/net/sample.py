@@ -7,67 +7,68 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulenet.estimators.net.columns import Cells, Column
+from rulenet.estimators.columns import Cells, TableColumn
+from rulenet.estimators.net.conditions import Floats
 
 MOST_ROWS = 2**16
 MOST_SCORES = 2**20  # Rows times classes.
 MOST_CELLS = 2**24
-FEWEST_A_CLASS = 12
+FEWEST_ROWS, FEWEST_A_CLASS = 4000, 12
 
 
 class Sample(NamedTuple):
     cells: Cells  # A row for each column of the table.
     targets: NDArray[Any]  # Numbers, or the places of classes.
-    counts: NDArray[np.float64]  # How many rows' worth of evidence each row is.
+    counts: Floats  # How many rows' worth of evidence each row is.
     classes: int  # 0 for regression.
+    places: NDArray[np.intp]  # Of each row in the table. A made-up row has -1.
+
+    def part(self, rows: NDArray[Any]) -> "Sample":
+        cells, targets, counts, classes, places = self
+        cells = np.ascontiguousarray(cells[:, rows])
+        return Sample(cells, targets[rows], counts[rows], classes, places[rows])
 
 
 def draw_sample(
     rows: pd.DataFrame,
-    columns: tuple[Column, ...],
+    columns: tuple[TableColumn, ...],
     targets: NDArray[Any],
-    counts: NDArray[np.float64],
+    counts: Floats,
     classes: int,
-    generator: np.random.Generator,
 ) -> Sample:
     """Take all rows or, of a large table, a sample that keeps its rare classes whole.
 
-    Equal rows become one. So neither the order of the rows matters, nor whether a row
-    is repeated or weighted.
+    Equal rows become one, and rows are ordered and drawn by a hash of their cells. So
+    the sample depends neither on their order in the table nor on a seed.
     """
     keys = pd.util.hash_array(targets)
-    is_small = rows.size <= MOST_CELLS  # Else the cells are not kept, but read again.
-    whole = list(_read(rows, columns)) if is_small else []
-    for cells in whole or _read(rows, columns):
-        keys = keys * np.uint64(1_000_003) ^ _scramble(cells)
+    is_small = len(rows) * len(columns) <= MOST_CELLS  # Else the cells are read twice.
+    whole = list(read_cells(rows, columns)) if is_small else []
+    for cells in whole or read_cells(rows, columns):
+        keys ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
     _, places, twins = np.unique(keys, return_index=True, return_inverse=True)
     counts = np.bincount(twins, counts).astype(np.float64)
     size = min(MOST_ROWS, MOST_SCORES // max(classes, 1), MOST_CELLS // len(columns))
-    size = max(size, FEWEST_A_CLASS * classes, 1000)
-    order = generator.permutation(len(places))
-    places, counts = places[order], counts[order]
+    size = max(size, FEWEST_A_CLASS * classes, FEWEST_ROWS)
     if len(places) > size:
-        groups = targets[places] if classes else np.zeros(len(places), np.intp)
-        chances = _chances(counts / np.bincount(groups, counts)[groups], size)
-        kept = generator.random(len(places)) < chances
+        strata = targets[places] if classes else np.zeros(len(places), np.intp)
+        chances = _chances(counts / np.bincount(strata, counts)[strata], size)
+        kept = pd.util.hash_array(keys[places]) / 2**64 < chances
         places, counts = places[kept], (counts / chances)[kept]
         # A sample is less evidence than the rows that it stands for.
         counts *= np.sqrt(1 / np.average(1 / chances[kept]))
     chosen = (cells[places] for cells in whole)
-    table = list(chosen if is_small else _read(rows.iloc[places], columns))
-    return Sample(np.array(table), targets[places], counts, classes)
+    table = list(chosen if is_small else read_cells(rows.iloc[places], columns))
+    return Sample(np.array(table), targets[places], counts, classes, places)
 
 
-def _read(rows: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Cells]:
-    for column, (_, cells) in zip(columns, rows.items(), strict=True):
-        yield column.read(cells)
+def read_cells(rows: pd.DataFrame, columns: tuple[TableColumn, ...]) -> Iterator[Cells]:
+    return (column.read(rows[column.name]) for column in columns)
 
 
-def _scramble(cells: Cells) -> NDArray[np.uint64]:
-    return pd.util.hash_array(np.where(np.isnan(cells), np.inf, cells + 0.0))
-
-
-def _chances(shares: NDArray[np.float64], size: int) -> NDArray[np.float64]:
+def _chances(shares: Floats, size: int) -> Floats:
     """Scale shares to chances of at most 1 that add up to about `size`."""
     chances = shares
     for _ in range(8):

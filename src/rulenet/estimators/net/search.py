@@ -1,37 +1,47 @@
 """Proposing rules: the GA's best, softer versions of them, and linear terms."""
 
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.rng import Rng
-from rulenet.estimators.net.conditions import Among, Bound, Condition, Test
+from rulenet.estimators.columns import TableColumn
+from rulenet.estimators.net.conditions import (
+    Candidate,
+    Check,
+    Conjunction,
+    Cut,
+    Floats,
+    OneOf,
+    Singles,
+)
+from rulenet.estimators.net.demands import Demands
 from rulenet.estimators.net.evolution import (
     CURVE_BITS,
     NO_TEST,
     SLOPE_BITS,
+    Genomes,
     Pool,
     evolve,
 )
-from rulenet.estimators.net.library import FEW_VALUES, Library, pack
-from rulenet.estimators.net.output import Layer, Singles
+from rulenet.estimators.net.library import Library, is_unordered, pack
+from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
+from rulenet.estimators.net.screening import FEW_VALUES
 
 POOL_SIZE = 48
 CACHED_CELLS = 2**24
 FINALISTS, TAKEN_APART = 8, 3  # The fittest are judged, and the tests of a few alone.
 STEEP, NARROW, WIDE = 0.03, 0.2, 0.5  # Shares of the rows on each side of a new bound.
 STEEP_NATS = 12  # Steep bounds fit noise best, so they must win clearly.
-LINES_TRIED, LARGE_SETS = 12, 24
+LINES_TRIED, LARGE_SETS, PRODUCTS_TRIED = 12, 24, 6
+TESTS_FOR_A_PAIR = 6  # Of each of its columns.
 LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
+HALVES = 0
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
-
-
-class Rule(NamedTuple):
-    condition: Condition
-    nats: float  # What it takes to describe the tests, beyond one test.
 
 
 class Search:
@@ -41,12 +51,13 @@ class Search:
         self,
         sample: Sample,
         library: Library,
-        max_tests: int,
-        is_soft: bool,
+        columns: tuple[TableColumn, ...],
+        pairs: list[tuple[int, int]],
+        demands: Demands,
         generator: np.random.Generator,
     ) -> None:
-        self.sample, self.library, self.generator = sample, library, generator
-        self.max_tests, self.is_soft = max_tests, is_soft
+        self.sample, self.library, self.columns = sample, library, columns
+        self.demands, self.generator = demands, generator
         self.rng = Rng(generator.integers(1, 2**63, 4, np.uint64))
         rows = len(sample.counts)
         self.truth = lru_cache(CACHED_CELLS // rows)(self._truth)
@@ -54,35 +65,37 @@ class Search:
         self.soften = cache(self._soften)
         self.rule = cache(self._rule)
         self.ranking = lru_cache(CACHED_CELLS // rows // 8)(self._ranking)
-        columns = [test.column for test in library.tests]
-        _, starts, column_of = np.unique(
-            columns, return_index=True, return_inverse=True
-        )
+        tested = np.array([test.column for test in library.tests])
+        _, starts, column_of = np.unique(tested, return_index=True, return_inverse=True)
         everyone = pack(np.ones((1, rows), bool))
         self.pool = Pool(
-            np.full((POOL_SIZE + 1, max_tests + 1), NO_TEST),
+            np.full((POOL_SIZE + 1, demands.max_tests + 1), NO_TEST),
             np.zeros(POOL_SIZE),
             np.zeros(POOL_SIZE, np.int64),
             library.rows,
             library.nats.copy(),
+            np.array([demands.sign(test) for test in library.tests]),
             column_of,
-            np.append(starts, len(columns)),
+            np.append(starts, len(tested)),
             everyone[0].copy(),
             everyone.repeat(1 + SLOPE_BITS + CURVE_BITS, axis=0),
         )
-        self.lines = self._lines() if is_soft else []
+        self.starters = self._starters(tested, pairs if demands.max_tests > 1 else [])
+        # Luck gains more from rows that repeat each other.
+        self.nats = library.nats * demands.repetition[tested]
+        soft = [c for c in tested[starts].tolist() if len(self.ordered(c))]
+        self.lines = [line for column in soft for line in self._lines(column)]
         self.line_held = np.array([self._truth(line) for line in self.lines])
-        self.bends = [bend for line in self.lines for bend in self._bends(line.column)]
         # The GA follows one mix of classes, and misses sets that part very many.
         sets = {
             gene: len(test.values)
             for gene, test in enumerate(library.tests)
-            if sample.classes > FEW_VALUES and isinstance(test, Among)
+            if sample.classes > FEW_VALUES and isinstance(test, OneOf)
             if len(test.values) > FEW_VALUES and not test.is_negated
         }
         self.sets = sorted(sets, key=sets.__getitem__)[-LARGE_SETS:]
 
-    def held(self, condition: Condition) -> Singles:
+    def held(self, condition: Conjunction) -> Singles:
         """Say how far a condition holds on each row."""
         if not condition:
             return np.ones(len(self.sample.counts), np.float32)
@@ -93,7 +106,7 @@ class Search:
 
     def candidates(
         self, layer: Layer, ridge: float, price: float, offspring: int
-    ) -> list[Rule]:
+    ) -> list[Candidate]:
         """Find rules that would suit a layer, if a nat of description costs `price`."""
         slopes, curves = layer.fit.slopes, layer.fit.curves
         if layer.loss.outputs > 1:
@@ -105,21 +118,49 @@ class Search:
         parts += [best[:place] + best[place + 1 :] for place in range(len(best))]
         rules = [
             self.rule(frozenset(genes), softness)
-            for softness in ((NARROW, WIDE) if self.is_soft else (0,))
+            for softness in ((NARROW, WIDE) if self.demands.is_soft else (0,))
             for genes in found[:FINALISTS] + parts
             if genes
         ]
-        if self.is_soft:
+        if self.demands.is_soft:
             for genes in found[:TAKEN_APART]:
                 steep = self.rule(frozenset(genes), STEEP)
                 if steep not in rules:  # As one without a soft bound is.
                     rules.append(steep._replace(nats=steep.nats + STEEP_NATS))
         rules += [self.rule(frozenset([gene]), 0) for gene in self.sets]
-        if self.lines:
-            pulls = ((self.line_held @ layer.fit.slopes.T) ** 2).sum(axis=1)
-            top = np.argsort(-pulls, kind="stable")[:LINES_TRIED]
-            rules += [Rule((self.lines[line],), 0.0) for line in top]
         return list(dict.fromkeys(rules))
+
+    def slopes(self, rules: list[Candidate], layer: Layer) -> list[Candidate]:
+        """Find plain slopes that would suit a layer, alone or within a rule."""
+        if not self.lines:
+            return []
+        lines, fit = self.line_held, layer.fit
+        pulls = lines @ fit.slopes.T
+        top = np.argsort(-(pulls**2).sum(axis=1), kind="stable")[:LINES_TRIED]
+        found = [Candidate((self.lines[line],)) for line in top]
+        bases = [
+            n
+            for n, r in enumerate(rules, 1)
+            if len(r.condition) < self.demands.max_tests
+        ]
+        held, weights = layer.held[bases], layer.weights[bases]
+        weights = weights / (np.linalg.norm(weights, axis=1, keepdims=True) + 1e-9)
+        curves = weights**2 @ fit.curves * held**2
+        totals = curves.sum(axis=1, keepdims=True) + np.float32(1e-9)
+        spreads = curves @ np.square(lines).T - (curves @ lines.T) ** 2 / totals
+        gains = (weights @ fit.slopes * held @ lines.T) ** 2 / (spreads.clip(0) + 1)
+        for best in np.argsort(-gains.ravel(), kind="stable")[:PRODUCTS_TRIED]:
+            (condition, nats), line = (
+                rules[bases[best // len(lines)] - 1],
+                self.lines[best % len(lines)],
+            )
+            if all(test.column != line.column for test in condition):
+                nats += self.library.usual_nats
+                falling = line._replace(is_above=not line.is_above)
+                found += [
+                    Candidate((*condition, each), nats) for each in (line, falling)
+                ]
+        return found
 
     def fittest(
         self,
@@ -134,7 +175,7 @@ class Search:
         pool = self.pool
         slopes, curves = slopes.astype(np.float64), curves.astype(np.float64)
         sizes = np.abs(slopes)
-        pool.planes[1:], pool.prices[:] = 0, price * self.library.nats
+        pool.planes[1:], pool.prices[:] = 0, price * self.nats
         evolve(
             pool,
             slopes,
@@ -144,25 +185,41 @@ class Search:
             (curves.max() or 1.0) / (2**CURVE_BITS - 1),
             float(ridge),
             curves.sum() + 1e-12 if has_bias else np.inf,
-            len(self.library.tests),
+            self.starters,
             offspring,
             self.rng,
         )
         ranked = pool.genomes[np.argsort(-pool.fitness, kind="stable")].tolist()
         return [genes[: genes.index(NO_TEST)] for genes in ranked if genes[0] >= 0]
 
-    def _rule(self, genes: frozenset[int], softness: float) -> Rule:
+    def _starters(
+        self, tested: NDArray[np.intp], pairs: list[tuple[int, int]]
+    ) -> Genomes:
+        """List each test alone, and the most even tests of each pair of columns."""
+        sizes = np.bitwise_count(self.library.rows).sum(axis=1)
+        unevenness = np.abs(sizes - len(self.sample.counts) / 2)
+
+        def evenest(column: int) -> list[int]:
+            genes = np.flatnonzero(tested == column)
+            order = np.argsort(unevenness[genes], kind="stable")
+            return list(genes[order[:TESTS_FOR_A_PAIR]])
+
+        genomes = [(gene, NO_TEST) for gene in range(len(tested))]
+        genomes += [genes for pair in pairs for genes in product(*map(evenest, pair))]
+        return np.array([(*genes, NO_TEST) for genes in genomes], np.int64)
+
+    def _rule(self, genes: frozenset[int], softness: float) -> Candidate:
         """Turn genes into a rule, which has at most one bound on a column's side."""
         kept: dict[tuple[int, bool | None], int] = {}
         for gene in sorted(genes):
             test = self.library.tests[gene]
-            if not isinstance(test, Bound):
+            if not isinstance(test, Cut):
                 kept[gene, None] = gene
             elif test.is_above or (test.column, False) not in kept:
                 kept[test.column, test.is_above] = gene
         nats = [self.library.nats[gene] for gene in kept.values()]
         condition = tuple(self.soften(gene, softness) for gene in kept.values())
-        return Rule(condition, sum(nats) - min(max(nats), self.library.usual_nats))
+        return Candidate(condition, sum(nats) - min(max(nats), self.library.usual_nats))
 
     def _direction(self, layer: Layer) -> Singles:
         """Choose a mix of classes for the GA's one score, from a badly fitted row."""
@@ -172,10 +229,10 @@ class Search:
         direction = slopes @ (slopes[:, min(row, len(misses) - 1)] @ slopes)
         return direction / (np.linalg.norm(direction) + np.float32(1e-20))
 
-    def _soften(self, gene: int, softness: float) -> Test:
+    def _soften(self, gene: int, softness: float) -> Check:
         """Let a bound hold in part, on up to `softness` of the rows on each side."""
         test = self.library.tests[gene]
-        if not softness or not isinstance(test, Bound):
+        if not softness or not isinstance(test, Cut):
             return test
         ordered = self.ordered(test.column)
         if not len(ordered):
@@ -189,39 +246,34 @@ class Search:
         low = ordered[max(place - 1 - reach, (place - 1) // 8)]
         high = ordered[min(place + reach, last - (last - place) // 8)]
         margin = min(middle - low, high - middle) * 0.75 + (high / 2 - low / 2) * 0.25
-        return test._replace(threshold=float(middle), margin=float(margin))
+        ends = max(middle - margin, ordered[0]), min(middle + margin, ordered[-1])
+        return test.spanning(*map(float, ends))
 
-    def _lines(self) -> list[Bound]:
-        """Give each column of numbers a bound so soft that it is nearly linear."""
-        lines = []
-        for start in self.pool.starts[:-1].tolist():
-            test = self.library.tests[start]
-            if isinstance(test, Bound) and len(ordered := self.ordered(test.column)):
-                edge = int(LINE_TAIL * len(ordered))
-                low, high = float(ordered[edge]) / 2, float(ordered[-1 - edge]) / 2
-                reach = (high - low) / 2
-                low = max(low - reach, float(ordered[0]) / 2)
-                high = min(high + reach, float(ordered[-1]) / 2)
-                if high > low:
-                    lines.append(Bound(test.column, True, low + high, high - low))
-        return lines
-
-    def _bends(self, column: int) -> list[Bound]:
-        """Give bounds that fall to a half at one end, from the middle or other end."""
+    def _lines(self, column: int) -> list[Cut]:
+        """Give a slope over nearly all of a column, and one over each half."""
         ordered = self.ordered(column)
         edge = int(LINE_TAIL * len(ordered))
-        knees = sorted(set(ordered[[edge, len(ordered) // 2, -1 - edge]].tolist()))
-        low, high = knees[0], knees[-1]
-        rising = [Bound(column, True, low, knee - low) for knee in knees[1:]]
-        return rising + [Bound(column, False, high, high - knee) for knee in knees[:-1]]
+        low, middle, high = ordered[[edge, len(ordered) // 2, -1 - edge]].tolist()
+        reach = (high - low) / 2
+        whole = (
+            max(low - reach, float(ordered[0])),
+            min(high + reach, float(ordered[-1])),
+        )
+        spans = [whole, (low, middle), (middle, high)][: 1 + 2 * HALVES]
+        return [Cut(column, True, 0).spanning(*s) for s in spans if s[0] < s[1]]
 
-    def _ordered(self, column: int) -> NDArray[np.float64]:
-        """Sort a column's cells, or give none if its bounds cannot be soft."""
-        cells = self.sample.cells[column]
+    def _ordered(self, column: int) -> Floats:
+        """Sort a column's real cells, or give none if it cannot have slopes."""
+        kind = self.columns[column]
+        if not self.demands.is_soft or kind.levels or is_unordered(kind):
+            return np.empty(0)
+        cells = self.demands.real.cells[column]
         ordered = np.sort(cells[~np.isnan(cells)])
         values = np.unique(ordered)
+        if len(values) < FEWEST_SOFT:
+            return ordered[:0]
         is_tame = np.abs(values).max() < 1e150 and np.diff(values).min() > 1e-150
-        return ordered if is_tame and len(values) >= FEWEST_SOFT else ordered[:0]
+        return ordered if is_tame else ordered[:0]
 
     def _ranking(self, column: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """Give the sorted rows, their values, and where each value but the top ends."""
@@ -230,5 +282,5 @@ class Search:
         values, starts = np.unique(cells[order], return_index=True)
         return order, values, starts[1:] - 1
 
-    def _truth(self, test: Test) -> Singles:
+    def _truth(self, test: Check) -> Singles:
         return test.truth(self.sample.cells[test.column]).astype(np.float32)

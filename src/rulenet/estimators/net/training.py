@@ -1,166 +1,134 @@
-"""From a table to a rule set."""
+"""From a table to weighted conditions."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from rulenet.estimators.net.columns import Column
-from rulenet.estimators.net.conditions import Condition, strength
-from rulenet.estimators.net.distillation import rehearsal
+from rulenet.estimators.net.conditions import Candidate, Conjunction, strength
+from rulenet.estimators.net.demands import Demands
+from rulenet.estimators.net.distillation import distilled
 from rulenet.estimators.net.exact import exact_rules
 from rulenet.estimators.net.growth import Growth
 from rulenet.estimators.net.library import build_library
-from rulenet.estimators.net.model import Floats, RuleSet, blocks, strengths
-from rulenet.estimators.net.output import Layer, Loss
-from rulenet.estimators.net.polish import round_weights, telling_order, tidied
-from rulenet.estimators.net.sample import Sample, draw_sample
-from rulenet.estimators.net.search import Rule, Search
+from rulenet.estimators.net.losses import Loss, loss_on
+from rulenet.estimators.net.output import Layer
+from rulenet.estimators.net.polish import tidied
+from rulenet.estimators.net.sample import Sample
+from rulenet.estimators.net.screening import Screen, screen
+from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.training_set import TrainingSet
 
 EXACT_RIDGE = 0.02
-STEPS_A_RULE = 3  # About as many as learning takes.
-
-
-class Problem(NamedTuple):
-    rows: pd.DataFrame
-    columns: tuple[Column, ...]
-    target: str
-    classes: NDArray[Any] | None
-    targets: NDArray[Any]  # Numbers, or the places of classes.
-    counts: Floats  # How many rows each stands for.
-    emphasis: Floats  # The counts, times the weight of each row's class.
+MANY_CLASSES, CLASSES_SEARCHED = 128, 64
+MANY_CLASSES_RIDGE = 0.1
 
 
 class Stage(NamedTuple):
     """Rules so far, and their layer over the rows of `sample`."""
 
-    rules: list[Rule]
+    rules: list[Candidate]
     layer: Layer
     sample: Sample
+    is_exact: bool = False
 
 
 @dataclass
 class Training:
-    problem: Problem
-    generator: np.random.Generator
+    data: TrainingSet
     max_rules: int
-    max_tests: int
-    is_soft: bool
+    demands: Demands
+    generator: np.random.Generator
 
-    def __post_init__(self) -> None:
-        rows, columns, _, labels, targets, _, emphasis = self.problem
-        classes = 0 if labels is None else len(labels)
-        sample = draw_sample(rows, columns, targets, emphasis, classes, self.generator)
-        self.centre, self.scale = 0.0, 1.0
-        if not classes:
-            self.centre = float(np.average(sample.targets, weights=sample.counts))
-            misses = sample.targets - self.centre
-            if np.ptp(misses):
-                unit = np.abs(misses).max()
-                variance = np.average((misses / unit) ** 2, weights=sample.counts)
-                self.scale = float(unit * math.sqrt(variance))
-            else:
-                self.scale = abs(self.centre) * 1e-12 or 1.0
-            sample = sample._replace(targets=misses / self.scale)
-        self.sample = sample
-
-    def run(
-        self,
-        start: tuple[Condition, ...],
-        keep: Callable[[RuleSet], None],
-        progress: Callable[[int, int], object],
-    ) -> None:
-        """Learn rules and hand them to `keep`, also if learning is cut short."""
-        rules = [Rule(each, 0.0) for each in start[: self.max_rules]]
-        total = STEPS_A_RULE * self.max_rules
-        stage = _fitted(rules, self.sample, Loss(self.sample))
-        try:
-            for step, reached in enumerate(self._stages(stage)):
-                stage = reached
-                progress(min(step, total - 1), total)
-            keep(self._finish(stage, is_hurried=False))
-        except BaseException:
-            keep(self._finish(stage, is_hurried=True))
-            raise
-        progress(total, total)
-
-    def _stages(self, stage: Stage) -> Iterator[Stage]:
-        sample, columns = self.sample, self.problem.columns
-        yield stage
-        search = self._search(sample)
-        if not search or not np.ptp(sample.targets):
+    def stages(self, start: list[Conjunction]) -> Iterator[Stage]:
+        """Learn rules, beginning with those of `start`. Yield each step's result."""
+        sample = self._searched
+        rules = [Candidate(each) for each in start[: self.max_rules]]
+        ranks = self.data.target.ranks
+        yield (first := _fitted(rules, sample, loss_on(sample, ranks)))
+        search = self._search(sample) if np.ptp(sample.targets) else None
+        if not search:
             return
-        if exact := exact_rules(search, self.max_rules):
-            yield _fitted(exact, sample, stage.layer.loss, EXACT_RIDGE)
+        if not self.demands.directions and (
+            exact := exact_rules(search, self.max_rules)
+        ):
+            stage = _fitted(exact, sample, loss_on(sample, None), EXACT_RIDGE)
+            yield stage._replace(is_exact=True)
             return
-        growth = Growth(search, stage.rules, stage.layer, self.max_rules)
+        growth = Growth(search, first.rules, first.layer, self.max_rules)
         yield from (Stage(*state, sample) for state in growth.begin())
         if growth.is_chance():
-            yield stage
+            yield first
             return
         conditions = [rule.condition for rule in growth.rules]
-        if more := rehearsal(sample, columns, conditions, growth.layer, self.generator):
-            sample, loss = more
+        if larger := distilled(self.data, sample, conditions, growth.layer):
+            sample, loss = larger
             layer = _fitted(growth.rules, sample, loss, growth.ridge).layer
             search = self._search(sample) or search
             growth = Growth(search, growth.rules, layer, self.max_rules, growth.ridge)
-        yield from (Stage(*state, sample) for state in growth.improve(bool(more)))
+        yield from (Stage(*state, sample) for state in growth.improve(bool(larger)))
+
+    def finished(
+        self, stage: Stage, is_hurried: bool
+    ) -> tuple[list[Conjunction], Layer]:
+        """Tidy a stage's rules, and weigh them for the last time."""
+        rules, layer, sample, is_exact = stage
+        real, steps = self.data.sample, 0 if is_hurried else 10
+        if sample.classes < real.classes:
+            loss = loss_on(real, None)
+            _, layer, sample, _ = _fitted(rules, real, loss, MANY_CLASSES_RIDGE, steps)
+            steps = min(steps, 1)
+        conditions = [rule.condition for rule in rules]
+        conditions, layer = tidied(conditions, layer, sample.cells, real.cells)
+        layer.refit(steps, 0.01)
+        while conditions and not is_exact:  # Rounding and refitting may break a demand.
+            is_allowed = self.demands.allow(
+                conditions, layer.held[1:], layer.weights[1:, 0], sample
+            )
+            if is_allowed.all():
+                break
+            del conditions[place := int(is_allowed.argmin())]
+            layer = layer.without(place + 1).refit(max(steps, 1), 0.01)
+        return conditions, layer
+
+    @cached_property
+    def _searched(self) -> Sample:
+        """The rows to search on. Rules that part some of many classes part the rest."""
+        sample = self.data.sample
+        if sample.classes <= MANY_CLASSES or self.data.target.ranks is not None:
+            return sample
+        sizes = np.bincount(sample.targets, sample.counts)
+        chosen = self.generator.choice(
+            len(sizes),
+            min(CLASSES_SEARCHED, (sizes > 0).sum()),
+            False,
+            sizes / sizes.sum(),
+        )
+        part = sample.part(np.isin(sample.targets, chosen))
+        targets = np.sort(chosen).searchsorted(part.targets)
+        return part._replace(targets=targets, classes=CLASSES_SEARCHED)
+
+    @cached_property
+    def _screen(self) -> Screen:
+        usable = np.flatnonzero(np.isfinite(self.demands.repetition)).tolist()
+        return screen(self.data.sample, usable)
 
     def _search(self, sample: Sample) -> Search | None:
-        library = build_library(sample, self.problem.columns, self.sample)
+        columns, (chosen, pairs) = self.data.columns, self._screen
+        library = build_library(sample, columns, chosen, self.demands)
         if not library.tests:
             return None
-        return Search(sample, library, self.max_tests, self.is_soft, self.generator)
-
-    def _finish(self, stage: Stage, is_hurried: bool) -> RuleSet:
-        kept = [rule.condition for rule in stage.rules]
-        kept, layer = tidied(kept, stage.layer, stage.sample.cells, self.sample.cells)
-        layer.refit(0 if is_hurried else 10, 0.01)
-        weights = round_weights(layer, self.centre, self.scale)
-        places = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1)]
-        everything = [(), *kept]
-        conditions, weights = tuple(everything[p] for p in places), weights[places]
-        overlap, precision = self._measure(conditions, weights, is_hurried)
-        order = telling_order(overlap, weights)
-        return RuleSet(
-            self.problem.columns,
-            self.problem.target,
-            self.problem.classes,
-            tuple(conditions[place] for place in order),
-            weights[order],
-            overlap[np.ix_(order, order)],
-            precision[order],
-        )
-
-    def _measure(
-        self, conditions: tuple[Condition, ...], weights: Floats, is_hurried: bool
-    ) -> tuple[Floats, Floats]:
-        """Give overlap and precision on all rows or, in a hurry, on some."""
-        rows, columns, _, classes, targets, counts, _ = self.problem
-        if is_hurried:
-            some = slice(None, None, len(rows) // 20_000 + 1)
-            rows, targets, counts = rows.iloc[some], targets[some], counts[some]
-        overlap, hits = np.zeros((len(weights), len(weights))), np.zeros(len(weights))
-        for part in blocks(len(rows), len(weights)):
-            held = strengths(conditions, columns, rows.iloc[part])
-            weighted = held.T * (counts[part] / counts.sum())
-            overlap += weighted @ held
-            if classes is None:
-                hits += weighted @ targets[part]
-            else:
-                right = targets[part] == RuleSet.outcomes(weights)[:, None]
-                hits += (weighted * right).sum(axis=1)
-        precision = hits / overlap[0].clip(1e-300)
-        if classes is not None:  # Sums in another order differ in their last digits.
-            precision = precision.round(12).clip(0, 1)
-        return (overlap / overlap[0, 0]).clip(0, 1), precision
+        return Search(sample, library, columns, pairs, self.demands, self.generator)
 
 
-def _fitted(rules: list[Rule], sample: Sample, loss: Loss, ridge: float = 1.0) -> Stage:
-    cells, rows = sample.cells.__getitem__, len(sample.counts)
-    held = [strength(rule.condition, cells, rows) for rule in rules]
-    return Stage(rules, Layer.of(loss, held, ridge), sample)
+def _fitted(
+    rules: list[Candidate],
+    sample: Sample,
+    loss: Loss,
+    ridge: float = 1,
+    steps: int = 20,
+) -> Stage:
+    held = [strength(rule.condition, sample.cells) for rule in rules]
+    return Stage(rules, Layer.of(loss, held, ridge).refit(steps, 0.01), sample)

@@ -6,14 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import kernel
-from rulenet.estimators.net.conditions import Bound, Test
-from rulenet.estimators.net.output import Layer, Singles
+from rulenet.estimators.net.conditions import Candidate, Check, Cut, Singles
+from rulenet.estimators.net.demands import least_rows
+from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.revision import State
-from rulenet.estimators.net.search import Rule, Search
+from rulenet.estimators.net.search import Search
 
 BATCH = 256
 STEPS = 100  # For a table of one batch. A larger one gets somewhat more.
 CENTRE_RATE, SLOPE_RATE, WEIGHT_RATE = 0.06, 0.05, 0.2
+INSET = 1.5
+NARROWEST = np.float32(1e-3)  # Of the width that a ramp began with.
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
@@ -56,7 +59,7 @@ def backward(
             shifts[row], tilts[row] = share, share * (value - HALF)
 
 
-def tune(search: Search, rules: list[Rule], layer: Layer) -> State:
+def tune(search: Search, rules: list[Candidate], layer: Layer) -> State:
     """Train the soft bounds and the weights together."""
     bounds = [test for rule in rules for test in rule.condition if _is_soft(test)]
     if not bounds:
@@ -73,11 +76,15 @@ def tune(search: Search, rules: list[Rule], layer: Layer) -> State:
         np.array(
             [n for n, r in enumerate(rules, 1) for t in r.condition if _is_soft(t)]
         ),
-        np.array([bound.if_missing for bound in bounds], np.float32),
+        np.array([_if_missing(search, bound) for bound in bounds], np.float32),
         np.zeros(len(bounds), np.float32),
         np.ones(len(bounds), np.float32),
     )
-    weights = _descend(ramps, held, layer)
+    limits = [
+        np.sort((_limits(search, bound) - bound.threshold) / unit).clip(-1e6, 1e6)
+        for bound, unit in zip(bounds, units, strict=True)
+    ]
+    weights = _descend(ramps, np.array(limits, np.float32).T, held, layer)
     moved = (
         bound._replace(
             threshold=bound.threshold + centre * unit, margin=bound.margin / slope
@@ -87,25 +94,38 @@ def tune(search: Search, rules: list[Rule], layer: Layer) -> State:
         )
     )
     tuned = [
-        Rule(tuple(next(moved) if _is_soft(t) else t for t in condition), nats)
+        Candidate(tuple(next(moved) if _is_soft(t) else t for t in condition), nats)
         for condition, nats in rules
     ]
     forward(ramps, 0, np.empty_like(ramps.cells), held)
     return tuned, Layer(layer.loss, held, layer.ridges, weights).refit(2)
 
 
-def _is_soft(test: Test) -> TypeGuard[Bound]:
-    return isinstance(test, Bound) and test.margin > 0
+def _is_soft(test: Check) -> TypeGuard[Cut]:
+    return isinstance(test, Cut) and test.margin > 0
 
 
-def _descend(ramps: Ramps, sharp: Singles, layer: Layer) -> Singles:
-    """Move the ramps by Adam, each held to its start by a spring. Give the weights."""
+def _if_missing(search: Search, bound: Cut) -> float:
+    return 1.0 if bound.or_missing else float(search.truth(bound).mean())
+
+
+def _limits(search: Search, bound: Cut) -> NDArray[np.float64]:
+    """Give a column's extremes, and the cells that have enough rows beyond them."""
+    ordered = search.ordered(bound.column)
+    few = min(int(least_rows(search.demands.real) * INSET), len(ordered) // 2)
+    return ordered[[0, few, -1 - few, -1]]
+
+
+def _descend(ramps: Ramps, limits: Singles, sharp: Singles, layer: Layer) -> Singles:
+    """Move the ramps by Adam, each held to its start by a spring. Give the weights.
+
+    Both ends of a ramp stay inside the data, and it does not retreat to a few rows.
+    """
     (count, rows), centres = ramps.cells.shape, ramps.centres
     batches = -(-rows // BATCH)
     size, steps = rows // batches, int(STEPS * batches**0.3)
     weights, log_slopes = layer.weights.copy(), np.zeros_like(centres)
-    lowest = np.fmin.reduce(ramps.cells, axis=1, initial=0)
-    highest = np.fmax.reduce(ramps.cells, axis=1, initial=0)
+    lowest, low, high, highest = limits
     rates = np.array(
         [CENTRE_RATE, SLOPE_RATE, WEIGHT_RATE * np.abs(weights[1:]).mean()]
     )
@@ -131,8 +151,12 @@ def _descend(ramps: Ramps, sharp: Singles, layer: Layer) -> Singles:
         mean += 0.15 * (downhill - mean)
         square += max(0.02, 1 / (step + 1)) * (downhill * downhill - square)
         moves = (1 - step / steps) * rates * mean / (np.sqrt(square) + 1e-9)
-        (centres + moves[:count]).clip(lowest, highest, out=centres)
-        log_slopes += moves[count : 2 * count]
+        centres += moves[:count]
+        halves = HALF * np.exp(-log_slopes - moves[count : 2 * count])
+        starts = np.minimum(np.maximum(centres - halves, lowest), high)
+        ends = np.maximum(np.minimum(centres + halves, highest), low)
+        centres[:] = (starts + ends) / 2
+        np.reciprocal(np.maximum(ends - starts, NARROWEST), out=ramps.slopes)
+        log_slopes = np.log(ramps.slopes)
         weights += moves[2 * count :].reshape(weights.shape)
-        np.exp(log_slopes, out=ramps.slopes)
     return weights

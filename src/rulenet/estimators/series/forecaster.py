@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulenet.checks import Parameters, Seed, Within, checked
-from rulenet.estimators.net import saving
-from rulenet.estimators.net.model import RuleSet
-from rulenet.estimators.net.wording import literal
+from rulenet.estimators.net.measured import MeasuredRules
 from rulenet.estimators.series.clock import ROWS, Clock
 from rulenet.estimators.series.model import MAX_AHEAD, Learned
 from rulenet.estimators.series.past import (
@@ -20,6 +18,8 @@ from rulenet.estimators.series.past import (
     features,
     read_series,
 )
+from rulenet.ruleset.decisions import Amounts
+from rulenet.ruleset.escaping import literal
 from rulenet.storage import file
 from rulenet.tables.source import Source
 
@@ -79,7 +79,7 @@ class RuleNetForecaster(Parameters):
             line.filled[last].copy(), line.ticks[last].copy(), np.arange(lags)
         )
 
-        def keep(slopes: Floats, rules: RuleSet) -> None:
+        def keep(slopes: Floats, rules: MeasuredRules) -> None:
             self._learned, self._source = Learned(slopes, rules, clock, tail), source
 
         problem = Problem(source.target, line.values[steps], lagged, rows, len(seasons))
@@ -141,8 +141,8 @@ class RuleNetForecaster(Parameters):
         return self._learned
 
     @property
-    def rule_set_(self) -> RuleSet:
-        return self.learned_.rules
+    def rule_set_(self) -> Any:
+        return self.learned_.rules.old_face()
 
     @property
     def source_(self) -> Source:
@@ -159,7 +159,7 @@ class RuleNetForecaster(Parameters):
 
     def rules(self) -> pd.DataFrame:
         """List the bias, as rule 0, and then the rules."""
-        return self.rule_set_.rules()
+        return self.learned_.rules.rules()
 
     def linear_part(self) -> pd.Series:
         """Give each lag's weight."""
@@ -168,13 +168,13 @@ class RuleNetForecaster(Parameters):
 
     def introduction(self) -> str:
         """Say what the names in the rules mean, and what the rules add to."""
-        rules, linear = self.rule_set_, self.linear_part()
+        rules, linear = self.learned_.rules.rule_set, self.linear_part()
         terms = [
             f"{'-' if slope < 0 else '+'}\0{literal(abs(slope))}\0*\0{name}"
             for name, slope in linear[linear != 0].items()
         ]
         formula = " ".join(terms).removeprefix("+\0") or "0"
-        tested = {rules.columns[t.column].name for c in rules.conditions for t in c}
+        tested = {rules.variables[t.column].name for r in rules.rules for t in r.tests}
         lines = [
             f"lag_k is {literal(rules.target)} k steps ago, and a step is "
             f"{self.learned_.clock or ROWS}. The rules add to:",
@@ -189,7 +189,7 @@ class RuleNetForecaster(Parameters):
 
     def describe(self, top: int | None = None) -> str:
         """Give the whole model in words, or only its first `top` rules."""
-        return f"{self.introduction()}\n\n{self.rule_set_.describe(top)}"
+        return f"{self.introduction()}\n\n{self.learned_.rules.describe(top)}"
 
     def save(self, path: file.PathLike) -> None:
         """Write the fitted model for `rulenet.load`."""
@@ -197,7 +197,7 @@ class RuleNetForecaster(Parameters):
 
     def to_contents(self) -> file.Contents:
         learned = self.learned_
-        rules, tail = saving.to_contents(learned.rules), learned.tail
+        rules, tail = learned.rules.to_contents(), learned.tail
         header = {
             "model": "RuleNetForecaster",
             "parameters": self.get_params(),
@@ -217,12 +217,14 @@ class RuleNetForecaster(Parameters):
             is_shaped = array.shape == (lags,) and array.dtype == np.float64
             if not (is_shaped and 0 < lags <= MAX_LAGS and np.isfinite(array).all()):
                 raise ValueError(f"{name} should hold a number for each lag")
-        rules = saving.from_contents(file.Contents(header["rules"], arrays))
+        rules = MeasuredRules.from_contents(file.Contents(header["rules"], arrays))
         clock = Clock(**header["clock"]) if header["clock"] else None
         tail = Timeline(arrays["tail"], arrays["ticks"], np.arange(lags))
         model._learned = Learned(arrays["slopes"], rules, clock, tail)
         model._source = Source(**header["source"])
-        if rules.classes is not None or bool(clock) != bool(model.time_):
+        if not isinstance(rules.rule_set.decision, Amounts) or bool(clock) != bool(
+            model.time_
+        ):
             raise ValueError("its parts do not belong together")
         model.forecast()  # Its rules can test only what the lags give.
         return model

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rulenet.estimators.net.model import RuleSet, blocks
+from rulenet.estimators.net.measured import MeasuredRules, blocks
 from rulenet.estimators.series.clock import ROWS, Clock
 from rulenet.estimators.series.past import (
     MAX_VALUE,
@@ -23,16 +23,18 @@ MAX_AHEAD = 10_000
 @dataclass(frozen=True)
 class Learned:
     slopes: Floats  # One a lag, the latest first.
-    rules: RuleSet
+    rules: MeasuredRules
     clock: Clock | None
     tail: Timeline  # The last steps of training, from which a forecast may go on.
 
     def inputs(self, lagged: Floats, ticks: Floats) -> pd.DataFrame:
         rows = features(lagged, (self.clock or ROWS).calendar(ticks))
-        return rows[[column.name for column in self.rules.columns]]
+        return rows[self.rules.rule_set.inputs]
 
     def predict(self, lagged: Floats, ticks: Floats) -> Floats:
-        return lagged @ self.slopes + self.rules.predict(self.inputs(lagged, ticks))
+        return lagged @ self.slopes + self.rules.rule_set.predict(
+            self.inputs(lagged, ticks)
+        )
 
     def at(self, line: Timeline, steps: Indices) -> Floats:
         """Predict some steps, each from the values before it."""

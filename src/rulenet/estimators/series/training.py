@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression, RidgeCV
 
-from rulenet.estimators.net.columns import Column
-from rulenet.estimators.net.conditions import Condition
 from rulenet.estimators.net.estimators import RuleNetRegressor
-from rulenet.estimators.net.model import RuleSet, strengths
+from rulenet.estimators.net.measured import MeasuredRules, weighted_rules
 from rulenet.estimators.progress import Progress, shares
 from rulenet.estimators.series.past import Floats
+from rulenet.ruleset.conditions import Tests, strength
+from rulenet.ruleset.decisions import Amounts
+from rulenet.ruleset.ruleset import RuleSet
+from rulenet.ruleset.variables import Variable
 
 # The search has picked its rules for fitting these very rows. So for each test, a rule
 # must earn this much of its squared t statistic, and is taken to owe this much to luck.
@@ -34,7 +36,7 @@ def train(
     problem: Problem,
     max_rules: int,
     generator: np.random.Generator,
-    keep: Callable[[Floats, RuleSet], None],
+    keep: Callable[[Floats, MeasuredRules], None],
     progress: Progress,
 ) -> None:
     """Hand `keep` the linear part alone, and then the whole model."""
@@ -48,12 +50,13 @@ def train(
     searches = [(rows, errors, 1), (rows, errors, 2)]
     if seasons:  # The lags carry much of a season, and hide it in the errors.
         searches.append((rows.iloc[:, :seasons], values, 1))
-    found: list[Condition] = []
+    found: list[Tests] = []
     stages = shares(progress, len(searches))
     for (X, y, tests), stage in zip(searches, stages, strict=True):
         seed = int(generator.integers(2**31))
         net = RuleNetRegressor(max_rules=CANDIDATES, max_tests=tests, random_state=seed)
-        found += net.fit(X, y, trust**2, progress=stage).rule_set_.conditions[1:]
+        rules = net.fit(X, y, trust**2, progress=stage).rule_set().rules
+        found += [rule.tests for rule in rules[1:]]
     keep(*_finished(problem, trust, *_chosen(problem, trust, found, max_rules)))
 
 
@@ -67,8 +70,8 @@ def _trust(linear: Floats, errors: Floats) -> Floats:
 
 
 def _chosen(
-    problem: Problem, trust: Floats, found: list[Condition], max_rules: int
-) -> tuple[list[Condition], Floats]:
+    problem: Problem, trust: Floats, found: list[Tests], max_rules: int
+) -> tuple[list[Tests], Floats]:
     """Choose and weigh rules by what they add to the lags and to each other."""
     _, values, lagged, rows, _ = problem
     held = _held(rows, found)[:, 1:] * trust[:, None]
@@ -99,8 +102,8 @@ def _chosen(
 
 
 def _finished(
-    problem: Problem, trust: Floats, conditions: list[Condition], weights: Floats
-) -> tuple[Floats, RuleSet]:
+    problem: Problem, trust: Floats, conditions: list[Tests], weights: Floats
+) -> tuple[Floats, MeasuredRules]:
     """Fit the linear part to what the rules leave, and round all numbers."""
     target, values, lagged, rows, _ = problem
     held = _held(rows, conditions)
@@ -111,14 +114,21 @@ def _finished(
     bias = np.average(errors, weights=trust**2)
     digits = 3 - int(np.floor(np.log10(errors.std() + 1e-9 * abs(bias) or 1)))
     overlap = (held.T @ held / len(held)).clip(0, 1)
-    return slopes, RuleSet(
-        _columns(rows),
-        target,
-        None,
-        ((), *conditions),
-        np.array([round(float(bias), digits), *weights])[:, None],
-        overlap,
-        values @ held / held.sum(axis=0),
+    outputs = np.array([round(float(bias), digits), *weights])[:, None]
+    rules = weighted_rules([(), *conditions], outputs, [False] * len(outputs))
+    rule_set = RuleSet(
+        tuple(map(Variable, rows.columns)), rules, Amounts(), target=target
+    )
+    importances = np.zeros(rows.shape[1])
+    for tests, spread in zip(
+        conditions, abs(weights) * held.std(axis=0)[1:], strict=True
+    ):
+        np.add.at(importances, [test.column for test in tests], spread / len(tests))
+    importances /= importances.sum() or 1
+    covered = held > 0
+    means = values @ covered / covered.sum(axis=0)
+    return slopes, MeasuredRules(
+        rule_set, covered.mean(axis=0), means, overlap, importances
     )
 
 
@@ -133,9 +143,6 @@ def _slopes(lagged: Floats, values: Floats, counts: Floats) -> Floats:
     return next((r for r in rounded if np.var(values - lagged @ r) <= allowed), slopes)
 
 
-def _held(rows: pd.DataFrame, conditions: list[Condition]) -> Floats:
-    return strengths(((), *conditions), _columns(rows), rows)
-
-
-def _columns(rows: pd.DataFrame) -> tuple[Column, ...]:
-    return tuple(map(Column, rows.columns))
+def _held(rows: pd.DataFrame, conditions: list[Tests]) -> Floats:
+    cells = rows.to_numpy(float).T.__getitem__
+    return np.array([strength(each, cells, len(rows)) for each in ((), *conditions)]).T

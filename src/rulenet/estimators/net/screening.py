@@ -1,0 +1,129 @@
+"""Finding the columns of a wide table that matter, alone or only as a pair."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulenet.estimators.columns import Cells
+from rulenet.estimators.net.conditions import Singles
+from rulenet.estimators.net.sample import Sample
+
+MOST_COLUMNS, ENOUGH_COLUMNS = 500, 100  # To keep, of a long and of a short table.
+FEW_COLUMNS = 16  # Evolution finds the pairs among so few by itself.
+FEW_VALUES = 5  # Up to here all sets of categories are tried, and numbers may be codes.
+MOST_ORDERS = 12
+PAIRS = 8
+CLEAR, MOST_CLEAR = 5, 30  # Effects of so many standard errors would drown the pairs.
+MOST_PRODUCTS = 2**39  # Rows times pairs of contrasts, which takes some seconds.
+ROWS_FOR_PAIRS = 8000
+BLOCK = 1024
+
+
+class Screen(NamedTuple):
+    columns: list[int]  # Those that rules may test.
+    pairs: list[tuple[int, int]]  # Those that say more together than apart.
+
+
+def screen(sample: Sample, usable: list[int]) -> Screen:
+    """Choose among the `usable` columns."""
+    if len(usable) <= FEW_COLUMNS:
+        return Screen(usable, [])
+    pairs = _pairs(sample, usable)
+    most = min(max(len(sample.counts) // 2, ENOUGH_COLUMNS), MOST_COLUMNS)
+    if len(usable) > most:
+        best = np.argsort(_strengths_alone(sample, usable), kind="stable")[-most:]
+        usable = [usable[place] for place in best]
+    return Screen(sorted({*usable, *(c for pair in pairs for c in pair)}), pairs)
+
+
+def leanings(sample: Sample) -> NDArray[np.float64]:
+    """Give a few quantities, with a mean of 0, that stand for the target."""
+    values: NDArray[Any] = sample.targets[None]
+    if sample.classes > FEW_VALUES:
+        halves = np.random.default_rng(0).integers(
+            2, size=(MOST_ORDERS, sample.classes)
+        )
+        values = halves[:, sample.targets]
+    elif sample.classes > 2:
+        values = sample.targets == np.arange(sample.classes)[:, None]
+    return values - np.average(values, axis=1, weights=sample.counts)[:, None]
+
+
+def _strengths_alone(sample: Sample, usable: list[int]) -> list[float]:
+    """Give the variance of the target that each column explains, beyond luck."""
+    pulls = leanings(sample) * sample.counts
+    noise = (pulls**2 / sample.counts).sum() / len(sample.counts)
+    strengths = []
+    for place in usable:
+        cells = sample.cells[place]
+        ordered = np.sort(cells)
+        edges = ordered[np.arange(1, 4) * len(cells) // 4]
+        if not (ordered[:50] % 1).any() and ordered[0] >= 0:  # Perhaps codes.
+            distinct = np.unique(ordered)
+            edges = distinct if len(distinct) <= len(cells) // 10 else edges
+        bins = np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
+        sizes = np.bincount(bins, sample.counts)
+        squares = sum(np.bincount(bins, pull) ** 2 for pull in pulls)
+        freedom = (sizes > 0).sum() - 1
+        excess = (squares / sizes.clip(1e-9)).sum() - noise * freedom
+        strengths.append(excess / np.sqrt(max(freedom, 1)))
+    return strengths
+
+
+def _pairs(sample: Sample, usable: list[int]) -> list[tuple[int, int]]:
+    """Correlate the target with the product of every two contrasts, as one matrix."""
+    rows = slice(ROWS_FOR_PAIRS)
+    contrasts, owners = _contrasts(sample.cells[usable, rows])
+    target = (leanings(sample)[:, rows] * sample.counts[rows]).astype(np.float32)
+    affordable = 2 * MOST_PRODUCTS // max(len(owners), 1) ** 2
+    contrasts, target = contrasts[:, :affordable], target[:, :affordable]
+    found: list[tuple[float, int, int]] = []
+    for pull in target[: min(affordable // max(target.shape[1], 1), 3)]:
+        pull = _without_clear_effects(pull, contrasts)
+        for start in range(0, len(owners), BLOCK):
+            ones, others = contrasts[start : start + BLOCK], contrasts[start:]
+            scores = np.abs((ones * pull) @ others.T)
+            scores[owners[start : start + BLOCK, None] >= owners[start:]] = 0
+            mates = scores.argmax(axis=1)
+            for one in np.argsort(-scores.max(axis=1), kind="stable")[: 4 * PAIRS]:
+                # A product of two rare contrasts has heavy tails, so it is studentised.
+                terms = ones[one] * pull * others[mates[one]]
+                if scores[one, mates[one]]:
+                    score = float(scores[one, mates[one]] / np.linalg.norm(terms))
+                    found.append((score, *owners[[start + one, start + mates[one]]]))
+    ranked = [(usable[a], usable[b]) for _, a, b in sorted(found, reverse=True)]
+    return list(dict.fromkeys(ranked))[:PAIRS]
+
+
+def _contrasts(table: Cells) -> tuple[Singles, NDArray[np.intp]]:
+    """Give standardised scores of the columns, and the column of each score.
+
+    A column is cut at its thirds, for a trend. One of few values also gets a score for
+    its middle against its ends, which is how genes often act.
+    """
+    ordered, missing = np.sort(table, axis=1), np.isnan(table)
+    last = (~missing).sum(axis=1, keepdims=True) - 1
+    low, high = (np.take_along_axis(ordered, last * k // 3, 1) for k in (1, 2))
+    bottom, top = ordered[:, :1], np.take_along_axis(ordered, last, 1)
+    is_coded = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) < FEW_VALUES
+    low = np.where(is_coded[:, None], bottom, low)
+    high = np.where(is_coded[:, None], np.nextafter(top, -np.inf), high)
+    above = (table > low).astype(np.float32), (table > high).astype(np.float32)
+    scores = np.concatenate([above[0] + above[1], (above[0] - above[1])[is_coded]])
+    owners = np.concatenate([np.arange(len(table)), np.flatnonzero(is_coded)])
+    present = ~missing[owners]
+    scores -= scores.sum(axis=1, keepdims=True) / (last[owners] + 1).clip(1)
+    scores *= present
+    spreads = scores.std(axis=1)
+    kept = np.flatnonzero(spreads > 0)
+    kept = kept[np.argsort(owners[kept], kind="stable")]
+    return scores[kept] / spreads[kept, None], owners[kept]
+
+
+def _without_clear_effects(pull: Singles, contrasts: Singles) -> Singles:
+    pull = pull - pull.mean()
+    effects = np.abs(contrasts @ pull)
+    top = np.argsort(-effects, kind="stable")[:MOST_CLEAR]
+    clear = contrasts[top[effects[top] > CLEAR * np.linalg.norm(pull)]].T
+    return pull - clear @ np.linalg.lstsq(clear, pull)[0] if clear.size else pull
