@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rulenet.estimators.lcs import LCSClassifier as LCSClassifier
     from rulenet.estimators.net.estimators import RuleNetClassifier as RuleNetClassifier
     from rulenet.estimators.net.estimators import RuleNetRegressor as RuleNetRegressor
+    from rulenet.estimators.policy.policy import RuleNetPolicy as RuleNetPolicy
     from rulenet.estimators.series.forecaster import (
         RuleNetForecaster as RuleNetForecaster,
     )
@@ -66,6 +67,7 @@ _HOMES = {
     "Recall": "tasks.boolean.recall",
     "RuleNetClassifier": "estimators.net.estimators",
     "RuleNetForecaster": "estimators.series.forecaster",
+    "RuleNetPolicy": "estimators.policy.policy",
     "RuleNetRegressor": "estimators.net.estimators",
     "RuleSet": "ruleset.ruleset",
     "Table": "estimators.task",

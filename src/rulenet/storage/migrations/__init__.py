@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rulenet.storage.migrations import learners
+from rulenet.storage.migrations import learners, nets
 
 # Each changes the header of one model, and its arrays, in place.
-STEPS = (learners.migrate,)
+STEPS = learners.migrate, nets.migrate
 
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> None:
