@@ -21,6 +21,7 @@ from typing import (
 )
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,25 @@ def _wording(kind: Any) -> str:
         number, bounds = get_args(kind)
         return f"a {'whole number' if number is int else 'number'} {bounds}"
     return {NoneType: "None", bool: "True or False"}.get(kind, f"a {kind.__name__}")
+
+
+def checked_mask(
+    mask: Any, actions: int, has_ended: bool = False
+) -> NDArray[np.bool_] | None:
+    """Read an action mask, if any. It may allow nothing only at an episode's end."""
+    if mask is None:
+        return None
+    given = np.asarray(mask)
+    if given.shape != (actions,) or not {0, 1}.issuperset(given.tolist()):
+        raise ValueError(
+            f"an action_mask has a 0 or a 1 for each of the {actions} actions, "
+            f"not {mask!r:.80}"
+        )
+    if np.count_nonzero(given):
+        return given.astype(np.bool_)
+    if not has_ended:
+        raise ValueError("the action_mask allows no action, but the episode goes on")
+    return None
 
 
 def unknown(what: str, name: str, known: Any) -> ValueError:

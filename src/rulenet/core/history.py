@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 
 POINTS = 2048
-MEANS = ("performance", "error", "uncovered")  # Of the exploit trials.
+MEANS = ("performance", "error", "uncovered", "steps")  # Of the exploit trials.
 SUMS = len(MEANS)
-COUNTED = 2  # The figures of every census: distinct rules, and their mean size.
+COUNTED = 3  # Every census has the distinct rules, their mean size, and %[O].
+UNKNOWN = -1.0  # %[O], where the optimal rules are not known.
 
 
 @compiled
@@ -36,7 +37,9 @@ class History(NamedTuple):
         """Give the point that the last trial fell in."""
         return int(self.trials[0] - 1) // self.span()
 
-    def record(self, performance: float, error: float, uncovered: float) -> None:
+    def record(
+        self, performance: float, error: float, uncovered: float, steps: float
+    ) -> None:
         """Count a trial."""
         if self.trials[0] == self.span() * POINTS:
             self.halve()
@@ -45,6 +48,7 @@ class History(NamedTuple):
         point[0] += performance
         point[1] += error
         point[2] += uncovered
+        point[3] += steps
 
     def halve(self) -> None:
         points = self.points
@@ -61,5 +65,13 @@ class History(NamedTuple):
         ends = np.minimum(np.arange(span, trials + span, span), trials)
         points = self.points[: len(ends)].copy()
         points[:, :SUMS] /= np.diff(ends, prepend=0)[:, None]
-        columns = dict(zip((*MEANS, "rules", size, *census), points.T, strict=True))
-        return {"trial": ends, **columns, "rules": columns["rules"].astype(np.int64)}
+        names = *MEANS, "rules", size, "optimal", *census
+        columns = dict(zip(names, points.T, strict=True))
+        columns["rules"] = columns["rules"].astype(np.int64)
+        steps, optimal = columns.pop("steps"), columns.pop("optimal")
+        if (steps > 1).any():
+            # Files of formats 1 and 2 have no steps: they are read as 0.
+            columns["steps"] = np.where(steps < 1, np.nan, steps)
+        if (optimal != UNKNOWN).any():
+            columns["optimal"] = np.where(optimal == UNKNOWN, np.nan, optimal)
+        return {"trial": ends, **columns}

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import inlined, kernel
-from rulenet.conditions.base import NOBODY
-from rulenet.core.history import COUNTED, SUMS, History
+from rulenet.conditions.base import NOBODY, Genomes
+from rulenet.core.history import COUNTED, SUMS, UNKNOWN, History
 from rulenet.core.population import (
     CONNECTIONS,
     COPIES,
@@ -112,32 +112,49 @@ def begin(agent: Agent) -> None:
 
 
 @inlined
-def take_census(agent: Agent, history: History, width: int) -> None:
+def enter(
+    agent: Agent, memory: Memory | None, world: World, state: int, action: int
+) -> tuple[Bits, int]:
+    """Perceive the state of a world that `action` led to."""
+    if world.rewrites:
+        agent.population.forget()
+    return perceive(agent, memory, world.inputs, state, action)
+
+
+@inlined
+def take_census(agent: Agent, history: History, width: int, optimal: Genomes) -> None:
     counts, figures = agent.population.counts, history.points[history.latest(), SUMS:]
+    found = 0
+    for rule in range(len(optimal)):
+        found += agent.population.holds(optimal[rule])
     figures[0] = counts[DISTINCT]
     figures[1] = counts[CONNECTIONS] / max(1, counts[COPIES] * width)
+    figures[2] = found / len(optimal) if len(optimal) else UNKNOWN
     agent.census(figures[COUNTED:])
 
 
 @inlined
 def play(
-    agent: Agent, memory: Memory | None, world: World, state: int, explores: bool
-) -> tuple[float, float, float]:
-    """Play one trial. Give its performance, mean error and share of empty matches."""
+    agent: Agent, memory: Memory | None, world: World, history: History, turn: int
+) -> None:
+    """Play an episode. Even turns explore; odd ones exploit, and enter the history."""
     steps, reward, error, uncovered, is_last = 0, 0.0, 0.0, 0, False
+    state, explores = world.start(turn), turn % 2 == 0
     begin(agent)
-    inputs, row = perceive(agent, memory, world.inputs, state, NOBODY)
+    inputs, row = enter(agent, memory, world, state, NOBODY)
     while not is_last:
         action = agent.choose(inputs, row, explores)
         expected = agent.prediction_array.value(action)
         uncovered += agent.population.counts[MATCHED] == 0
         state, reward, is_over = world.step(state, action)
-        inputs, after = perceive(agent, memory, world.inputs, state, action)
+        inputs, after = enter(agent, memory, world, state, action)
         is_last = is_over or steps + 1 == world.max_steps
         step = Step(row, action, reward, after, steps, is_over, is_last, explores)
         error += abs(agent.reinforce(inputs, step) - expected)
         row, steps = after, steps + 1
-    return world.performance(steps, reward), error / steps, uncovered / steps
+    if not explores:
+        performance = world.performance(steps, reward)
+        history.record(performance, error / steps, uncovered / steps, steps)
 
 
 @kernel
@@ -146,6 +163,7 @@ def run(
     memory: Memory | None,
     world: World,
     history: History,
+    optimal: Genomes,
     review_due: Indices,
     trials: int,
 ) -> None:
@@ -154,19 +172,19 @@ def run(
     They must not pass the end of the lesson. It stops early when a review is due.
     """
     width = show(memory, world.inputs, 0)[0].shape[1]
-    first = 2 * (history.trials[0] % LESSON)
-    for turn in range(first, first + 2 * trials):
-        explores = turn % 2 == 0
-        state = world.order[turn]
-        performance, error, uncovered = play(agent, memory, world, state, explores)
-        if explores:
-            continue
-        history.record(performance, error, uncovered)
-        if review_due[0]:
-            break
-        if history.trials[0] % history.span() == 0:
-            take_census(agent, history, width)
-    take_census(agent, history, width)
+    turn = 2 * (history.trials[0] % LESSON)
+    end = turn + 2 * trials
+    while True:  # Each round ends with a census, at the end of a point or of the run.
+        while turn < end:
+            play(agent, memory, world, history, turn)
+            turn += 1
+            if turn % 2 == 0 and review_due[0]:
+                end = turn
+            if turn % 2 == 0 and history.trials[0] % history.span() == 0:
+                break
+        take_census(agent, history, width, optimal)
+        if turn == end:
+            return
 
 
 @kernel
@@ -178,16 +196,21 @@ def follow(agent: Agent, memory: Memory, inputs: Bits, action: int) -> int:
 
 
 @kernel
-def rehearse(agent: Agent, memory: Memory, world: World, state: int) -> float:
-    """Play an episode greedily, learning nothing, and give its performance."""
-    steps, action, reward, is_over = 0, NOBODY, 0.0, False
-    while not is_over and steps < world.max_steps:
-        inputs, row = perceive(agent, memory, world.inputs, state, action)
-        agent.consult(inputs, row)
-        action = agent.prediction_array.best()
-        state, reward, is_over = world.step(state, action)
-        steps += 1
-    return world.performance(steps, reward)
+def rehearse(
+    agent: Agent, memory: Memory, world: World, first: int, stop: int
+) -> float:
+    """Play these turns greedily, learning nothing, and add up their performance."""
+    total = 0.0
+    for turn in range(first, stop):
+        state, steps, action, reward, is_over = world.start(turn), 0, NOBODY, 0.0, False
+        while not is_over and steps < world.max_steps:
+            inputs, row = enter(agent, memory, world, state, action)
+            agent.consult(inputs, row)
+            action = agent.prediction_array.best()
+            state, reward, is_over = world.step(state, action)
+            steps += 1
+        total += world.performance(steps, reward)
+    return total
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulenet.compiled.jit import compiled
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import LANES, WORDS, Words, lowest_bit, vectors
 from rulenet.conditions.base import NOBODY, Genomes, Rules
 from rulenet.core.roulette import Wheel
@@ -20,6 +20,15 @@ def slots_for(limit: int) -> int:
     return -(-(limit + NURSERY) // LANES) * LANES
 
 
+@inlined
+def _hash(genome: Genomes) -> int:
+    mixed = np.uint64(0)
+    for word in range(len(genome)):
+        mixed ^= np.uint64(genome[word])
+        mixed = np.multiply(mixed ^ mixed >> 29, np.uint64(0x9E3779B97F4A7C15))
+    return np.int64(mixed >> 24)  # type: ignore[return-value]
+
+
 @compiled
 class Twins(NamedTuple):
     """A hash table of the genomes, which links each rule to the next in its bucket."""
@@ -33,28 +42,25 @@ class Twins(NamedTuple):
         buckets = np.full(2 << (slots - 1).bit_length(), NOBODY)
         return cls(buckets, np.zeros(slots, np.int64), np.zeros(slots, np.int64))
 
-    def hash(self, genomes: Genomes, slot: int) -> None:
-        mixed = np.uint64(0)
-        for word in range(genomes.shape[1]):
-            mixed ^= np.uint64(genomes[slot, word])
-            mixed = np.multiply(mixed ^ mixed >> 29, np.uint64(0x9E3779B97F4A7C15))
-        self.hashes[slot] = mixed >> 24
-
     def bucket(self, slot: int) -> int:
         return int(self.hashes[slot] & len(self.buckets) - 1)
 
-    def find(self, genomes: Genomes, slot: int) -> int:
-        """Give the first listed rule that equals a hashed one, or NOBODY."""
-        other = self.buckets[self.bucket(slot)]
-        while other != NOBODY and other != slot:
-            if self.hashes[other] == self.hashes[slot]:
+    def find(self, genomes: Genomes, genome: Genomes, key: int) -> int:
+        """Give the first listed rule that equals a genome of hash `key`, or NOBODY."""
+        other = self.buckets[key & len(self.buckets) - 1]
+        while other != NOBODY:
+            if self.hashes[other] == key:
                 difference = 0
-                for word in range(genomes.shape[1]):
-                    difference |= genomes[slot, word] ^ genomes[other, word]
+                for word in range(len(genome)):
+                    difference |= genome[word] ^ genomes[other, word]
                 if not difference:
                     break
             other = self.links[other]
         return int(other)
+
+    def first_like(self, genomes: Genomes, slot: int) -> int:
+        """Give the first listed rule that equals a hashed one, or NOBODY."""
+        return self.find(genomes, genomes[slot], self.hashes[slot])
 
     def add(self, slot: int) -> None:
         self.links[slot] = self.buckets[self.bucket(slot)]
@@ -154,8 +160,11 @@ class Population(NamedTuple):
 
     def twin(self, child: int) -> int:
         """Hash a rule that is not enlisted, and find an equal one, or NOBODY."""
-        self.twins.hash(self.rules.genomes, child)
-        return self.twins.find(self.rules.genomes, child)
+        self.twins.hashes[child] = _hash(self.rules.genomes[child])
+        return self.twins.first_like(self.rules.genomes, child)
+
+    def holds(self, genome: Genomes) -> bool:
+        return self.twins.find(self.rules.genomes, genome, _hash(genome)) != NOBODY
 
     def grow(self, slot: int, copies: int) -> None:
         """Add copies to a rule."""
@@ -170,7 +179,9 @@ class Population(NamedTuple):
             self.counts[FULL_WORDS] = min(self.counts[FULL_WORDS], slot >> 6)
             self.deletion.set_units(slot, 0)
             self.twins.remove(slot)
-            self.counts[DISTINCT] -= self.twins.find(self.rules.genomes, slot) == NOBODY
+            self.counts[DISTINCT] -= (
+                self.twins.first_like(self.rules.genomes, slot) == NOBODY
+            )
             self.counts[MATCHED_ROW] = NOBODY
 
     def forget(self) -> None:
@@ -207,7 +218,7 @@ class Population(NamedTuple):
         for is_copy in range(2):
             for slot in range(self.extent()):
                 if self.numerosity[slot]:
-                    twin = self.twins.find(self.rules.genomes, slot)
+                    twin = self.twins.first_like(self.rules.genomes, slot)
                     if (twin != slot) == is_copy:
                         self.rules.enter(slot, twin if is_copy else NOBODY)
 

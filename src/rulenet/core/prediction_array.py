@@ -14,14 +14,18 @@ TIE = 1e-9  # Each later action must win by this much, so that rounding never de
 
 @compiled
 class PredictionArray(NamedTuple):
-    """A weighted mean of predictions for each action. No weight means no advocate."""
+    """A weighted mean of predictions for each action. No weight means no advocate.
+
+    An action that an environment's mask rules out is never chosen, drawn or counted.
+    """
 
     totals: NDArray[np.float64]
     weights: NDArray[np.float64]
+    allowed: NDArray[np.bool_]  # At least one action always is.
 
     @classmethod
     def empty(cls, actions: int) -> Self:
-        return cls(np.zeros(actions), np.zeros(actions))
+        return cls(np.zeros(actions), np.zeros(actions), np.ones(actions, np.bool_))
 
     def clear(self) -> None:
         for action in range(len(self.totals)):
@@ -37,30 +41,45 @@ class PredictionArray(NamedTuple):
 
     def best(self) -> int:
         """Give the advocated action of highest value: the first, in a tie."""
-        best, highest = 0, -np.inf
+        best, highest = -1, -np.inf
         for action in range(len(self.totals)):
             value = self.value(action) - TIE * action
-            if self.weights[action] and value > highest:
-                best, highest = action, value
+            if self.allowed[action]:
+                if self.weights[action] and value > highest:
+                    best, highest = action, value
+                best = action if best < 0 else best
         return best
 
     def highest(self) -> float:
         """Give the value of the best action, or 0 if none has an advocate."""
         return self.value(self.best())
 
-    def advocated(self) -> int:
+    def tally(self, is_advocated: bool) -> int:
+        """Count the actions that have advocates, or those that have none."""
         count = 0
-        for weight in self.weights:
-            count += weight > 0
+        for action in range(len(self.weights)):
+            count += self.allowed[action] & ((self.weights[action] > 0) == is_advocated)
         return count
+
+    def advocated(self) -> int:
+        return self.tally(True)
+
+    def offers(self, actions: int) -> bool:
+        """Say whether so many actions have advocates, or else all that are allowed."""
+        return not self.tally(False) or self.tally(True) >= actions
 
     def draw(self, is_advocated: bool, rng: Rng) -> int:
         """Draw an action that has advocates, or one that has none; or else any."""
-        actions = len(self.weights)
-        count = self.advocated() if is_advocated else actions - self.advocated()
-        skips = rng.below(count or actions)
-        for action in range(actions):
-            skips -= (self.weights[action] > 0) == is_advocated or not count
-            if skips < 0:
-                break
+        if not (count := self.tally(is_advocated)):
+            return self.draw_allowed(rng)
+        action, skips = -1, rng.below(count)
+        while skips >= 0:
+            action += 1
+            skips -= self.allowed[action] & ((self.weights[action] > 0) == is_advocated)
+        return action
+
+    def draw_allowed(self, rng: Rng) -> int:
+        action = rng.below(len(self.allowed))
+        while not self.allowed[action]:
+            action = rng.below(len(self.allowed))
         return action

@@ -1,6 +1,6 @@
 """The public face of every learner."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -10,23 +10,25 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.checks import Count, Parameters, Seed, Within, checked
+from rulenet.checks import Count, Parameters, Seed, Within, checked, checked_mask
 from rulenet.compaction.cut import cut_down
 from rulenet.compaction.situations import situations
 from rulenet.conditions.base import NOBODY
 from rulenet.conditions.custom import Condition
 from rulenet.core.population import slots_for
+from rulenet.learner import voting
 from rulenet.learner.engine import Engine
 from rulenet.learner.player import EXPLOIT, EXPLORE, Player, mean_return, play
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import MAX_RULES
+from rulenet.ruleset.model import Model
+from rulenet.ruleset.ruleset import RuleSet
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 from rulenet.storage import file
-from rulenet.storage.registry import Registered
-from rulenet.tasks.base import External, Indices, Task, as_task
-from rulenet.tasks.real import RealFunction
+from rulenet.tasks.base import External, Indices, Task
+from rulenet.tasks.catalogue import as_task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +44,7 @@ class NotLearnedError(ValueError, AttributeError):
     """Also an AttributeError, so that `hasattr(model, "history_")` answers."""
 
 
-class Learner(Parameters, Registered, ABC):
+class Learner(Parameters, Model):
     """A learning classifier system.
 
     A subclass lists its parameters as annotated fields, and writes `make_recipe`. All
@@ -56,6 +58,7 @@ class Learner(Parameters, Registered, ABC):
     _engine: Engine | None = field(default=None, init=False)
     _player: Player | None = field(default=None, init=False)  # For a user's own loop.
 
+    learns_from = "task"
     # These shape what is learned, and so cannot change once a model has rules.
     _fixed: ClassVar[tuple[str, ...]] = ("memory",)
 
@@ -108,24 +111,28 @@ class Learner(Parameters, Registered, ABC):
 
     def evaluate(self, task: "Task | Env[Any, Any]") -> float:
         """Measure greedy play on a task, changing nothing."""
-        task = self._view(task)
+        task = self._view(task).at(self.trials_)
         engine = self._engine or self._new_engine(task.schema)
         with engine.aside():
             if isinstance(task, External):
                 return mean_return(engine, task)  # type: ignore[arg-type]
             if engine.has_memory:
                 return engine.score_in_steps(task)
-        if isinstance(task, RealFunction):
+        if task.schema.is_function:
             unit = task.schema.unit
-            return task.error(lambda inputs: engine.decide(inputs, 1)[1][:, 0] * unit)
+            return task.score(lambda inputs: engine.decide(inputs, 1)[1][:, 0] * unit)
         return task.score(lambda inputs: engine.decide(inputs)[0])
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Any, *, action_mask: Any = None) -> Any:
         """Give the greedy action for an observation, or for each row of a 2-D array.
 
+        `action_mask` has a 1 for each action that is allowed, as Gymnasium gives it.
         With memory each call is one step of an episode, until `reset`.
         """
         engine = self.engine_
+        if action_mask is not None:
+            with engine.masked(self._mask(action_mask)):
+                return self.act(observation)
         schema = engine.state.schema
         if engine.has_memory:
             return schema.actions[self._step(observation)]
@@ -164,10 +171,13 @@ class Learner(Parameters, Registered, ABC):
             self._begin(self._suited(schema))
         return self
 
-    def choose(self, observation: Any, *, explore: bool = True) -> Any:
+    def choose(
+        self, observation: Any, *, explore: bool = True, action_mask: Any = None
+    ) -> Any:
         """Choose an action in order to learn from it: `reward` must come next.
 
-        With `explore=False` it is the best that the model knows.
+        With `explore=False` it is the best that the model knows. `action_mask` is as
+        in `act`: give it to `reward` too, which looks ahead.
         """
         if self._engine is None:
             raise RuntimeError("call declare(observations, actions) before choose")
@@ -178,7 +188,7 @@ class Learner(Parameters, Registered, ABC):
                 "call reward for the last action before you choose another, "
                 "or reset to give up the episode"
             )
-        player.mode = mode
+        player.mode, player.allowed = mode, self._mask(action_mask)
         action = (player.choose if player.is_under_way else player.begin)(observation)
         return player.schema.actions[action]
 
@@ -189,6 +199,7 @@ class Learner(Parameters, Registered, ABC):
         *,
         terminated: bool = False,
         truncated: bool = False,
+        action_mask: Any = None,
     ) -> None:
         """Give the reward for the chosen action, and the observation that it led to.
 
@@ -207,6 +218,7 @@ class Learner(Parameters, Registered, ABC):
                 f"{type(self).__name__} learns what each action leads to: give reward "
                 "the next observation, even with terminated=True"
             )
+        player.allowed = self._mask(action_mask, is_last)
         player.proceed(reward, observation, is_over, is_last, False)
         if is_last:
             player.record()
@@ -216,6 +228,10 @@ class Learner(Parameters, Registered, ABC):
         if self._player and self._player.waits:
             self._player.pause()
         self._leave_episode()
+
+    @property
+    def has_learned(self) -> bool:
+        return self._engine is not None
 
     @property
     def engine_(self) -> Engine:
@@ -260,6 +276,13 @@ class Learner(Parameters, Registered, ABC):
         engine = self.engine_
         return engine.rulebook().table(engine.recipe.conditions, engine.state, text)
 
+    def rule_set(self) -> RuleSet:
+        """Give the greedy policy as plain data, which can be exported."""
+        recipe, state = self.engine_.recipe, self.engine_.state
+        if recipe.votes is None:
+            raise ValueError(f"the recipe of {type(self).__name__} has no `votes`")
+        return voting.rule_set(recipe.conditions, state, recipe.votes(state))
+
     def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
         """Replace the population with a table like `rules()`.
 
@@ -294,7 +317,10 @@ class Learner(Parameters, Registered, ABC):
         """
         if len(self.schema_.actions) == 1 or self.engine_.recipe.memory:
             raise ValueError("cut needs a choice of actions, and no memory_nodes")
-        task, model = None if task is None else self._view(task), deepcopy(self)
+        task, model = (
+            None if task is None else self._view(task).at(self.trials_),
+            deepcopy(self),
+        )
         if not len(model.engine_.state.slots):
             return model
         cut_down(model, situations(model, task), task)
@@ -346,7 +372,7 @@ class Learner(Parameters, Registered, ABC):
         header = {"model": self.saved_name, "parameters": parameters}
         if self._engine is None:
             return file.Contents(header, {})
-        state = self._engine.state
+        state = self._player.settled_state() if self._player else self._engine.state
         learned = {"schema": state.schema.to_json(), "population_size": state.limit}
         return file.Contents(
             header | learned,
@@ -369,11 +395,10 @@ class Learner(Parameters, Registered, ABC):
                 )
             engine = model._new_engine(schema, limit)
             engine.state.fill(arrays, engine.recipe.conditions)
+            if engine.recipe.check:
+                engine.recipe.check(engine.state)
             model._engine = engine
         return model
-
-    def __str__(self) -> str:
-        return self.describe() if self._engine else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_contents, (self.to_contents(),)
@@ -436,6 +461,9 @@ class Learner(Parameters, Registered, ABC):
         if task is not None and task is self._engine.task:
             return task
         return as_task(task).seen_through(self.schema_.present)
+
+    def _mask(self, mask: Any, has_ended: bool = False) -> NDArray[np.bool_] | None:
+        return checked_mask(mask, len(self.schema_.actions), has_ended)
 
     def _leave_episode(self) -> None:
         if self._player and self._player.is_under_way:

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.binding import bound
 from rulenet.compiled.pinning import pinned
-from rulenet.conditions.base import NOBODY
+from rulenet.conditions.base import NOBODY, Genomes
+from rulenet.conditions.ternary import Ternary
 from rulenet.core import loop
 from rulenet.core.population import Population
 from rulenet.learner.recipe import Recipe
@@ -52,7 +53,11 @@ class Engine:
         self.running: loop.Agent | None = None  # The agent, if it has been built.
         self.task: Task | None = None  # The last that was adopted.
         self.lesson: tuple[int, World] | None = None  # Its number, and its world.
+        self.optimal = np.empty(
+            (0, recipe.conditions.words), np.int64
+        )  # [O], if known.
         self._recipe: Recipe | None = recipe
+        self._stage: Task | None = None  # The task as it stood in the last lesson.
         self._burst = 1  # Trials to a call of compiled code.
         # The trials so far at the last `step`, and its action. A trial ends an episode.
         self._acted = 0, NOBODY
@@ -115,21 +120,34 @@ class Engine:
         self.adopt(task)
         while state.trials < until:
             before = state.trials
-            agent, (number, done) = self.agent, divmod(before, LESSON)
-            last = self.lesson
-            if last is None or last[0] != number:
-                world = task.lesson(state.lesson_generator(number))
-                if last is None or world.inputs is not last[1].inputs:
-                    agent.population.forget()
-                self.lesson = last = number, world
+            number, done = divmod(before, LESSON)
+            world = self._lesson(task, number)
+            arguments = world, state.history, self.optimal, state.review_due
             trials = min(until - before, LESSON - done, self._burst)
-            began = perf_counter()
-            arguments = self.memory, last[1], state.history, state.review_due
-            loop.run(agent, *arguments, trials)
+            agent, began = self.agent, perf_counter()
+            loop.run(agent, self.memory, *arguments, trials)
             pace = (state.trials - before) / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
             if self.review():
-                loop.run(self.agent, self.memory, *arguments[1:], 0)  # A new census.
+                loop.run(self.agent, self.memory, *arguments, 0)  # A new census.
+
+    def _lesson(self, task: Task, number: int) -> World:
+        if (last := self.lesson) is not None and last[0] == number:
+            return last[1]
+        if (stage := task.at(number * LESSON)) is not self._stage:
+            self._stage, self.optimal = stage, self._optimal_genomes(stage)
+        world = stage.lesson(self.state.lesson_generator(number))
+        if last is None or world.inputs is not last[1].inputs:
+            self.agent.population.forget()
+        self.lesson = number, world
+        return world
+
+    def _optimal_genomes(self, task: Task) -> Genomes:
+        """Only ternary rules that advocate an action can be those of [O]."""
+        conditions = self.recipe.conditions
+        is_classic = isinstance(conditions, Ternary) and not self.recipe.advocacy
+        rules = task.optimal_rules() if is_classic and not self.has_memory else None
+        return cast(Ternary, conditions).pack(*rules) if rules else self.optimal[:0]
 
     def review(self) -> bool:
         """Hold the recipe's review, if the agent has asked for one. Say if it had."""
@@ -151,6 +169,16 @@ class Engine:
             for rows in _batches(count):
                 loop.decide(agent, inputs[rows], actions[rows], values[rows])
         return actions, values
+
+    @contextmanager
+    def masked(self, allowed: NDArray[np.bool_] | None) -> Iterator[None]:
+        """For a while, rule out the actions that are not `allowed`."""
+        flags = self.agent.prediction_array.allowed
+        flags[:] = True if allowed is None else allowed
+        try:
+            yield
+        finally:
+            flags[:] = True
 
     def poll(self, inputs: Bits) -> Indices:
         """Give, for each row and each rule of the rulebook, its action or NOBODY."""
@@ -215,9 +243,14 @@ class Engine:
 
     def score_in_steps(self, task: Task) -> float:
         """Play greedily from each start of a compiled world, and give the mean."""
-        arguments = self.agent, self.memory, (exam := task.exam())
-        play = bound(loop.rehearse, *arguments, 0)
-        return float(np.mean([play(*arguments, s) for s in exam.order.tolist()]))
+        agent, exam = self.agent, task.exam()
+        turns = len(exam.order)
+        totals = (
+            loop.rehearse(agent, self.memory, exam, first, min(first + 64, turns))
+            for first in range(0, turns, 64)  # Ctrl-C is heard in between.
+        )
+        agent.population.forget()
+        return sum(totals) / turns
 
     @contextmanager
     def aside(self) -> Iterator[None]:

@@ -1,19 +1,22 @@
 """Stepping an agent from Python: for an environment, or for a user's own loop."""
 
 from collections import deque
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.compiled.binding import bound
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import LANES
-from rulenet.conditions.base import NOBODY
+from rulenet.conditions.base import NOBODY, Genomes
 from rulenet.core import loop
 from rulenet.core.history import History
 from rulenet.core.population import MATCHED
 from rulenet.learner.engine import Engine
+from rulenet.learner.state import State
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import MAX_REWARD, as_reward
 from rulenet.tasks.base import FEW_INPUTS
@@ -71,14 +74,14 @@ def turn(
 
 @kernel
 def record(
-    history: History, performance: float, error: float, uncovered: float
+    history: History, performance: float, error: float, uncovered: float, steps: int
 ) -> None:
-    history.record(performance, error, uncovered)
+    history.record(performance, error, uncovered, steps)
 
 
 @kernel
-def census(agent: loop.Agent, history: History, width: int) -> None:
-    loop.take_census(agent, history, width)
+def census(agent: loop.Agent, history: History, width: int, optimal: Genomes) -> None:
+    loop.take_census(agent, history, width, optimal)
 
 
 def play(engine: Engine, task: "Environment", until: int) -> None:
@@ -87,15 +90,18 @@ def play(engine: Engine, task: "Environment", until: int) -> None:
     An episode's seed depends on its number alone, so learning can resume anywhere.
     """
     player, state = Player(engine), engine.state
-    first_seed = int(state.arrays["lesson_seed"][0])
+    first_seed, episodes, cuts = int(state.arrays["lesson_seed"][0]), 0, 0
     try:
         while (trials := state.trials) < until:
             for player.mode in EXPLORE, EXPLOIT:
-                task.play(player, (first_seed + 2 * trials + player.mode) % 2**32)
+                seed = (first_seed + 2 * trials + player.mode) % 2**32
+                episodes, cuts = episodes + 1, cuts + task.play(player, seed)[1]
             player.record()
     except BaseException:
         engine.restart()  # The agent is amid an episode that will never end.
         raise
+    if 10 * cuts > episodes:  # A few early ones cost nothing, as they look ahead too.
+        task.warn_of_cuts("episodes of learning")
 
 
 def mean_return(engine: Engine, task: "Environment") -> float:
@@ -121,11 +127,13 @@ class Player:
         self.buffer, self.size = self.inputs.data.cast("B"), self.inputs[0].nbytes
         self.rows: dict[bytes, int] = {}
         self.codes, self.last_row, self.is_new = [b""] * LANES, 0, False
-        self.tally = np.zeros(3)
+        self.tally, self.optimal = np.zeros(3), engine.optimal[:0]
         self.seen: deque[bytes] = deque(maxlen=FEW_INPUTS)
         self.agent: loop.Agent | None = None
         self.row, self.action, self.steps, self.total = NOBODY, NOBODY, 0, 0.0
         self.is_under_way = False  # Whether an episode has begun and not ended.
+        self.allowed: NDArray[np.bool_] | None = None  # At the latest observation.
+        self.review_due = self.state.review_due.data  # A memoryview is read faster.
 
     def begin(self, observation: Any) -> int:
         """Begin an episode. This is the one place where that happens."""
@@ -159,6 +167,8 @@ class Player:
         self.steps += 1
         self.total += reward
         self.is_under_way = not is_last
+        if self.review_due[0] and not is_last and self.mode != GREEDY:
+            self.engine.review()
         return action
 
     @property
@@ -173,13 +183,24 @@ class Player:
         self._turn(0.0, self.row, False, False, True)
         self._turn(0.0, self.row, False, False, False)
 
+    def settled_state(self) -> State:
+        """Give the state as `pause` would leave it, but leave the episode as it is."""
+        if not self.waits:
+            return self.state
+        twin = copy(self)
+        twin.engine, twin.tally = copy(self.engine), self.tally.copy()
+        twin.state = twin.engine.state = deepcopy(self.state)
+        twin.engine.restart()
+        twin.pause()
+        return twin.state
+
     def record(self) -> None:
         """Count the episode as a trial, and keep a few of its observations."""
         state, seen, trials = self.state, self.seen, self.state.trials
         _, error, uncovered = (self.tally / self.steps).tolist()
-        self._record(state.history, self.total, error, uncovered)
+        self._record(state.history, self.total, error, uncovered, self.steps)
         self.engine.review()
-        self._census(self.engine.agent, state.history, state.schema.width)
+        self._census(self.engine.agent, state.history, state.schema.width, self.optimal)
         shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
         kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
         rows = np.frombuffer(kept, self.schema.dtype).reshape(KEPT, -1)
@@ -211,6 +232,8 @@ class Player:
     ) -> int:
         if self.agent is not self.engine.running or self.agent is None:
             self._bind()
+        if is_masked := self.allowed is not None:
+            self._flags[:] = self.allowed
         self.action = self._kernel(
             self.agent,
             self.engine.memory,
@@ -227,6 +250,8 @@ class Player:
             is_last,
             chooses,
         )
+        if is_masked:
+            self._flags[:] = True
         self.row, self.is_new = after, False
         return self.action
 
@@ -237,11 +262,11 @@ class Player:
         engine.lesson = None  # Its inputs are no longer those that rules know.
         step = 0, False, 0, 0, 0.0, 0, 0, *flags
         self._kernel = bound(turn, agent, engine.memory, self.inputs, self.tally, *step)
-        self._record = bound(record, history, 0.0, 0.0, 0.0)
-        self._census = bound(census, agent, history, 0)
+        self._record = bound(record, history, 0.0, 0.0, 0.0, 0)
+        self._census = bound(census, agent, history, 0, self.optimal)
         if self.agent is not None and self.is_under_way and engine.recipe.hand_over:
             engine.recipe.hand_over(self.agent, agent)
-        self.agent = agent
+        self.agent, self._flags = agent, agent.prediction_array.allowed
 
     def _take_as_unit(self, reward: float) -> None:
         """Nothing that was learned from rewards of 0 depends on their unit."""

@@ -10,6 +10,7 @@ from rulenet.core.loop import Agent, Memory
 from rulenet.core.population import Population
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import Saved, State, Statistic
+from rulenet.learner.voting import Votes
 from rulenet.tasks.base import Indices
 
 Settings = (
@@ -26,15 +27,17 @@ class Recipe:
         conditions: The kind of rule.
         statistics: What is learned about each rule: the columns of `rules()`.
         agent: Puts the compiled parts together, around the arrays of a state.
+        votes: Says how rules vote, for `rule_set`.
         saved: The other arrays that the parts learn, as each declares them.
+        check: Refuses a file whose arrays are each sound, but do not fit together.
         idle: The settings that play no part, and so are left out of `recipe_`.
         census: The columns of `history_` that the agent's `census` writes.
         shares_slots: Whether the copies of a rule make one macroclassifier.
         anticipates: Whether it must be told what an episode's last action led to.
         memory: Makes a memory of the system's own, in place of the `memory` window.
-        review: Runs in Python, after a trial in which the agent has set
-            `state.review_due[0]`. It returns True if it has replaced rules, and the
-            agent is then built again. Its random numbers must come from the state.
+        review: Runs in Python, once the agent has set `state.review_due[0]`: after
+            that trial or, in an environment, that step. It returns True if the agent
+            must be built again. Its random numbers must come from the state.
         hand_over: Gives a new agent what an old one has yet to learn from, when the
             parameters change amid an episode.
         waits: Says whether an agent has steps that it has yet to learn from.
@@ -47,7 +50,9 @@ class Recipe:
     conditions: Representation
     statistics: dict[str, Statistic]
     agent: Callable[[Population, State], Agent]
+    votes: Callable[[State], Votes] | None = None
     saved: dict[str, Saved] = field(default_factory=dict)
+    check: Callable[[State], None] | None = None
     idle: Collection[str] = ()
     census: tuple[str, ...] = ()
     shares_slots: bool = True

@@ -54,6 +54,7 @@ class Saved(NamedTuple):
             is `per_rule`, it is given the entries of living rules only.
         used: Counts, from a state's arrays, the leading rows that are in use. A file
             holds only those.
+        any_length: Whether its first axis has any length. A review may then replace it.
         holds_observations: Whether it tells of a user's data. A model can be saved
             without such arrays, which then start afresh, all together.
     """
@@ -65,6 +66,7 @@ class Saved(NamedTuple):
     reset_to: ArrayLike | None = None
     is_sound: Callable[[NDArray[Any]], Any] | None = None
     used: Callable[[Arrays], int] | None = None
+    any_length: bool = False
     holds_observations: bool = False
 
     def blank(self, slots: int) -> NDArray[Any]:
@@ -176,7 +178,11 @@ class State:
         names = [name for name in self.arrays if name not in absent]
         for name in names:
             array, values = self.arrays[name], given[name]
-            if name in self.saved and self.saved[name].used:
+            kind = self.saved.get(name, Saved())
+            if kind.any_length:
+                shape = len(values), *array.shape[1:]
+                array = self.arrays[name] = np.empty(shape, array.dtype)
+            elif kind.used:
                 array = array[: len(values)]
             if (values.shape, values.dtype) != (array.shape, array.dtype):
                 raise ValueError(f"its {name} array has the wrong shape or type")

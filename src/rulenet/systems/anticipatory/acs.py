@@ -61,23 +61,39 @@ class ACSAgent(NamedTuple):
 
     def choose(self, inputs: Bits, row: int, explores: bool) -> int:
         model, population = self.model, self.population
-        if not population.match(inputs, row):
+        population.match(inputs, row)
+        if not self.has_candidates():
             self.populate()
         model.consult(inputs, row)
         member = NOBODY
         if not explores or model.rng.uniform() >= model.settings.explore_rate:
             spins = explores and self.settings.spins_roulette
             member = self.draw_by_bid() if spins else self.highest_bidder()
-        if member == NOBODY:
+        while member == NOBODY or (
+            not self.is_allowed(member) and self.has_candidates()
+        ):
             member = model.rng.below(population.counts[MATCHED])
         self.chain[ACTING] = population.match_set[member]
         return int(population.advocated[member])
+
+    def is_allowed(self, member: int) -> bool:
+        return bool(self.prediction_array.allowed[self.population.advocated[member]])
+
+    def has_candidates(self) -> bool:
+        member, size = 0, self.population.counts[MATCHED]
+        while member < size and not self.is_allowed(member):
+            member += 1
+        return member < size
+
+    def can_bid(self, member: int) -> bool:
+        rule = self.population.match_set[member]
+        return self.is_allowed(member) and self.model.can_bid(rule)
 
     def highest_bidder(self) -> int:
         best, highest = NOBODY, -np.inf
         for member in range(self.population.counts[MATCHED]):
             rule = self.population.match_set[member]
-            if self.model.can_bid(rule) and self.model.bid(rule) > highest:
+            if self.can_bid(member) and self.model.bid(rule) > highest:
                 best, highest = member, self.model.bid(rule)
         return best
 
@@ -85,7 +101,7 @@ class ACSAgent(NamedTuple):
         sums, total = self.bid_sums[: self.population.counts[MATCHED]], 0.0
         for member in range(len(sums)):
             rule = self.population.match_set[member]
-            total += max(self.model.bid(rule), 0.0) * self.model.can_bid(rule)
+            total += max(self.model.bid(rule), 0.0) * self.can_bid(member)
             sums[member] = total
         return spin(sums, self.model.rng)
 

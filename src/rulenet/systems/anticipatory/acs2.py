@@ -75,34 +75,23 @@ class ACS2Agent(NamedTuple):
         if is_random and rng.uniform() < self.settings.exploration_bias:
             return self.least_known(rng.below(2) == 0)
         if is_random or not self.prediction_array.advocated():
-            return rng.below(len(self.prediction_array.weights))
+            return self.prediction_array.draw_allowed(rng)
         return self.prediction_array.best()
 
     def least_known(self, by_delay: bool) -> int:
         """Give the action unused for longest, or else that of lowest mean quality."""
-        population, model, prediction_array = (
-            self.population,
-            self.model,
-            self.prediction_array,
-        )
-        prediction_array.clear()
+        population, model, scores = self.population, self.model, self.prediction_array
+        scores.clear()
         for member in range(population.counts[MATCHED]):
             rule, action = population.match_set[member], population.advocated[member]
             if by_delay:
                 model.offer(action, self.estimates.last_used[rule])
             else:
-                prediction_array.vote(
-                    action, model.quality[rule], population.numerosity[rule]
-                )
-        least = 0
-        for action in range(
-            len(prediction_array.weights)
-        ):  # One without rules is worth 0.
-            least = (
-                action
-                if prediction_array.value(action) < prediction_array.value(least)
-                else least
-            )
+                scores.vote(action, model.quality[rule], population.numerosity[rule])
+        least, lowest = NOBODY, np.inf
+        for action in range(len(scores.weights)):  # One without rules scores 0.
+            if scores.allowed[action] and scores.value(action) < lowest:
+                least, lowest = action, scores.value(action)
         return least
 
     @apart

@@ -16,6 +16,7 @@ from rulenet.learner.base import Learner
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import Saved, State, Statistic
+from rulenet.learner.voting import Votes
 from rulenet.schema.schema import Schema
 from rulenet.systems.anticipatory.marks import Marks
 from rulenet.systems.anticipatory.model import (
@@ -61,18 +62,22 @@ class ACSFamily(Learner):
         """
         if not isinstance(maze, Maze):
             raise TypeError(f"knowledge is measured on a Maze, not on {maze!r}")
+        if maze.noise_bits:
+            raise ValueError(
+                "knowledge needs a maze without noise_bits, which no rule foresees"
+            )
         axis = 0 if checked("per_action", per_action, bool) else None
         self._view(maze)
         book, representation = self.engine_.rulebook(), Anticipations(self.schema_)
         is_reliable = book.statistics["quality"] > self.reliability_threshold
         effects = representation.effects(book.genomes)
-        world = maze.lesson(np.random.default_rng(0))
-        moves = world.moves != np.arange(len(world.moves))[:, None]
+        layout = maze.layout
+        moves = layout.moves != np.arange(len(layout.moves))[:, None]
         known = np.zeros_like(moves)
         for cell, before in enumerate(maze.observations):
             actions = self.match(before)
             rules = np.flatnonzero(is_reliable & (actions >= 0))
-            after = world.inputs[world.moves[cell, actions[rules]]]
+            after = layout.views[layout.moves[cell, actions[rules]]]
             is_right = effects[rules] == representation.effects_between(before, after)
             known[cell, actions[rules[is_right.all(axis=1)]]] = True
         with np.errstate(invalid="ignore"):
@@ -112,11 +117,23 @@ def anticipatory_recipe(
             "error": Statistic(0, is_payoff=True),
         },
         agent=partial(agent, settings),
+        votes=partial(_votes, settings),
         saved={"marks": marks},
         census=("reliable", "quality"),
         anticipates=True,
         complete=_check_qualities,
     )
+
+
+def _votes(settings: Settings, state: State) -> Votes:
+    """Give each rule's bid, as `WorldModel.bid` does."""
+    arrays, prediction = state.arrays, state.arrays["prediction"]
+    doubt = np.minimum(settings.caution * arrays["error"], 0.99 * abs(prediction))
+    bids = arrays["quality"] * (prediction - doubt)
+    if settings.requires_change:
+        rules = Anticipations(state.schema).compile(arrays["genomes"])
+        bids[[s for s in state.slots.tolist() if not rules.expects_change(s)]] = np.nan
+    return Votes("max", bids)
 
 
 def _check_qualities(book: Rulebook) -> None:

@@ -208,13 +208,14 @@ def _agent(given: Settings, population: Population, state: State) -> CLCSAgent:
         given.ga_threshold,
         genetic.Variation.of("one_point", given.crossover_rate, given.mutation_rate),
     )
+    values, bids = map(PredictionArray.empty, [len(state.schema.actions)] * 2)
     return CLCSAgent(
         population,
         arrays["strength"],
         Controller.around(given, state),
         settings,
-        PredictionArray.empty(len(state.schema.actions)),
-        PredictionArray.empty(len(state.schema.actions)),
+        values,
+        bids._replace(allowed=values.allowed),
         Rng(arrays["rng"]),
         arrays["clock"],
         np.zeros(slots, np.int64),

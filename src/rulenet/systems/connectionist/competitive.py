@@ -23,6 +23,7 @@ from rulenet.systems.connectionist.control import (
     Controlled,
     Controller,
     controlled_recipe,
+    votes,
 )
 from rulenet.systems.connectionist.output import Penalty, complete_weights
 from rulenet.systems.connectionist.view import Network
@@ -103,7 +104,9 @@ class CompetitiveNetwork(Controlled):
         if settings.population_size < size:
             raise ValueError(f"population_size must be at least {size:,} for this task")
         recipe = controlled_recipe(settings, Ternary(schema, 0.0, 0.0), _agent)
-        return replace(recipe, complete=partial(_complete, schema))
+        return replace(
+            recipe, votes=partial(votes, "bipolar"), complete=partial(_complete, schema)
+        )
 
 
 def _terminals(schema: Schema) -> Genomes:

@@ -17,6 +17,7 @@ from rulenet.learner.base import Learner
 from rulenet.learner.engine import copy_over
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import State
+from rulenet.learner.voting import Votes
 from rulenet.schema.schema import PAYOFF
 from rulenet.systems.connectionist.output import (
     DELTA,
@@ -63,7 +64,7 @@ class Controller(NamedTuple):
 
     def pick(self, prediction_array: PredictionArray, explores: bool, rng: Rng) -> int:
         if explores and rng.uniform() < self.explore_rate:
-            return rng.below(len(prediction_array.totals))
+            return prediction_array.draw_allowed(rng)
         return prediction_array.best()
 
     def payoff(self, step: Step, next_values: PredictionArray) -> float:
@@ -115,12 +116,17 @@ def controlled_recipe(
         conditions=conditions,
         statistics={"weight": WEIGHT},
         agent=partial(agent, settings),
+        votes=partial(votes, "mean"),
         saved=PACE,
         census=("output_rate",),
         hand_over=_hand_over,
         complete=complete_weights,
         advocacy=strongest_actions,
     )
+
+
+def votes(combine: Any, state: State) -> Votes:
+    return Votes(combine, PAYOFF * on_grid(state.arrays["weight"]))
 
 
 def _hand_over(old: Any, new: Any) -> None:

@@ -27,7 +27,7 @@ from rulenet.systems.connectionist.output import (
 )
 from rulenet.systems.connectionist.view import Network, hidden_layer
 from rulenet.systems.xcs.agent import Advocates, Layer
-from rulenet.systems.xcs.learner import XCSFamily, ternary, xcs_recipe
+from rulenet.systems.xcs.learner import XCSFamily, ternary, votes, xcs_recipe
 
 DELTA_STATISTICS = {
     "weight": WEIGHT._replace(is_payoff=True),
@@ -84,6 +84,7 @@ class CXCS(OutputParameters, XCSFamily):
             return replace(
                 recipe,
                 statistics=recipe.statistics | DELTA_STATISTICS,
+                votes=partial(votes, "weight"),
                 idle=OutputParameters._kinds(),
                 complete=_complete_values,
             )

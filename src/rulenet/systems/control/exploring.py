@@ -41,13 +41,12 @@ class Explorer(NamedTuple):
             habit[TAIL], habit[LEFT] = HOLDING_TAIL * (spread > 0) * rng.below(2), 0
         habit[STEPS] += 1
         habit[LEFT] -= 1
-        if habit[LEFT] >= 1:
+        if habit[LEFT] >= 1 and prediction_array.allowed[int(habit[HELD])]:
             habit[SHARE] = HELD_SHARE
             return int(habit[HELD])
         action, chance = prediction_array.draw(True, rng), habit[CHANCE]
-        if prediction_array.value(action) >= prediction_array.value(
-            best
-        ):  # Chance breaks a tie.
+        # Chance breaks a tie.
+        if prediction_array.value(action) >= prediction_array.value(best):
             best = action
         if rng.uniform() >= chance:
             action = best

@@ -120,13 +120,14 @@ class Pilot(NamedTuple):
         actions = len(prediction_array.weights)
         is_thin = counts[MATCHED] < settings.overlap * actions
         is_thin &= counts[COPIES] + actions <= self.population.limit
-        if not is_thin and prediction_array.advocated() >= settings.cover_actions:
+        if not is_thin and prediction_array.offers(settings.cover_actions):
             return False
         # The same random numbers give all actions the same condition, so that they err
         # alike and can be compared.
         self.bookmark.follow(self.rng)
         for action in range(actions):
-            if is_thin or not prediction_array.weights[action]:
+            is_lacking = not prediction_array.weights[action]
+            if is_thin or (is_lacking and prediction_array.allowed[action]):
                 prediction = settings.initial_prediction
                 if prediction_array.weights[action]:
                     prediction = prediction_array.value(action)

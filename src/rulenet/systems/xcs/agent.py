@@ -161,7 +161,7 @@ class XCSAgent(NamedTuple):
         needed = settings.cover_actions * (explores or settings.learns_on_exploit)
         for attempt in range(needed + 1):  # Bounded, as deletion may undo covering.
             self.consult(inputs, row)
-            if attempt == needed or prediction_array.advocated() >= needed:
+            if attempt == needed or prediction_array.offers(needed):
                 break
             action = prediction_array.draw(False, self.rng)
             self.cover(inputs[row], action, settings.initial_prediction)

@@ -21,10 +21,11 @@ from rulenet.conditions.network.representation import (
 from rulenet.conditions.ternary import Ternary, TernaryRules
 from rulenet.core.genetic import Crossover, Variation
 from rulenet.core.population import Population
-from rulenet.core.prediction_array import PredictionArray
+from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.learner.base import Learner
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import MAX_PRODUCT, Saved, State, Statistic
+from rulenet.learner.voting import Votes
 from rulenet.schema.schema import MAX_ACTIONS, PAYOFF, Schema
 from rulenet.systems.control.predicting import (
     Advantage,
@@ -191,9 +192,14 @@ def xcs_recipe(
             "niche_size": Statistic(1),
         },
         agent=partial(_agent, settings, layer),
+        votes=partial(votes, "prediction"),
         saved={"fitness_ceiling": Saved((1,))},
         census=("rule_error", "copies"),
     )
+
+
+def votes(values: str, state: State) -> Votes:
+    return Votes("mean", state.arrays[values], state.arrays["fitness"] + TINY)
 
 
 def _agent(

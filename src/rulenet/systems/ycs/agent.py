@@ -136,9 +136,7 @@ class YCSAgent(NamedTuple):
             for member in range(population.match(inputs, row)):
                 prediction_array.weights[population.advocated[member]] = 1.0
             is_owed = attempt == 0 and self.is_filling()
-            if not is_owed and (
-                attempt > needed or prediction_array.advocated() >= needed
-            ):
+            if not is_owed and (attempt > needed or prediction_array.offers(needed)):
                 break
             action = prediction_array.draw(False, self.rng)
             self.cover(inputs[row], action, self.settings.initial_prediction)

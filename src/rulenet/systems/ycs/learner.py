@@ -17,10 +17,11 @@ from rulenet.conditions.ternary import Ternary
 from rulenet.core import genetic
 from rulenet.core.loop import Memory
 from rulenet.core.population import Population
-from rulenet.core.prediction_array import PredictionArray
+from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.learner.base import Learner
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import State, Statistic
+from rulenet.learner.voting import Votes
 from rulenet.schema.schema import MAX_ACTIONS, Schema
 from rulenet.systems.control.predicting import (
     Control,
@@ -99,10 +100,19 @@ class YCSFamily(ControlParameters, Learner):
                 "niche_size": Statistic(first),
             },
             agent=partial(self._agent, settings, control),
+            votes=self._votes,
             census=("rule_error", "niche_size"),
             shares_slots=False,  # Each copy has estimates of its own.
         )
         return control.added_to(recipe, None)
+
+    def _votes(self, state: State) -> Votes:
+        prediction, error = state.arrays["prediction"], state.arrays["error"]
+        if self.vote == "mean":
+            return Votes("mean", prediction)
+        with np.errstate(over="ignore"):
+            fitness = 1 / (error**self.fitness_exponent + 1)  # (4)
+        return Votes("mean", prediction, fitness + TINY)
 
     def _agent(
         self, given: Settings, control: Control, population: Population, state: State

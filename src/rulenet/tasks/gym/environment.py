@@ -10,8 +10,9 @@ from typing import Any, Protocol, Self
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
-from rulenet.checks import checked
+from rulenet.checks import checked, checked_mask
 from rulenet.schema.parts import flatten
 from rulenet.schema.quantities import check_numbers
 from rulenet.schema.schema import Schema, Steps, as_reward
@@ -26,6 +27,8 @@ SURVEY = 2000  # Steps of random play, which show the range of real observations
 
 class Actor(Protocol):
     """What plays an episode. It gives the number of an action, not its value."""
+
+    allowed: NDArray[np.bool_] | None  # Set from `info["action_mask"]`, if any.
 
     def begin(self, observation: Any) -> int:
         """Choose the first action of an episode."""
@@ -95,10 +98,12 @@ class Environment(External):
             raise TypeError(
                 f"{self!r}.reset must return (observation, info), not {start!r:.80}"
             )
+        actor.allowed = self._mask(start[1], False)
         action, total = actor.begin(start[0]), 0.0
         for left in reversed(range(self.max_steps)):
-            seen, reward, is_over, is_truncated, _ = step(actions[action])
+            seen, reward, is_over, is_truncated, info = step(actions[action])
             has_ended = bool(is_over or is_truncated)
+            actor.allowed = self._mask(info, has_ended) if info else None
             action = proceed(reward, seen, bool(is_over), has_ended or not left)
             total += float(reward)
             if has_ended:
@@ -110,13 +115,22 @@ class Environment(External):
         returns, cuts = zip(
             *(self.play(actor, seed) for seed in range(EPISODES)), strict=True
         )
-        if any(cuts) and not self._limit:
-            warnings.warn(
-                f"{self!r} has no time limit, so {sum(cuts)} of {EPISODES} episodes "
-                f"were cut at {MAX_STEPS:,} steps: see Environment's max_steps",
-                stacklevel=4,
-            )
+        if any(cuts):
+            self.warn_of_cuts(f"{sum(cuts)} of {EPISODES} episodes")
         return math.fsum(returns) / EPISODES
+
+    def warn_of_cuts(self, episodes: str) -> None:
+        """Say that episodes were cut short, unless a user's own limit did it."""
+        if not self._limit:
+            warnings.warn(
+                f"{self!r} has no time limit, so {episodes} were cut at "
+                f"{MAX_STEPS:,} steps: see Environment's max_steps",
+                stacklevel=5,
+            )
+
+    def _mask(self, info: Any, has_ended: bool) -> NDArray[np.bool_] | None:
+        mask = info.get("action_mask") if isinstance(info, dict) else None
+        return checked_mask(mask, len(self.spaces.actions), has_ended)
 
     def score(self, policy: Policy) -> float:
         return self.mean_return(_Reflex(self.schema, policy))
@@ -142,6 +156,8 @@ class Environment(External):
 
 
 class _Reflex:
+    allowed: NDArray[np.bool_] | None = None
+
     def __init__(self, schema: Schema, policy: Policy) -> None:
         self.schema, self.policy = schema, policy
 
@@ -159,6 +175,7 @@ class _Wanderer:
         self.spaces, self.habits = spaces, habits
         self.generator = np.random.default_rng(0)
         self.seen: list[list[float]] | None = None
+        self.allowed: NDArray[np.bool_] | None = None
 
     def begin(self, observation: Any) -> int:
         self.habit = 0.0
@@ -172,6 +189,8 @@ class _Wanderer:
             self.seen.append(flatten(self.spaces.parts, seen))
         if self.generator.random() >= self.habit:
             self.action = int(self.generator.integers(len(self.spaces.actions)))
+        if self.allowed is not None and not self.allowed[self.action]:
+            self.action = int(self.generator.choice(np.flatnonzero(self.allowed)))
         return self.action
 
 
