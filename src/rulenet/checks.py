@@ -155,7 +155,7 @@ class Parameters:
     @cache
     def _kinds(cls) -> dict[str, Any]:
         hints = get_type_hints(cls, include_extras=True)
-        return {each.name: hints[each.name] for each in fields(cls) if each.init}
+        return {f.name: hints[f.name] for f in fields(cls) if f.name[0] != "_"}
 
     def _checked(self, name: str, value: Any) -> Any:
         kinds = self._kinds()

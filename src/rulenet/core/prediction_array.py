@@ -70,7 +70,8 @@ class PredictionArray(NamedTuple):
 
     def draw(self, is_advocated: bool, rng: Rng) -> int:
         """Draw an action that has advocates, or one that has none; or else any."""
-        if not (count := self.tally(is_advocated)):
+        count = self.tally(is_advocated)
+        if not count:
             return self.draw_allowed(rng)
         action, skips = -1, rng.below(count)
         while skips >= 0:
