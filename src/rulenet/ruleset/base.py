@@ -24,6 +24,7 @@ class Rule(NamedTuple):
     outputs: Mapping[int, Output]  # By the place of the score that each goes to.
     vote: float = 1.0  # The rule's weight in a mean.
     remark: str = ""  # Printed in place of the label that the rule favours.
+    usual: float = 0.0  # Its mean strength in training, from which reasons count.
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,17 +51,19 @@ class Slope(NamedTuple):
 
 
 class Interval(NamedTuple):
-    """`low <= x <= high`, where either end may be infinite."""
+    """`low <= x <= high`, where either end may be left out, or infinite."""
 
     column: int
     low: float
     high: float
     includes_low: bool = True
     if_missing: float = 0.0
+    includes_high: bool = True
 
     def truth(self, cells: Floats) -> NDArray[Any]:
         is_above = cells >= self.low if self.includes_low else cells > self.low
-        return is_above & (cells <= self.high)
+        is_below = cells <= self.high if self.includes_high else cells < self.high
+        return is_above & is_below
 
 
 class Among(NamedTuple):
@@ -119,6 +121,11 @@ def plain(tests: Sequence[Test]) -> list[Comparison | Opaque]:
         for test in tests
         for part in (test.tests if isinstance(test, Phrase) else (test,))
     ]
+
+
+def is_soft(test: Comparison) -> bool:
+    """Say whether a test holds in part on some values."""
+    return isinstance(test, Slope) or (isinstance(test, Bound) and test.margin > 0)
 
 
 def truth(test: Comparison, cells: Floats) -> Floats:

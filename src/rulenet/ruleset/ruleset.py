@@ -1,9 +1,19 @@
 """The public face of a model's rules."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
 from rulenet.checks import Count, checked
 from rulenet.ruleset import text
 from rulenet.ruleset.base import RuleBase
+from rulenet.ruleset.decisions import Choice
+from rulenet.ruleset.parsing import read_rules
+from rulenet.ruleset.reasons import reasons
+from rulenet.ruleset.scorecard import Scorecard, scorecard
 from rulenet.ruleset.wording import say
+
+NOTEBOOK_RULES = 100
 
 
 class RuleSet(RuleBase):
@@ -17,6 +27,49 @@ class RuleSet(RuleBase):
         """Write out all the rules or the first `top`, with more columns of `facts`."""
         return text.describe(self, checked("top", top, Count | None), facts or {})
 
+    def reasons(self, X: Any, top: int = 3) -> list[list[str]]:
+        """Give each row's `top` reasons for its answer, the strongest first."""
+        return reasons(self, self.read(X), checked("top", top, Count))
+
+    def scorecard(self) -> Scorecard:
+        """Give a table of points for each column, and the rules that interact."""
+        return scorecard(self)
+
+    def edited(self, words: str) -> Self:
+        """Give the rule set that a changed copy of this one's text describes."""
+        if self.combine != "sum":
+            raise ValueError("only rules whose weights add up can be read from text")
+        labels = self.decision.labels if isinstance(self.decision, Choice) else ()
+        rules, variables = read_rules(words, self.variables, labels)
+        if lacking := [rule for rule in rules if not rule.outputs]:
+            condition = say(lacking[0].tests, variables)
+            raise ValueError(f"the rule {condition!r} needs a weight, such as +1.5")
+        return replace(self, variables=variables, rules=rules)
+
+    def to_python(self) -> str:
+        """Write a module that needs only the standard library: `predict(row)`."""
+        from rulenet.ruleset.export.python import to_python
+
+        return to_python(self)
+
+    def to_sql(
+        self, table: str | Sequence[str] = "data", keep: str | Sequence[str] = ()
+    ) -> str:
+        """Write a query that gives the `prediction` for each row of a table.
+
+        `table` is one name, or the parts of one such as ("sales", "orders"). The
+        columns in `keep` are copied to the result.
+        """
+        from rulenet.ruleset.export.sql import to_sql
+
+        return to_sql(self, _names("table", table), _names("keep", keep))
+
+    def to_xlsx(self) -> bytes:
+        """Make the contents of a workbook in which a person can try out a row."""
+        from rulenet.ruleset.export.workbook import to_xlsx
+
+        return to_xlsx(self)
+
     def __str__(self) -> str:
         return self.describe()
 
@@ -27,7 +80,10 @@ class RuleSet(RuleBase):
         return as_html(self.describe(NOTEBOOK_RULES))
 
 
-NOTEBOOK_RULES = 100
+def _names(what: str, given: str | Sequence[str]) -> list[str]:
+    given = checked(what, given, str | list | tuple)
+    names = [given] if isinstance(given, str) else given
+    return [checked(what, name, str) for name in names]
 
 
 def as_html(words: str) -> str:

@@ -58,6 +58,7 @@ def from_json(saved: dict[str, Any]) -> RuleSet:
             },
             checked("a vote", fields["vote"], Annotated[float, Within(0, 1e100)]),
             checked("a remark", fields["remark"], str),
+            checked("a usual strength", fields["usual"], Share),
         )
         for fields in _list("rules", saved["rules"])
     )
@@ -146,8 +147,9 @@ def _test(fields: dict[str, Any], variables: list[Variable]) -> Test:
             end if end in (-math.inf, math.inf) else _cell("a bound", end, variable)
             for end in (fields["low"], fields["high"])
         )
-        includes_low = checked("includes_low", fields["includes_low"], bool)
-        return Interval(column, low, high, includes_low, if_missing)
+        has_low = checked("includes_low", fields["includes_low"], bool)
+        has_high = checked("includes_high", fields["includes_high"], bool)
+        return Interval(column, low, high, has_low, if_missing, has_high)
     if kind == "Slope":
         start, end = (_cell("a slope", fields[n], variable) for n in ("start", "end"))
         if not 0 < abs(end - start) < math.inf:

@@ -13,6 +13,7 @@ from rulenet.ruleset.wording import say, say_cell, say_linear, say_name
 Facts = Mapping[str, Sequence[str]]  # More columns, each with a cell for each rule.
 LINE_WIDTH = 88
 SHARES = "On a missing cell these tests hold by their usual share:"
+USUAL = "A missing cell counts as:"
 COMBINATIONS = {
     "sum": "Add up the weights of the rules that hold.",
     "mean": "Average the values of the rules that hold, weighted by their votes.",
@@ -23,26 +24,35 @@ COMBINATIONS = {
 
 def describe(base: RuleBase, top: int | None, facts: Facts) -> str:
     """Write out all the rules, or only the first `top` and the bias."""
-    rules = base.rules[: None if top is None else top + has_bias(base)]
-    table = {"rule": [str(number(base, place)) for place in range(len(rules))]}
+    places = range(len(base.rules))[: None if top is None else top + has_bias(base)]
+    more = len(base.rules) - len(places)
+    lines = table(base, places, facts, f"and {more} more" if more else "")
+    return "\n".join([*preamble(base), "", *lines])
+
+
+def table(
+    base: RuleBase, places: Sequence[int], facts: Facts, ending: str = ""
+) -> list[str]:
+    """Write some of the rules, each with its number and its cell of each fact."""
+    rules = {number(base, place): base.rules[place] for place in places}
+    columns = {"rule": list(map(str, rules))}
     has_weight = base.combine == "sum" and base.decision.outputs == 1
     if has_weight:
-        table["weight"] = [signed(constant_of(r.outputs.get(0, 0.0))) for r in rules]
+        weights = (constant_of(rule.outputs.get(0, 0.0)) for rule in rules.values())
+        columns["weight"] = list(map(signed, weights))
     elif base.combine == "mean":
-        table["vote"] = [f"{rule.vote:.4g}" for rule in rules]
-    table |= {name: list(cells[: len(rules)]) for name, cells in facts.items()}
-    head, *starts = aligned([[name, *cells] for name, cells in table.items()])
-    lines = [*preamble(base), "", f"{head}  condition"]
-    for start, rule in zip(starts, rules, strict=True):
+        columns["vote"] = [f"{rule.vote:.4g}" for rule in rules.values()]
+    columns |= {name: [cells[p] for p in places] for name, cells in facts.items()}
+    head, *starts = aligned([[name, *cells] for name, cells in columns.items()])
+    lines = [f"{head}  condition"]
+    for start, rule in zip(starts, rules.values(), strict=True):
         lines.append(f"{start}  {say_rule(base, rule)}")
         if has_weight and isinstance(linear := rule.outputs.get(0), Linear):
             terms = say_linear(linear._replace(constant=0), base.variables)
-            lines.append(f"{'':8}plus {terms}")
+            lines += [f"{'':8}plus {terms}"] * bool(linear.terms)
         elif not has_weight and base.combine != "first":
             lines += _wrapped(say_outputs(base, rule))
-    if more := len(base.rules) - len(rules):
-        lines.append(f"and {more} more")
-    return "\n".join(lines + _say_blanks(base, rules))
+    return lines + [ending] * bool(ending) + _say_blanks(base, rules)
 
 
 def has_bias(base: RuleBase) -> bool:
@@ -88,6 +98,11 @@ def say_rule(base: RuleBase, rule: Rule) -> str:
     return f"\n{'':8}".join([f"{condition} -> the highest of", *outputs])
 
 
+def say_in_a_line(base: RuleBase, rule: Rule) -> str:
+    first, *rest = map(str.strip, say_rule(base, rule).split("\n"))
+    return f"{first} {'; '.join(rest)}".rstrip()
+
+
 def favoured(choice: Choice, rule: Rule) -> int:
     """Give the place of the label that a rule does most for."""
     values = {place: constant_of(output) for place, output in rule.outputs.items()}
@@ -126,15 +141,22 @@ def say_outputs(base: RuleBase, rule: Rule) -> list[str]:
 def preamble(base: RuleBase) -> list[str]:
     """Say how to apply the rules."""
     count = len(base.rules) - has_bias(base)
-    lines = [
-        f"{count} rule{'s' * (count != 1)} for {literal(base.target)}. "
-        + COMBINATIONS[base.combine]
+    size = f"{count} rule{'s' * (count != 1)} for {literal(base.target)}."
+    return [
+        f"{size} {COMBINATIONS[base.combine]}",
+        *say_decision(base),
+        *say_slopes(base.rules),
     ]
+
+
+def say_decision(base: RuleBase) -> list[str]:
     if isinstance(base.decision, Choice):
-        lines += _say_choice(base, base.decision)
-    else:
-        lines += _say_limits(base, base.decision)
-    tests = [test for rule in base.rules for test in comparisons(rule)]
+        return _say_choice(base, base.decision)
+    return _say_limits(base, base.decision)
+
+
+def say_slopes(rules: Sequence[Rule]) -> list[str]:
+    lines, tests = [], [test for rule in rules for test in comparisons(rule)]
     if any(isinstance(test, Slope) for test in tests):
         lines += [
             '"From a up to b" (or down) is a slope: it holds not at all at a, wholly',
@@ -152,17 +174,17 @@ def comparisons(rule: Rule) -> list[Comparison]:
     return [test for test in plain(rule.tests) if not isinstance(test, Opaque)]
 
 
-def _say_blanks(base: RuleBase, rules: Sequence[Rule]) -> list[str]:
+def _say_blanks(base: RuleBase, rules: Mapping[int, Rule]) -> list[str]:
     """Say what a missing cell counts as, where a test's own words do not."""
     lines, shares, tested = [], [], set()
-    for place, rule in enumerate(rules):
+    for rule_number, rule in rules.items():
         tested |= {test.column for test in comparisons(rule)}
         if parts := [
             f"{say_name(base.variables[test.column])} {literal(test.if_missing)}"
             for test in comparisons(rule)
             if 0 < test.if_missing < 1 and not (isinstance(test, Bound) and test.margin)
         ]:
-            shares.append(f"rule {number(base, place)}: {', '.join(parts)};")
+            shares.append(f"rule {rule_number}: {', '.join(parts)};")
     if shares:
         lines += ["", SHARES, *_wrapped(shares, indent=0)]
     if usual := [
@@ -171,7 +193,7 @@ def _say_blanks(base: RuleBase, rules: Sequence[Rule]) -> list[str]:
         if variable.usual is not None
         and (variable.categories is None or variable.usual != UNSEEN)
     ]:
-        lines += ["", "A missing cell counts as:", *_wrapped(usual, indent=0)]
+        lines += ["", USUAL, *_wrapped(usual, indent=0)]
     return lines
 
 

@@ -109,7 +109,7 @@ def _say_interval(test: Interval, variable: Variable) -> str:
     name, equal = say_name(variable), "=" * test.includes_low
     if test.high == inf:
         return f"{name} >{equal} {say_cell(test.low, variable)}"
-    upper = f"{name} <= {say_cell(test.high, variable)}"
+    upper = f"{name} <{'=' * test.includes_high} {say_cell(test.high, variable)}"
     if test.low == -inf:
         return upper
     return f"{say_cell(test.low, variable)} <{equal} {upper}"

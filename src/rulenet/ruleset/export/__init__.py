@@ -1,0 +1,1 @@
+"""A rule set in other languages: one walk over it, and a file for each language."""
