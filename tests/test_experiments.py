@@ -14,20 +14,23 @@ from rulenet.tasks.boolean.functions import Multiplexer
 @pytest.mark.parametrize(
     ("ours", "shown", "verdict"),
     [
-        (1708.2, "1,708", "reproduced: within"),
-        (1199, "1,199", "not reproduced: outside"),
-        (1801, "1,801", "not reproduced: outside"),
-        (math.nan, "none", "not reproduced: outside"),
+        (1708.2, "1,708", "reproduced"),
+        (1199, "1,199", "not reproduced"),
+        (1801, "1,801", "not reproduced"),
+        (math.nan, "none", "not reproduced"),
     ],
 )
 def test_a_verdict_follows_from_the_tolerance(ours, shown, verdict):
-    expected = Claim("rules", "about 1,500", shown, f"{verdict} 1,200 to 1,800")
+    check = f"{shown} must be from 1,200 to 1,800"
+    expected = Claim("rules", "about 1,500", shown, verdict, check)
     assert judge("rules", about(1500), ours) == expected
 
 
-def test_a_bar_does_not_split_a_markdown_cell(tmp_path):
-    write_claims([Claim("|A|", "b", "c", "d")], Folder(tmp_path))
-    row = (tmp_path / "claims.md").read_text().splitlines()[2]
+def test_the_table_has_no_variants_and_a_bar_does_not_split_its_cells(tmp_path):
+    claim = Claim("|A|", "b", "c", "d", "e")
+    write_claims([claim, claim.as_variant()], Folder(tmp_path))
+    assert pd.read_csv(tmp_path / "claims.csv")["kind"].tolist() == ["paper", "variant"]
+    (row,) = (tmp_path / "claims.md").read_text().splitlines()[2:]
     assert row.split() == [r"|", r"\|A\|", r"|", r"b", r"|", r"c", r"|", r"d", r"|"]
 
 
@@ -53,11 +56,11 @@ def test_a_short_reproduction_writes_what_it_measured(tmp_path):
         assert [Claim(**row) for row in csv.DictReader(file)] == claims
 
     verdicts = {claim.claim: claim.verdict for claim in claims}
-    assert verdicts["11-bit: performance by trial 150"].startswith("not reproduced")
+    assert verdicts["11 bits: accuracy by trial 150"].startswith("not reproduced")
     activity = pd.read_csv(out / "figure1.csv").iloc[-1]
     for k, theory in (3, 0.382), (4, 0.456), (5, 0.481):
         assert activity[f"K={k}"] == pytest.approx(theory, abs=0.02)
-        claim = f"K = {k}: share of nodes changing at step 100"
+        claim = f"Share of nodes that keep changing, with K = {k}"
         assert verdicts[claim].startswith("reproduced")
 
     first, second = (

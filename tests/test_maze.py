@@ -174,6 +174,9 @@ def test_a_bad_file_is_refused_with_the_place(text, cause, tmp_path):
         (lambda: rn.Maze("maze55"), "did you mean 'maze5'"),
         (lambda: rn.Maze("maze5", reward=0), "reward"),
         (lambda: rn.Maze("maze5", max_steps=1), "max_steps"),
+        (lambda: rn.Maze("maze5", slip=2), "slip"),
+        (lambda: rn.Maze("maze5", noise_bits=5000), "noise_bits"),
+        (lambda: rn.Maze.from_text("***\n*.G\n***"), "unknown character 'G'"),
         (lambda: rn.Maze.random(100, 5), "rows"),
         (lambda: rn.Maze.random(3, 3), "no room"),
         (lambda: rn.Maze.random(3, 9, walls=0), "found no 3 by 9 maze"),
@@ -238,3 +241,72 @@ def test_mazes_are_registered_in_either_order_of_imports(imports):
     subprocess.run(
         [sys.executable, "-c", f"import sys; {imports}; {check}"], check=True
     )
+
+
+def walked(maze, act, episodes):
+    """Average the steps of a policy in the maze's environment."""
+    env, steps = maze.to_env(), 0
+    env.reset(seed=0)
+    for _ in range(episodes):
+        seen, ends = env.reset()[0], ()
+        while not any(ends):
+            seen, _, *ends, _ = env.step(act(seen))
+            steps += 1
+    return steps / episodes
+
+
+@pytest.mark.parametrize(
+    "options", [{"slip": 0.5}, {"noise_bits": 2}, {"slip": 0.2, "noise_bits": 70}]
+)
+def test_the_score_under_chance_equals_the_mean_of_many_walks(options):
+    maze = rn.Maze.from_text("*****\n*..F*\n*****", max_steps=6, **options)
+
+    def east_unless_misled(seen):
+        return 2 + 4 * (seen[..., 16:][..., -2:].sum(axis=-1) == 2)
+
+    score = maze.score(east_unless_misled)
+    assert score > 2
+    assert score == pytest.approx(walked(maze, east_unless_misled, 1500), rel=0.06)
+
+
+def test_noise_bits_are_fresh_at_every_step_and_leave_the_last_row_alone():
+    maze = rn.Maze("maze5", noise_bits=100)
+    walk = maze.lesson(np.random.default_rng(0))
+    state = walk.start(7)
+    rows = [walk.inputs[state].copy()]
+    for _ in range(30):  # West, which soon means into a wall.
+        before, state = state, walk.step(state, 6)[0]
+        assert (walk.inputs[before] == rows[-1]).all()
+        rows.append(walk.inputs[state].copy())
+    assert (rows[-1][:16] == maze.observations[walk.cell(state), :16]).all()
+    noise = np.array(rows)[:, 16:]
+    assert len(np.unique(noise, axis=0)) == 31
+    assert noise.mean() == pytest.approx(0.5, abs=0.03)
+    assert (walk.inputs[walk.start(7)] == rows[0]).all()
+
+
+def test_woods2_has_three_bits_a_neighbour():
+    maze = rn.Maze("woods2")
+    codes = {".": "000", "O": "010", "Q": "011", "F": "110", "G": "111"}
+    plain = Reference(maze.to_text().splitlines())
+    for cell, seen in zip(plain.find("."), maze.observations, strict=True):
+        around = (plain.at(plain.beside(cell, action)) for action in range(8))
+        assert "".join(map(str, seen)) == "".join(map(codes.get, around))
+
+
+def test_a_cap_on_steps_does_not_make_failure_look_solved():
+    maze = rn.Maze("woods14", max_steps=3)
+    assert not maze.is_solved(maze.score(lambda seen: np.zeros(len(seen), int)))
+    assert maze.is_solved(maze.score(lambda _: maze.best_actions.argmax(axis=1)))
+
+
+def test_a_large_open_maze_falls_back_on_the_shortest_path():
+    maze = rn.Maze.from_text("\n".join(["F" + 59 * ".", *59 * [60 * "."]]))
+    assert maze.optimum_with_memory is None
+    assert maze.reference == pytest.approx(maze.optimum)
+
+
+def test_a_registered_environment_takes_the_options():
+    env = gymnasium.make("rulenet/Maze5-v0", slip=0.25, noise_bits=3)
+    check_env(env.unwrapped)
+    assert env.reset(seed=0)[0].shape == (19,)

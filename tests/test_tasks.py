@@ -5,7 +5,6 @@ import pytest
 
 import rulenet as rn
 from rulenet.tasks.base import LESSON
-from rulenet.tasks.catalogue import task_named
 
 
 def problems(task, seed=0):
@@ -99,12 +98,20 @@ def test_a_size_may_be_a_numpy_integer():
     assert repr(rn.Multiplexer(np.int64(6))) == "Multiplexer(6)"
 
 
-def test_tasks_by_name():
-    assert repr(task_named("mux11")) == "Multiplexer(11)"
-    assert repr(task_named("Parity5")) == "Parity(5)"
+def test_a_random_function_is_called_afresh_for_each_trial():
+    generator = np.random.default_rng(0)
+    task = rn.BooleanTask(lambda x: x[0] ^ (generator.random() < 0.2), 4)
+    inputs, answers = problems(task)
+    patterns, is_flipped = inputs @ [8, 4, 2, 1], answers != inputs[:, 0]
+    shares = np.bincount(patterns, is_flipped) / np.bincount(patterns)
+    np.testing.assert_allclose(shares, 0.2, atol=0.07)
+    assert task.score(lambda x: x[:, 0]) == pytest.approx(0.8, abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["", "mux", "11", "max11", "mux-6"])
-def test_an_unknown_name_is_repeated(name):
-    with pytest.raises(ValueError, match=f"unknown task '{name}'"):
-        task_named(name)
+def test_a_steady_function_is_not_called_again():
+    calls = []
+    task = rn.BooleanTask(lambda x: calls.append(x) or x[0], 4)
+    problems(task)
+    before = len(calls)
+    problems(task, seed=1)
+    assert len(calls) == before < 2000

@@ -32,13 +32,12 @@ def test_the_reproduction_leaves_no_parameter_to_its_default():
         assert learner().get_params().keys() - settings.keys() - unused == given
 
 
-@pytest.mark.parametrize("name", ["CXCS, accumulation", "CXCS, bucket brigade"])
-def test_the_manual_has_todays_figures(name):
-    maze = rn.Maze("maze5")
-    models = (with_settings(SYSTEMS[name], random_state=seed) for seed in range(10))
+def test_the_manual_has_todays_figures():
+    maze, system = rn.Maze("maze5"), SYSTEMS[vasilyev.CXCS]
+    models = (with_settings(system, random_state=seed) for seed in range(10))
     steps = np.mean([m.learn(maze, vasilyev.TRIALS).evaluate(maze) for m in models])
     page = (Path(__file__).parents[1] / "docs/papers.md").read_text("utf-8")
-    assert f"final steps of {name} | short of the optimum, 4.61 | {steps:.3g} |" in page
+    assert f"CXCS ends short of the optimum | no figure | {steps:.3g} steps" in page
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +65,11 @@ def test_claims_are_judged_on_the_measurements(reproduced):
     claims = {claim.claim: claim for claim in claims}
     steps = pd.read_csv(out / "figure4.csv", index_col="trial").loc[[200, 210]].mean()
     ours = steps["XCS, 1995"]
-    quoted = claims["Maze5: steps of XCS, 1995 at trial 200"]
+    quoted = claims["Steps of XCS at trial 200"]
     assert float(quoted.ours) == pytest.approx(ours, abs=0.051)
     assert quoted.verdict.startswith("reproduced") == (25.6 <= ours <= 38.4)
-    assert claims["Maze10: final steps of the best system"].verdict.startswith("rep")
+    assert quoted.kind == "paper"
+    assert claims["Steps of CXCS at trial 200 (CXCS, delta)"].kind == "variant"
 
 
 def test_each_system_is_summed_up(reproduced):

@@ -16,6 +16,7 @@ from rulenet.cli.output import note
 from rulenet.cli.papers import reproduce
 from rulenet.cli.signals import interruptible
 from rulenet.cli.studies import compare
+from rulenet.cli.tasks import tasks
 from rulenet.cli.using import evaluate, predict, show
 from rulenet.compiled import compile_listeners
 
@@ -90,6 +91,7 @@ def _rulenet(
 
 COMMANDS: list[Callable[..., None]] = [
     learn,
+    tasks,
     fit,
     predict,
     evaluate,

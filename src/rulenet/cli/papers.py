@@ -42,5 +42,7 @@ def reproduce(
     if as_json:
         print_json({"out": str(out), "claims": [claim._asdict() for claim in claims]})
     else:
-        for claim, theirs, ours, verdict in claims:
-            print_text(f"{claim}: {verdict}\n    paper: {theirs}\n    ours:  {ours}")
+        for claim in claims:
+            if claim.kind == "paper":
+                figures = f"    paper: {claim.paper}\n    ours:  {claim.ours}"
+                print_text(f"{claim.claim}: {claim.verdict}\n{figures}")

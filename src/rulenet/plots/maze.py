@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
 from rulenet.learner.base import Learner
-from rulenet.tasks.mazes.layout import COMPASS, EMPTY, FOOD
+from rulenet.tasks.mazes.layout import COMPASS, EMPTY, FOODS
 from rulenet.tasks.mazes.maze import Maze
 
 CELL = 0.6  # Inches to a square.
@@ -32,11 +32,11 @@ def plot_maze(maze: Maze, model: Learner | None = None) -> Figure:
     height, width = CELL * scale * np.array(grid.shape)
     figure = Figure(figsize=(max(width + 1.5, 5), height + 1.1), layout="compressed")
     axes = figure.add_subplot()
-    axes.imshow((grid == EMPTY) + 2 * (grid == FOOD), SQUARES, vmin=0, vmax=2)
+    axes.imshow((grid == EMPTY) + 2 * np.isin(grid, FOODS), SQUARES, vmin=0, vmax=2)
     axes.set_axis_off()
     for row, column in maze.layout.cells[maze.layout.empty :]:
         size = max(4, 16 * scale)
-        axes.text(column, row, FOOD, ha="center", va="center", size=size)
+        axes.text(column, row, grid[row, column], ha="center", va="center", size=size)
     title = f"{maze.name}: optimum {maze.optimum:.2f} steps"
     if model is not None:
         title += f", {type(model).__name__} {model.evaluate(maze):.2f}"

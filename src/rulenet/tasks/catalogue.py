@@ -1,14 +1,16 @@
 """The catalogue: tasks by name, for `rn.task`, studies and the command line."""
 
+import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from rulenet.checks import checked, unknown
+from rulenet.checks import checked
 from rulenet.tasks.base import External, Task
 from rulenet.tasks.boolean import benchmarks
 from rulenet.tasks.boolean.drift import DriftingMultiplexer
@@ -67,17 +69,19 @@ def register_task(
 def task(name: str, **options: Any) -> Task:
     """Make a task from its name in the catalogue, a maze's file or a Gymnasium id.
 
-    `rulenet tasks` lists the names, with the options that each takes.
+    `rulenet tasks` lists the names, with the options that each takes. Options may
+    also end the name, as in "maze5:slip=0.25:noise_bits=30".
     """
-    make = _maker(checked("name", name, str))
+    name, written = split_options(checked("name", name, str))
+    make, options = _maker(name), written | options
     known = options_of(make)
     parameters = signature(make).parameters.values()
     is_open = not known and any(p.kind is p.VAR_KEYWORD for p in parameters)
     for option in () if is_open else options:
-        if not known:
-            raise ValueError(f"{name} takes no options, so not {option!r}")
         if option not in known:
-            raise unknown(f"option of {name}:", option, known)
+            raise ValueError(
+                f"{name} has no option {option!r}; it takes {', '.join(known) or 'none'}"
+            )
     try:
         signature(make).bind(**options)
     except TypeError as error:
@@ -102,6 +106,17 @@ def as_task(given: object) -> Task:
     return Environment(given)  # type: ignore[arg-type]
 
 
+def split_options(name: str) -> tuple[str, dict[str, Any]]:
+    """Take the options off the end of a task's name."""
+    options: dict[str, Any] = {}
+    while match := re.fullmatch(r"(.+):([\w-]+)=([^:]*)", name):
+        name, option, value = match.groups()
+        with suppress(SyntaxError, ValueError):  # What is no literal stays text.
+            value = ast.literal_eval(value)
+        options.setdefault(option.replace("-", "_"), value)
+    return name, options
+
+
 def options_of(make: Callable[..., Any]) -> list[str]:
     """Name the keyword arguments that a task's maker takes."""
     names = []
@@ -119,7 +134,7 @@ def options_of(make: Callable[..., Any]) -> list[str]:
 
 def is_file_name(name: str) -> bool:
     """Say whether the user means a file, though it may not exist."""
-    path = Path(name)
+    path = Path(name := split_options(name)[0])
     has_suffix = bool(path.suffix) and not _is_id(name)
     return not _listed(name) and (path.is_file() or has_suffix)
 

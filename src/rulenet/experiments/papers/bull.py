@@ -143,56 +143,47 @@ def _accurate_rules(model: Learner) -> dict[str, float]:
 def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
     for k, share in enumerate(activity.iloc[-1], 1):
         theory = settled_activity(k)
-        paper = f"{'low' if k == 1 else 'high'}; {figure(theory)} in theory"
+        paper = "few" if k == 1 else f"many ({figure(theory)} in theory)"
         target = Target(paper, max(0, theory - 0.02), theory + 0.02)
         if k == 2:  # Critical, so the theory's 0 is approached too slowly to test.
-            target = Target("0.05 to 0.15 per attractor cycle", 0.05, 0.15)
-        claim = f"K = {k}: share of nodes changing at step {len(activity)}"
-        yield judge(claim, target, share)
+            target = Target("0.05 to 0.15", 0.05, 0.15)
+        claim = judge(f"Share of nodes that keep changing, with K = {k}", target, share)
+        yield claim if k <= 3 else claim.as_variant()
 
 
 def _learning_claims(
     problem: Problem, curve: pd.DataFrame, figures: "pd.Series[float]"
 ) -> Iterator[Claim]:
-    def row(claim: str, target: Target, ours: float, note: str = "") -> Claim:
-        return judge(f"{problem.bits}-bit: {claim}", target, ours, note)
+    def row(claim: str, target: Target, ours: float, words: str = "{}") -> Claim:
+        return judge(f"{problem.bits} bits: {claim}", target, ours, words)
 
     # The paper dates the optimum for 11 bits only: halfway through our runs.
     due = curve.index[-1] // (2 if problem is SMALL else 1)
     performance, end = _level(curve, due)["performance"], _level(curve)
-    target = OPTIMAL if problem is SMALL else OPTIMAL._replace(paper="not in the text")
-    yield row(f"performance by trial {due:,}", target, performance)
+    target = OPTIMAL if problem is SMALL else OPTIMAL._replace(paper="solved")
+    yield row(f"accuracy by trial {due:,}", target, performance)
     # The only error that the paper defines is a rule's ε.
-    system = f"system error on exploit trials: {figure(end['error'])}"
-    yield row("average error, as mean ε", about(ERROR), end["rule_error"], system)
-    yield row("mean K", about(MEAN_K), end["mean_k"])
-    yield row(
-        "share of inputs that no rule matches",
-        Target("no covering needed", 0, 1 - OPTIMAL.low),
-        end["uncovered"],
-    )
-    yield row(
-        f"accurate rules (ε < {ACCURATE}), copies counted",
-        about(problem.accurate_rules),
-        figures["accurate_copies"],
-        f"{figure(figures['accurate_rules'])} distinct",
-    )
+    words = f"{{}} (the system's error is {figure(end['error'])})"
+    yield row("average error", about(ERROR), end["rule_error"], words)
+    yield row("average K", about(MEAN_K), end["mean_k"])
+    target = Target("no covering is needed", 0, 1 - OPTIMAL.low)
+    yield row("share of inputs that no rule matches", target, end["uncovered"])
+    target = about(problem.accurate_rules)
+    yield row("accurate rules, with copies", target, figures["accurate_copies"])
     if problem is SMALL:
         yield row(
-            "action set of an accurate rule", about(70), figures["accurate_niche_size"]
+            "size of their action sets", about(70), figures["accurate_niche_size"]
         )
-        yield row(
-            "share of accurate copies with a numerosity of 2 to 20",
-            Target("typical", 0.5, 1),
-            figures["accurate_typical"],
-        )
-        yield row("largest numerosity", about(20), figures["accurate_largest"])
+        yield row("most copies of one", about(20), figures["accurate_largest"])
+        claim = "share of accurate rules that have 2 to 20 copies"
+        typical = Target("typical", 0.5, 1)
+        yield row(claim, typical, figures["accurate_typical"]).as_variant()
 
 
 def _reading_claim(name: str, curve: pd.DataFrame) -> Claim:
-    claim, end = f"11-bit: mean K with {name}={READINGS[name]!r}", _level(curve)
-    note = f"performance {figure(end['performance'])}"
-    return judge(claim, about(MEAN_K), end["mean_k"], note)
+    claim, end = f"11 bits: average K with {name}={READINGS[name]!r}", _level(curve)
+    words = f"{{}} (at an accuracy of {figure(end['performance'])})"
+    return judge(claim, about(MEAN_K), end["mean_k"], words).as_variant()
 
 
 def _level(curve: pd.DataFrame, trial: int | None = None) -> "pd.Series[float]":

@@ -16,7 +16,12 @@ class Claim(NamedTuple):
     claim: str
     paper: str
     ours: str
-    verdict: str
+    verdict: str  # "reproduced" or "not reproduced".
+    check: str  # The figure that was judged, and the range that it had to lie in.
+    kind: str = "paper"  # A "variant" tests a claim on another system or reading.
+
+    def as_variant(self) -> "Claim":
+        return self._replace(kind="variant")
 
 
 class Target(NamedTuple):
@@ -32,12 +37,15 @@ def about(value: float) -> Target:
     return Target(f"about {figure(value)}", value - slack, value + slack)
 
 
-def judge(claim: str, target: Target, ours: float, note: str = "") -> Claim:
-    """Give the verdict on a measurement. NaN stands for nothing to measure."""
+def judge(claim: str, target: Target, ours: float, words: str = "{}") -> Claim:
+    """Give the verdict on a measurement, which takes the place of {} in `words`.
+
+    NaN stands for nothing to measure.
+    """
     paper, low, high = target
-    verdict = "reproduced: within" if low <= ours <= high else "not reproduced: outside"
-    measured = f"{figure(ours)} ({note})" if note else figure(ours)
-    return Claim(claim, paper, measured, f"{verdict} {figure(low)} to {figure(high)}")
+    verdict = "reproduced" if low <= ours <= high else "not reproduced"
+    check = f"{figure(ours)} must be from {figure(low)} to {figure(high)}"
+    return Claim(claim, paper, words.format(figure(ours)), verdict, check)
 
 
 def figure(value: float) -> str:
@@ -48,7 +56,9 @@ def figure(value: float) -> str:
 
 
 def write_claims(claims: Sequence[Claim], folder: Folder) -> None:
+    """Write the paper's own claims as a table to read, and all of them as CSV."""
     folder.write("claims.csv", pd.DataFrame(claims).to_csv(index=False))
-    heading = [name.capitalize() for name in Claim._fields]
-    rows = [[cell.replace("|", r"\|") for cell in claim] for claim in claims]
+    own = (claim[:4] for claim in claims if claim.kind == "paper")
+    rows = [[cell.replace("|", r"\|") for cell in claim] for claim in own]
+    heading = ["Claim", "Paper", "Ours", "Verdict"]
     folder.write("claims.md", markdown([heading, *rows]) + "\n")

@@ -1,6 +1,5 @@
 """The figures and claims of Vasilyev's paper on connectionist classifier systems."""
 
-import math
 from collections.abc import Iterator
 from itertools import product
 
@@ -33,7 +32,9 @@ COVERINGS: dict[str, dict[str, float]] = {
 
 MAZES = "maze5", "maze10"
 TRIALS, QUOTED_TRIAL = 1000, 200  # The paper's text gives only the second.
-QUOTED_STEPS = {"XCS, 1995": 32, "CXCS, accumulation": 12, "CXCS, bucket brigade": 12}
+QUOTED_XCS, QUOTED_CXCS = 32, 12  # Steps at that trial.
+# The paper's claims are judged on these. Rows about other systems are variants.
+XCS, CXCS, ACS = "XCS, 1995", "CXCS, accumulation", "ACS, literal"
 MARGIN = 0.05  # Figures closer than this count as equal.
 FIGURES = {
     "figure4": ("maze5", "performance"),
@@ -58,9 +59,8 @@ def _report(results: Results, folder: Folder) -> list[Claim]:
         ],
         pd.MultiIndex.from_tuples(numbers, names=["maze", "system"]),
     )
-    markov, aliased = (pd.DataFrame(systems.xs(maze)) for maze in MAZES)
-    claims = [*_step_claims(markov), _memory_claim(aliased), *_rule_claims(markov)]
-    claims += _ga_claims(markov)
+    maze5 = pd.DataFrame(systems.xs("maze5"))
+    claims = [*_step_claims(maze5), *_rule_claims(maze5), *_ga_claims(maze5)]
 
     for name, (maze, column) in FIGURES.items():
         curves = {s: results.mean_curve(numbers[maze, s]) for s in SYSTEMS}
@@ -100,52 +100,32 @@ def _sum_up(run: Record) -> dict[str, float]:
 def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     early, final = systems["early_steps"], systems["final_steps"]
     when = f"at trial {QUOTED_TRIAL}"
-    for name, quoted in QUOTED_STEPS.items():
-        target = (
-            about(quoted) if name in XCSS else Target(f"within {quoted}", 0, quoted)
-        )
-        yield judge(f"Maze5: steps of {name} {when}", target, early[name])
+    yield _of(judge(f"Steps of XCS {when}", about(QUOTED_XCS), early[XCS]), XCS)
     for name in CXCSS:
-        for rival in XCSS:
-            claim = f"Maze5: steps of {name} {when}, against {rival}"
-            yield judge(claim, _below("CXCS is far better", early[rival]), early[name])
+        target = Target(f"within {QUOTED_CXCS}", 0, QUOTED_CXCS)
+        yield _of(judge(f"Steps of CXCS {when}", target, early[name]), name)
+    for name, rival in product(CXCSS, XCSS):
+        claim = f"CXCS takes fewer steps than XCS {when}"
+        paper = f"{QUOTED_CXCS} against {QUOTED_XCS}"
+        yield _of(_less(claim, paper, early[name], early[rival]), name, rival)
     optimum = Maze("maze5").optimum
     for name in XCSS + CXCSS:
-        target = _above(f"short of the optimum, {figure(optimum)}", optimum)
-        yield judge(f"Maze5: final steps of {name}", target, final[name])
+        claim = f"{name.partition(',')[0]} ends short of the optimum"
+        target = Target("no figure", (1 + MARGIN) * optimum, MAX_STEPS)
+        words = f"{{}} steps against {figure(optimum)}"
+        yield _of(judge(claim, target, final[name], words), name)
     for name in ACSS:
-        for what, steps in (f"steps {when}", early), ("final steps", final):
-            rival = str(steps[list(QUOTED_STEPS)].idxmin())
-            target = _below("ACS is best", steps[rival])
-            claim = f"Maze5: {what} of {name}, against {rival}"
-            yield judge(claim, target, steps[name])
-
-
-def _memory_claim(systems: pd.DataFrame) -> Claim:
-    final = systems["final_steps"]
-    target = _above("none finds the optimum", 91 / 18)  # An agent's with full memory.
-    claim = "Maze10: final steps of the best system"
-    return judge(claim, target, final.min(), str(final.idxmin()))
+        for time, steps in ("at the end", final), (when, early):
+            best = steps[[rival for rival in PAPERS if rival not in ACSS]].min()
+            claim = f"ACS takes fewer steps than XCS and CXCS {time}"
+            row = _of(_less(claim, "no figure", steps[name], best), name)
+            yield row if steps is final else row.as_variant()
 
 
 def _rule_claims(systems: pd.DataFrame) -> Iterator[Claim]:
-    rules = systems["final_rules"]
-    swing = (systems["most_rules"] / systems["fewest_rules"])[list(PAPERS)]
-    yield judge(
-        "Maze5: most rules over fewest, in the steadiest of the paper's systems",
-        Target("the size varies over time", 1 + MARGIN, math.inf),
-        swing.min(),
-        str(swing.idxmin()),
-    )
-    for name in CXCSS:
-        for rival in XCSS:
-            shares = (figure(systems["wildcards"][each]) for each in (name, rival))
-            yield judge(
-                f"Maze5: final rules of {name}, against {rival}",
-                _below("CXCS needs fewer", rules[rival]),
-                rules[name],
-                "share of wildcards: {} against {}".format(*shares),
-            )
+    rules, claim = systems["final_rules"], "CXCS needs fewer rules than XCS"
+    for name, rival in product(CXCSS, XCSS):
+        yield _of(_less(claim, "no figure", rules[name], rules[rival]), name, rival)
 
 
 def _ga_claims(systems: pd.DataFrame) -> Iterator[Claim]:
@@ -156,24 +136,26 @@ def _ga_claims(systems: pd.DataFrame) -> Iterator[Claim]:
         return max(1.0, final[NO_GA.format(name)] / final[name])
 
     def both(name: str) -> str:
-        return f"{figure(final[NO_GA.format(name)])} and {figure(final[name])}"
+        return f"{figure(final[NO_GA.format(name)])} against {figure(final[name])}"
 
     for label, system in product(COVERINGS, CXCSS):
         name, rival = label.format(system), label.format(GA_RIVAL)
-        yield judge(
-            f"Maze5: factor by which no GA adds steps to {name}, against {rival}",
-            _below("CXCS depends on the GA less", need(rival)),
-            need(name),
-            f"steps without and with: {both(name)}, against {both(rival)}",
-        )
+        claim = "CXCS depends on the GA less than XCS"
+        row = _less(claim, "no figure", need(name), need(rival))
+        ours = f"steps without it and with it: CXCS {both(name)}, XCS {both(rival)}"
+        yield _of(row._replace(ours=ours), name)
 
 
-def _below(paper: str, value: float) -> Target:
-    return Target(paper, 0, (1 - MARGIN) * value)
+def _of(claim: Claim, *systems: str) -> Claim:
+    """Make a claim a variant, with its systems' names, unless they are the usual."""
+    if set(systems) <= {XCS, CXCS, ACS}:
+        return claim
+    return claim._replace(claim=f"{claim.claim} ({'; '.join(systems)})").as_variant()
 
 
-def _above(paper: str, steps: float) -> Target:
-    return Target(paper, (1 + MARGIN) * steps, MAX_STEPS)
+def _less(claim: str, paper: str, ours: float, rival: float) -> Claim:
+    target = Target(paper, 0, (1 - MARGIN) * rival)
+    return judge(claim, target, ours, f"{{}} against {figure(rival)}")
 
 
 def _figure(lines: pd.DataFrame, maze: str, column: str, seeds: int) -> Figure:

@@ -154,7 +154,7 @@ def every_value(positions: Iterable[int]) -> Iterable[Niche]:
 
 
 class Multiplexer(Function):
-    """k address bits, most significant first, choose among the 2^k data bits."""
+    """A multiplexer: k address bits, highest first, choose among 2^k data bits."""
 
     def __init__(self, bits: int, **hardships: Unpack[Hardships]) -> None:
         sizes = [k + 2**k for k in range(1, MAX_BITS.bit_length() - 1)]

@@ -1,12 +1,11 @@
 """A maze's grid: reading it, the moves between its cells, and its shortest paths."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.schema.features import Bits, Sense
+from rulenet.schema.features import Bits, Sense, WoodsSense
 from rulenet.tasks.base import FEW_INPUTS, Indices
 
 WALL, EMPTY, FOOD = "*", ".", "F"
@@ -22,16 +21,6 @@ COMPASS = {  # Down and to the right.
 }
 MAX_SQUARES = 100_000
 ROCKS, FOODS = (WALL, "O", "Q"), (FOOD, "G")
-
-
-@dataclass(frozen=True)
-class WoodsSense(Sense):
-    """A square of Woods2, whose two rocks and two foods differ in an idle third bit."""
-
-    codes = np.array([[0, 0, 0], [0, 1, 0], [0, 1, 1], [1, 1, 0], [1, 1, 1]], np.uint8)
-    words = ("empty", "rock O", "rock Q", "food F", "food G")  # type: ignore[assignment]
-
-
 ALPHABETS = {Sense: ".*F", WoodsSense: ".OQFG"}  # In the order of each sense's codes.
 
 
