@@ -272,7 +272,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         ("learn", "TASK"),
         ("learn mux12", "not 12"),
         ("learn chess", "unknown task 'chess'"),
-        ("learn maze55", "maze10, maze4"),
+        ("learn maze55", "did you mean maze5"),
         ("learn absent.txt", "absent.txt: No such file"),
         ("learn fruit.csv", "a table, not a task"),
         ("learn mux6 --policy moves.png", "draws a maze"),

@@ -21,7 +21,7 @@ def learn(
         str,
         Argument(
             metavar="TASK",
-            help="Such as mux11, parity5, maze5, a maze's file or CartPole-v1.",
+            help="A name from `rulenet tasks`, a maze's file, or a Gymnasium id.",
         ),
     ],
     learner: Annotated[
@@ -34,6 +34,15 @@ def learn(
         ),
     ] = None,
     trials: options.Trials = None,
+    noise: Annotated[
+        float | None, option("--noise", "P", "The chance that a reward is flipped.")
+    ] = None,
+    slip: Annotated[
+        float | None, option("--slip", "P", "The chance of a random move in a maze.")
+    ] = None,
+    noise_bits: Annotated[
+        int | None, option("--noise-bits", "N", "Random bits added to a maze's views.")
+    ] = None,
     start: Annotated[
         Path | None, option("--from", "MODEL", "Go on from a saved model.")
     ] = None,
@@ -54,11 +63,14 @@ def learn(
     from rulenet.tasks import catalogue
     from rulenet.tasks.mazes.maze import Maze
 
-    task = catalogue.task_named(name)
+    given = options.without_none(noise=noise, slip=slip, noise_bits=noise_bits)
+    task = catalogue.task(name, **given)
     kind = learner_named(learner or catalogue.default_learner(task))
     if policy and not isinstance(task, Maze):
         raise ValueError(f"--policy draws a maze, and {name} is none")
-    source = Path(name) if catalogue.is_file_name(name) else None
+    source = (
+        Path(catalogue.split_options(name)[0]) if catalogue.is_file_name(name) else None
+    )
     options.check_output(save, source)
     options.check_plot(plot, source, save, start)
     options.check_plot(policy, source, save, start, plot)
@@ -92,4 +104,4 @@ def learn(
         "trials": model.trials_,
         "rules": model.summary().get("rules"),
     }
-    print_facts(facts | catalogue.score_facts(task, model.evaluate(task)), as_json)
+    print_facts(facts | task.facts(model.evaluate(task)), as_json)
