@@ -239,3 +239,24 @@ def test_a_user_extends_the_catalogue(own_catalogue, capsys):
 def test_a_name_that_is_taken_or_odd_is_refused(own_catalogue, name):
     with pytest.raises(ValueError, match="name"):
         register_task(name, lambda: rn.Parity(2))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mux6:noise=0.2:imbalance=3",
+        "drifting-mux6:after=150",
+        "woods1:slip=0.3:noise_bits=3",
+        "corridor5",
+    ],
+)
+def test_learning_goes_on_exactly_after_a_save(name):
+    def new():
+        return rn.YCS(population_size=200, random_state=0)
+
+    whole = new().learn(task(name), 300)
+    parts = pickle.loads(pickle.dumps(new().learn(task(name), 110)))
+    parts.evaluate(task(name))
+    parts.learn(task(name), 190)
+    assert parts.rules().equals(whole.rules())
+    assert parts.evaluate(task(name)) == whole.evaluate(task(name))

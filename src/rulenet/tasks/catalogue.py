@@ -79,9 +79,8 @@ def task(name: str, **options: Any) -> Task:
     is_open = not known and any(p.kind is p.VAR_KEYWORD for p in parameters)
     for option in () if is_open else options:
         if option not in known:
-            raise ValueError(
-                f"{name} has no option {option!r}; it takes {', '.join(known) or 'none'}"
-            )
+            taken = ", ".join(known) or "none"
+            raise ValueError(f"{name} has no option {option!r}; it takes {taken}")
     try:
         signature(make).bind(**options)
     except TypeError as error:

@@ -89,8 +89,6 @@ class RealFunction(RealInputs):
         """Give the mean absolute error of predicted payoffs, on the same points."""
         return float(np.abs(policy(self.examples()) - self._exam[1]).mean())
 
-    error = score
-
     def examples(self) -> Bits:
         return self.schema.encode(self._exam[0])
 
