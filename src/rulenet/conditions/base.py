@@ -115,6 +115,10 @@ class Representation(ABC):
         """Drop tests from a rule, so that it matches no more of `others`."""
         return genome
 
+    def enclosing(self, bounds: Any, actions: Any) -> Genomes:
+        """Make rules of bounds: [rule, input, what it is above or at most]."""
+        raise NotImplementedError
+
     def confine(self, genomes: Genomes, wider: Schema) -> None:
         """Keep rules to the ranges that they know, when a task's become wider."""
         return

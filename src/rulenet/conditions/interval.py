@@ -207,6 +207,12 @@ class Intervals(Representation):
             bounds[position, 1] = values[values > high].min(initial=np.inf) - 1
         return np.r_[genome[0], bounds.ravel().view(np.int64)]
 
+    def enclosing(self, bounds: Any, actions: Any) -> Genomes:
+        is_whole = np.array([quantity.is_whole for quantity in self.quantities])
+        wholes = np.floor(bounds) + np.array([1, 0])
+        bounds = np.where(is_whole[:, None], wholes, bounds) + 0.0
+        return np.c_[actions, bounds.reshape(len(bounds), -1).view(np.int64)]
+
     def confine(self, genomes: Genomes, wider: Schema) -> None:
         """Close the bounds that were left out, so that what is new gets covered."""
         features: Any = wider.features if wider.is_numeric else self.quantities

@@ -196,6 +196,11 @@ class Ternary(Representation):
             wide[test], rejects = pattern[test], rejects[~rejects[:, test]]
         return self.pack(wide[None], genome[0])[0]
 
+    def enclosing(self, bounds: Any, actions: Any) -> Genomes:
+        above, at_most = bounds[..., 0], bounds[..., 1]
+        patterns = np.where(above >= 0, 1, np.where(at_most < 1, 0, ANY))
+        return self.pack(patterns, actions)
+
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         symbols = np.frombuffer(SYMBOLS.encode(), np.uint8)[self.patterns(genomes)]
         return {

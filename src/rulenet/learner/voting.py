@@ -9,7 +9,7 @@ from rulenet.core.prediction_array import TIE
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import State
 from rulenet.ruleset.base import Output, Rule
-from rulenet.ruleset.conditions import Floats
+from rulenet.ruleset.conditions import Floats, Opaque, plain
 from rulenet.ruleset.decisions import Amounts, Choice, Decision
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.variables import Linear
@@ -52,6 +52,8 @@ def rule_set(conditions: Representation, state: State, votes: Votes) -> RuleSet:
                 outputs = dict(enumerate(value))
             if not np.isnan(value).any():
                 rules.append(Rule(tests, outputs, weight))
+    if not is_linear:
+        schema = _shortest(schema, rules)
     return RuleSet(
         schema.variables,
         tuple(rules),
@@ -75,6 +77,15 @@ def _merged(votes: Votes, state: State, book: Rulebook) -> tuple[Floats, list[fl
         merged = np.zeros((count, *values.shape[1:]))
         np.add.at(merged, rows, (values.T * (weights / totals[rows])).T)
     return merged, totals.tolist()
+
+
+def _shortest(schema: Schema, rules: list[Rule]) -> Schema:
+    """Leave out the past steps that are older than any that a rule tests."""
+    tests = [test for rule in rules for test in plain(rule.tests)]
+    ends = (np.inf if isinstance(test, Opaque) else test.column for test in tests)
+    last = max(ends, default=0)
+    shorter = map(schema.present.remembering, range(schema.memory))
+    return next((each for each in shorter if last < len(each.inputs)), schema)
 
 
 def _decision(schema: Schema) -> Decision:

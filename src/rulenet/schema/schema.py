@@ -112,6 +112,11 @@ class Schema:
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
+    def ages(self) -> NDArray[np.intp]:
+        """For each bit or number that rules see, how many steps back it lies."""
+        return (self.owners + 1) // (len(self.present.features) + 1)
+
+    @cached_property
     def width(self) -> int:
         """The number of bits, or of numbers, that rules see."""
         return len(self.owners)

@@ -21,9 +21,10 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
         return
     weights, classes = arrays.pop("weights"), header.pop("classes")
     columns, conditions = header.pop("columns"), [[], *header.pop("conditions")]
+    usual = arrays["overlap"][0].tolist()
     header["rule_set"] = {
         "variables": [{"name": n, "categories": c} | VARIABLE for n, c in columns],
-        "rules": list(map(_rule, conditions, weights.tolist())),
+        "rules": list(map(_rule, conditions, weights.tolist(), usual)),
         "decision": _decision(classes),
         "combine": "sum",
         "target": header.pop("target"),
@@ -41,13 +42,21 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
     arrays["importances"] = arrays["importances"].clip(max=1)
 
 
-def _rule(tests: list[dict[str, Any]], weights: list[float]) -> dict[str, Any]:
+def _rule(
+    tests: list[dict[str, Any]], weights: list[float], usual: float
+) -> dict[str, Any]:
     for test in tests:
         test["is"] = "Bound" if "threshold" in test else "Among"
         otherwise = 0.5 if test.get("margin") else 0.0
         test["if_missing"] = 1.0 if test.pop("or_missing") else otherwise
     outputs = [[place, w] for place, w in enumerate(weights) if w or not tests]
-    return {"tests": tests, "outputs": outputs, "vote": 1.0, "remark": ""}
+    return {
+        "tests": tests,
+        "outputs": outputs,
+        "vote": 1.0,
+        "remark": "",
+        "usual": usual,
+    }
 
 
 def _decision(classes: list[Any] | None) -> dict[str, Any]:
