@@ -60,7 +60,7 @@ def test_remembered_options_garble_no_word_and_skip_no_row(run, table):
     for file in "old.csv", "plain.csv", "wide.txt", "packed.csv.gz", "book.xlsx":
         assert_all_right(run, file)
     table.to_csv("bare.csv", index=False, header=False)
-    assert "--skip-lines is 2" in run("predict model bare.csv")[1][0]
+    assert "skipped 2 line(s), as in training" in run("predict model bare.csv")[1][0]
 
 
 def test_a_remembered_separator_that_does_not_fit_is_named(run, table):

@@ -1,15 +1,16 @@
 """Files as spreadsheets and people write them, and the fast paths for large ones."""
 
+import csv
 import unicodedata
 import warnings
 from decimal import Decimal
 
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rulenet.tables import cells, delimited, layout
+from rulenet.tables import cells
 from rulenet.tables.reading import read_frame
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -39,32 +40,22 @@ def outcome(path, **options):
     return plain(frame), list(frame.dtypes), [str(each.message) for each in caught]
 
 
-ODD = ["", " ", "x", "7", '"', '""', '"a"', ' "a"', 'a"b', '"a"b', '"a\nb"', '"a""b"']
-ODD += ['"a,b; c"', "é", "\xa0", "a b", "\t"]
+ODD = ["x", "7 up", '"', "a\nb", 'a"b', "a,b; c", "é", "a\tb", "it's", "NA"]
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(
-    rows=st.lists(
-        st.lists(st.sampled_from(ODD), max_size=3) | st.just(["x", '"y"']), max_size=6
-    ),
-    separator=st.sampled_from(",;\t "),
-    block=st.sampled_from([1, 12, 1000]),
+    rows=st.lists(st.lists(st.sampled_from(ODD), min_size=3, max_size=3), max_size=5),
+    separator=st.sampled_from(",;\t§"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-@example(rows=[["x", '"y'], ["x", "y"]], separator=",", block=1000)
-def test_blocks_are_split_as_rows_are(tmp_path_factory, rows, separator, block):
-    path = tmp_path_factory.getbasetemp() / "blocks.csv"
-    rows = [["a", "b"], *[["x", "y"]] * 4, *rows]
-    path.write_text("\n".join(map(separator.join, rows)), "utf-8")
-    blocks, split = [], delimited._plain
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "SAMPLE_ROWS", 3)
-        patch.setattr(layout, "SAMPLE_ROWS", 3)
-        patch.setattr(delimited, "BLOCK_CHARACTERS", block)
-        patch.setattr(delimited, "_plain", lambda *a: blocks.append(a) or split(*a))
-        fast = outcome(path)
-        patch.setattr(delimited, "_plain", lambda *_: None)
-        assert blocks and fast == outcome(path)
+def test_what_python_writes_is_read_back(tmp_path_factory, rows, separator, quoting):
+    path, rows = tmp_path_factory.getbasetemp() / "written.csv", [[*"xyz"], *rows]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, quoting=quoting)
+        writer.writerows([[*"abc"], *rows])
+    options = {"separator": separator, "header_rows": 1, "quote": '"'}
+    assert read_frame(path, **options).to_numpy().tolist() == rows
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -80,14 +71,13 @@ def test_blocks_are_split_as_rows_are(tmp_path_factory, rows, separator, block):
 def test_bare_numbers_are_read_as_any_are(tmp_path_factory, column, decimal):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_text("a;b\n" + "".join(f"{cell};1\n" for cell in column))
-    fast = outcome(path, decimal=decimal, header=True)
+    fast = outcome(path, decimal=decimal, header_rows=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cells, "_plain_numbers", lambda *_: None)
-        assert fast == outcome(path, decimal=decimal, header=True)
+        patch.setattr(cells, "bare_numbers", lambda *_: {})
+        assert fast == outcome(path, decimal=decimal, header_rows=1)
 
 
-def test_a_large_file_keeps_its_rows_and_line_numbers(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
+def test_a_large_file_keeps_its_rows_and_line_numbers(read):
     text = "a,b\n" + "".join(f'{row},"x"\n' for row in range(3000))
     assert read(text)["a"] == list(range(3000))
     with pytest.raises(ValueError, match="line 2502 has a stray quote"):

@@ -12,7 +12,7 @@ import typer
 
 from rulenet.cli.fitting import fit
 from rulenet.cli.learning import learn
-from rulenet.cli.output import note
+from rulenet.cli.output import cause_of, note
 from rulenet.cli.papers import reproduce
 from rulenet.cli.signals import interruptible
 from rulenet.cli.studies import compare
@@ -45,7 +45,7 @@ def _run(words: Sequence[str]) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         note(f"error: {cause}")
     except ValueError as error:
-        note(f"error: {error}")
+        note(f"error: {cause_of(error)}")
     return MISTAKE
 
 
@@ -56,7 +56,7 @@ def _notices() -> Iterator[None]:
     compile_listeners.append(listener)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            warnings.showwarning = lambda w, *_, **__: note(f"warning: {cause_of(w)}")
             yield
     finally:
         compile_listeners.remove(listener)

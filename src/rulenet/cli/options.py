@@ -43,6 +43,19 @@ def _reading(
         bool | None,
         option("--header/--no-header", None, "Whether the first row holds the names."),
     ] = None,
+    header_rows: Annotated[
+        int | None,
+        option("--header-rows", "N", "Rows of names and units; the first names."),
+    ] = None,
+    quote: Annotated[
+        str | None, option("--quote", "CHAR", "What encloses a cell, or none.")
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        option(
+            "--day-first/--no-day-first", None, "Whether 01/02/2024 is in February."
+        ),
+    ] = None,
     separator: Annotated[
         str | None, option("--separator", "CHAR", r"What parts the cells; \t is a tab.")
     ] = None,

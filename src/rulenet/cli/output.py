@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulenet.storage import outputs
+from rulenet.tables.advice import AdviceError
 from rulenet.workflows.facts import in_words, plain
 
 if TYPE_CHECKING:
@@ -18,25 +19,15 @@ if TYPE_CHECKING:
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-# The readers' messages name the options as Python has them.
-FLAGS = {
-    "set header to true or false": "give --header or --no-header",
-    "set header to false and skip_lines": "give --no-header and --skip-lines",
-    "set header to false": "give --no-header",
-    "set separator or skip_lines": "give --separator or --skip-lines",
-    "check separator and ignore": "check --separator and --ignore",
-    "check separator": "check --separator",
-    "set decimal to": "give --decimal",
-    "set encoding": "give --encoding",
-    "set missing": "give --missing",
-}
-
 
 def note(message: str) -> None:
     """Tell the user something, in one line."""
-    for keyword, flag in FLAGS.items():
-        message = message.replace(keyword, flag)
     print(f"rulenet: {_inert(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def cause_of(error: object) -> str:
+    """Word an error or a warning, with any option that it names as a flag."""
+    return error.worded(as_flags=True) if isinstance(error, AdviceError) else str(error)
 
 
 def print_text(text: str) -> None:

@@ -3,20 +3,22 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice, pairwise
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from statistics import multimode
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, Self
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from rulenet.tables.cells import ANY_NUMBER, MISSING_NUMBER, ends_in_sum
+from rulenet.tables.advice import AdviceError
+from rulenet.tables.cells import MISSING_NUMBER, NUMBER_PATTERN, Text, ends_in_sum
 from rulenet.tables.names import name_key
 
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_COLUMNS = 1000, 20_000, 40
 ROWS_TO_SHOW_LEVELS = 10  # In fewer, a category may well appear only once.
-BATCH_CELLS = 500_000  # As Python strings, cells take several times their final room.
 TOTAL = re.compile(r"(?i)\s*(grand )?(totals?|sum):?\s*")
 
 
@@ -24,68 +26,97 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
-    def is_empty(self) -> bool:
-        return not any(map(str.strip, self.cells))
-
-    def filled_width(self) -> int:
-        return max(place for place, cell in enumerate(self.cells, 1) if cell.strip())
+    def filled(self) -> list[int]:
+        return [place for place, cell in enumerate(self.cells) if cell.strip()]
 
 
-class Block(NamedTuple):
-    """Rows on consecutive lines, none of them empty."""
+class Grid(NamedTuple):
+    """A file's cells, as text."""
 
-    line: int
-    cells: pa.Table
+    table: pa.Table  # The rows of the usual width.
+    lines: NDArray[np.intp]  # The line of each.
+    odd: list[Row]  # The rows of another width.
+    blank: set[int]  # The lines that hold nothing, not even a separator.
+
+    def without(self, rows: Any) -> Self:
+        kept = np.delete(np.arange(len(self.lines)), rows)
+        table = self.table.take(kept) if len(rows) else self.table
+        return self._replace(table=table, lines=self.lines[kept])
+
+    def below(self, line: int) -> "Grid":
+        start = np.searchsorted(self.lines, line, "right")
+        odd = [row for row in self.odd if row.line > line]
+        return Grid(self.table[start:], self.lines[start:], odd, self.blank)
+
+    def top(self, count: int) -> list[Row]:
+        """Give the first rows that hold anything, of whatever width."""
+        columns = (c.to_pylist() for c in self.table.slice(0, count).columns)
+        cells = ([cell or "" for cell in row] for row in zip(*columns, strict=True))
+        rows = sorted([*map(Row, self.lines[:count].tolist(), cells), *self.odd])
+        return [row for row in rows[:count] if any(map(str.strip, row.cells))]
 
 
-def usual_width(widths: Iterable[int]) -> int:
-    return max(multimode(widths), default=0)
+def rows_like(table: pa.Table, cells: Sequence[str] = ()) -> NDArray[np.intp]:
+    """Find the rows that have these cells: by default, the empty rows."""
+    is_like = np.ones(len(table), bool)
+    for place in range(table.num_columns):
+        cell = cells[place].strip() if cells else ""
+        is_same = pc.equal(pc.utf8_trim_whitespace(table[place]), cell)
+        is_like &= is_same.fill_null(False).to_numpy()
+        if not is_like.any():
+            break
+    return np.flatnonzero(is_like)
 
 
 def tabulate(
-    rows: Iterator[Row | Block], header: bool | None, expected: Collection[str]
-) -> pd.DataFrame:
-    """Gather rows as text. Without a header, the columns are a RangeIndex."""
-    sample = cast(list[Row], list(islice(rows, SAMPLE_ROWS)))
-    filled = [row for row in sample if not row.is_empty()]
-    if not filled and not (expected and sample):
+    grid: Grid, header: bool | None, header_rows: int | None, expected: Collection[str]
+) -> tuple[list[str] | None, list[Text]]:
+    """Give the names, if there is a header, and the columns below."""
+    width, empty = grid.table.num_columns, rows_like(grid.table)
+    filled, names, above = grid.without(empty), None, 0
+    rows = filled.top(min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, 16)))
+    if not rows and not (expected and len(grid.lines)):
         raise ValueError("the file is empty")
-    if filled and header is not False:
-        title = _title_length(filled)
-        first = filled[title]
-        if header or _starts_with_header(filled[title:], expected):
-            top = [row for row in sample if row.line > first.line]
-            first = _as_wide_as(first, top)
-            return _gather(chain(top, rows), first).set_axis(
-                first.cells, axis="columns"
-            )
+    if rows and header is not False:
+        table = rows[(title := _title_length(rows)) :]
+        if header or header_rows or _starts_with_header(table, expected):
+            above = table[: header_rows or 1][-1].line
+            names = Row(table[0].line, _as_wide_as(table[0].cells, filled.below(above)))
         # With no header below it, only a gap tells a title from a row that lacks cells.
-        if title and first.line > filled[title - 1].line + 1:
-            warnings.warn(f"skipped a title above line {first.line}", stacklevel=2)
-            sample = filled = [row for row in sample if row.line >= first.line]
-    return _gather(chain(sample, rows), (filled or sample)[0])
+        elif title and table[0].line > rows[title - 1].line + 1:
+            warnings.warn(f"skipped a title above line {table[0].line}", stacklevel=2)
+            above = table[0].line - 1
+    # In a table of one column, an empty cell is the only way to be missing.
+    body = (filled if width > 1 else grid).below(above)
+    skipped = [line for line in grid.lines[empty] if line > above and width > 1]
+    if not (len(body.lines) or body.odd):
+        cause = "there is a header but no rows"
+        raise AdviceError(cause, "if it is data, {set} {header=false}")
+    if rows := [row for row in rows if row.line > above]:
+        _refuse_second_table(body, rows, grid.blank.union(skipped))
+        _refuse_ragged(body, names or rows[0])
+        if names and width > 1 and not header_rows:
+            _refuse_second_header(body, rows, names)
+    _warn_of_gaps(body, skipped)
+    return names.cells if names else None, _without_totals(body.table).columns
 
 
-def _as_wide_as(header: Row, rows: list[Row]) -> Row:
+def _as_wide_as(names: list[str], body: Grid) -> list[str]:
     """Allow for a separator that ends the header alone, or each row but the header."""
-    widths = {len(row.cells) for row in rows if not row.is_empty()}
-    if len(widths) != 1 or abs((width := widths.pop()) - len(header.cells)) != 1:
-        return header
-    longer = rows if width > len(header.cells) else [header]
-    if any(row.cells[-1].strip() for row in longer):
-        return header
-    return header._replace(cells=[*header.cells, ""][:width])
+    spare = body.table.select(range(len(names), width := body.table.num_columns))
+    if width == len(names) + 1 and len(rows_like(spare)) == len(spare):
+        return [*names, ""]
+    return names[:-1] if width == len(names) - 1 and not names[-1].strip() else names
 
 
 def _title_length(rows: list[Row]) -> int:
     """Count the narrow top rows that are a lone cell, a comment or above a gap."""
-    widths = [row.filled_width() for row in rows]
-    table_width = usual_width(widths)
-    length = 0
+    filled = [row.filled() for row in rows]
+    table_width, length = max(multimode(places[-1] for places in filled)), 0
     for index, (row, following) in enumerate(pairwise(rows)):
-        if widths[index] >= table_width:
+        if filled[index][-1] >= table_width:
             break
-        is_remark = widths[index] == 1 or row.cells[0].startswith("#")
+        is_remark = len(filled[index]) == 1 or row.cells[0].startswith("#")
         if following.line > row.line + 1 or (is_remark and length == index):
             length = index + 1
     return length
@@ -98,114 +129,103 @@ def has_names(cells: Iterable[str], expected: Collection[str]) -> bool:
 
 
 def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
-    if expected and has_names(rows[0].cells, expected):
+    top = rows[0]
+    if expected and has_names(top.cells, expected):
         return True
-    width, votes = len(rows[0].cells), _votes(rows)
+    others = [row for row in rows if row.cells != top.cells]
+    # Files that were joined whole repeat their header, but seldom.
+    is_seldom = len(rows) - len(others) - 1 <= len(rows) / ROWS_TO_SHOW_LEVELS
+    votes = _votes(top, others if is_seldom else rows[1:])
     if expected:  # Other names are no data, but one odd cell makes no header.
-        return False not in votes and 2 * votes.count(True) > width
-    _refuse_second_header(rows)
-    numbered = width > 2 and rows[0].cells == [str(place) for place in range(width)]
-    if numbered or (True in votes and False in votes):
-        raise ValueError(
-            f"line {rows[0].line} could be column names or data: "
-            "set header to true or false"
-        )
+        return False not in votes and 2 * votes.count(True) > len(votes)
+    has_number = any(NUMBER_PATTERN.fullmatch(cell.strip()) for cell in top.cells)
+    if not has_number and votes.count(True) > votes.count(False):
+        return True  # A name may also be one of its column's values.
+    numbered = len(votes) > 2 and top.cells == list(map(str, range(len(top.cells))))
+    next_is_names = rows[1:] and _are_names(rows[1], rows[2:])
+    if numbered or (False in votes and (True in votes or next_is_names)):
+        cause = f"line {top.line} could be column names or data"
+        raise AdviceError(cause, "{set} {header=true or false}, or {skip_lines}")
     return False not in votes
 
 
-def _refuse_second_header(rows: list[Row]) -> None:
-    """Files that were joined whole would pass for one without a header."""
-    copies = [row.line for row in rows[1:] if row.cells == rows[0].cells]
-    if not 0 < len(copies) <= len(rows) / ROWS_TO_SHOW_LEVELS:
-        return
-    votes = _votes([row for row in rows if row.line not in copies])
-    if True in votes and False not in votes:
-        raise ValueError(
-            f"line {copies[0]} repeats the names of line {rows[0].line}: "
-            "remove it, or set header to false if both are data"
-        )
+def _votes(top: Row, rows: list[Row]) -> list[bool | None]:
+    """Ask the first and last columns whether `top` holds their names."""
+    width, half = len(top.cells), SAMPLE_COLUMNS // 2
+    table = [row.cells for row in (top, *rows) if len(row.cells) == width]
+    places = (place for place in range(width) if not half <= place < width - half)
+    return [_is_name(*(cells[place].strip() for cells in table)) for place in places]
 
 
-def _votes(rows: list[Row]) -> list[bool | None]:
-    width = len(rows[0].cells)
-    columns = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
-    return [_is_name([cell.strip() for cell in column]) for column in columns]
-
-
-def _is_name(column: Sequence[str]) -> bool | None:
+def _is_name(top: str, *cells: str) -> bool | None:
     """Say whether the top cell is unlike those below, or None if they give no sign."""
-    top, is_number = column[0], re.compile(ANY_NUMBER).fullmatch
-    below = Counter(cell for cell in column[1:] if cell not in MISSING_NUMBER)
+    below = Counter(cell for cell in cells if cell not in MISSING_NUMBER)
     if top in MISSING_NUMBER:
         return None
-    if is_number(top) or top in below:
+    if NUMBER_PATTERN.fullmatch(top) or top in below:
         return False
-    all_numbers = below and all(map(is_number, below))
+    all_numbers = below and all(map(NUMBER_PATTERN.fullmatch, below))
     all_repeat = below.total() >= ROWS_TO_SHOW_LEVELS and min(below.values()) > 1
     return True if all_numbers or all_repeat else None
 
 
-def _gather(rows: Iterator[Row | Block], first: Row) -> pd.DataFrame:
-    width = len(first.cells)
-    schema = pa.schema({str(place): pa.large_string() for place in range(width)})
-    tables = []
-    for kind, run in groupby(_data(rows, first), type):
-        if kind is list:
-            while batch := list(islice(run, BATCH_CELLS // width + 1)):
-                tables.append(pa.table(list(zip(*batch, strict=True)), schema=schema))
-        else:
-            tables.extend(run)
-    if not tables:
-        raise ValueError(
-            "there is a header but no rows (if it is data, set header to false)"
+def _are_names(row: Row, rows: list[Row]) -> bool:
+    """Say whether a row is like no data, and plainly like names or units."""
+    # The next two rows may belong to the header too.
+    votes = _votes(row, rows[2:] if len(rows) > ROWS_TO_SHOW_LEVELS + 2 else rows)
+    return False not in votes and votes.count(True) >= min(len(row.filled()), 2) > 0
+
+
+def _refuse_second_header(body: Grid, rows: list[Row], header: Row) -> None:
+    if len(copies := rows_like(body.table, header.cells)):
+        cause = f"line {body.lines[copies[0]]} repeats the names of line {header.line}"
+        raise AdviceError(cause, "remove it, or {set} {header_rows=1} if it is data")
+    if _are_names(rows[0], rows[1:]):
+        raise AdviceError(
+            f"line {rows[0].line} looks like a second row of names or units",
+            "{set} {header_rows=2} to skip it, {header_rows=1} if it is data, or "
+            f"{{skip_lines={rows[0].line - 1}}} if it holds the names",
         )
-    cells = pa.concat_tables(tables).to_pandas(use_threads=False)
-    return _without_totals(cells.set_axis(range(width), axis="columns"))
 
 
-def _data(rows: Iterator[Row | Block], first: Row) -> Iterator[list[str] | pa.Table]:
-    width = len(first.cells)
-    skipped: list[int] = []
-    for row in _minding_gaps(rows) if width == 1 else rows:
-        count = len(row.cells) if isinstance(row, Row) else row.cells.num_columns
-        # In a table of one column, an empty cell is the only way to be missing.
-        if isinstance(row, Row) and row.is_empty() and not width == count == 1:
-            skipped.append(row.line)
-        elif count == width:
-            yield row.cells
-        else:
-            raise ValueError(
-                f"line {row.line} has {count} cells, but line {first.line} "
-                f"has {width}: mend the row, or set separator or skip_lines"
-            )
+def _refuse_second_table(body: Grid, rows: list[Row], gaps: set[int]) -> None:
+    """Refuse a title, a note or new names below the first and last gaps in the data."""
+    ends = sorted(line for line in gaps if line > rows[0].line and line + 1 not in gaps)
+    for line in sorted({*ends[:5], *ends[-5:]}) if len(rows[0].cells) > 1 else ():
+        for row in body.below(line).top(1):
+            words = [c for c in row.cells if c.strip() and not NUMBER_PATTERN.match(c)]
+            is_title = len(row.filled()) == len(words) == 1 and len(row.cells) != 2
+            if is_title or _are_names(row, [r for r in rows if r.line < line]):
+                cause = f"a second table or a note begins at line {row.line}"
+                raise AdviceError(cause, "move it to a file or sheet of its own")
+
+
+def _refuse_ragged(body: Grid, first: Row) -> None:
+    widths = dict.fromkeys(body.lines[:1], body.table.num_columns)
+    widths |= {row.line: len(row.cells) for row in body.odd}
+    if line := min((x for x in widths if widths[x] != len(first.cells)), default=0):
+        cause = f"line {line} has {widths[line]} cells, but line {first.line} has "
+        remedy = "mend the row, or {set} {separator} or {skip_lines}"
+        raise AdviceError(f"{cause}{len(first.cells)}", remedy)
+    if body.odd:  # So the rows of the usual width are all in a long title.
+        raise AdviceError(f"line {first.line} is below a title", "{set} {skip_lines}")
+
+
+def _warn_of_gaps(body: Grid, skipped: list[int]) -> None:
+    noun, advice = "empty row(s)", ""
+    if body.table.num_columns == 1:  # Its blank lines may be empty cells.
+        skipped = sorted(x for x in body.blank if body.lines[0] < x < body.lines[-1])
+        noun, advice = "blank lines", ": write ? for a missing value"
     if skipped:
-        warnings.warn(
-            f"skipped {len(skipped)} empty row(s), the first at line {skipped[0]}",
-            stacklevel=2,
-        )
+        text = f"skipped {len(skipped)} {noun}, the first at line {skipped[0]}{advice}"
+        warnings.warn(text, stacklevel=2)
 
 
-def _minding_gaps(rows: Iterator[Row | Block]) -> Iterator[Row | Block]:
-    """Warn of blank lines in a single column, where they may be its empty cells."""
-    gaps, due = [], 0
-    for row in rows:
-        if due and row.line > due:
-            gaps.append(due)
-        is_row = isinstance(row, Row)
-        due = row.line + (1 + row.cells[0].count("\n") if is_row else len(row.cells))
-        yield row
-    if gaps:
-        warnings.warn(
-            f"skipped blank lines in {len(gaps)} place(s), the first at line "
-            f"{gaps[0]}: write ? for a missing value",
-            stacklevel=2,
-        )
-
-
-def _without_totals(cells: pd.DataFrame) -> pd.DataFrame:
+def _without_totals(table: pa.Table) -> pa.Table:
     """Leave out a last row that is labelled as a total, and holds a column's sum."""
-    labels = [cell.strip() for cell in cells.iloc[-1] if TOTAL.fullmatch(cell)]
-    if labels and len(cells) > 2 and any(ends_in_sum(c) for _, c in cells.items()):
-        warnings.warn(f"skipped the last row, {labels[0]!r}: it is a sum", stacklevel=2)
-        return cells.iloc[:-1]
-    return cells
+    last = [column[-1].as_py() or "" for column in table.columns]
+    label = next((cell.strip() for cell in last if TOTAL.fullmatch(cell)), None)
+    if label and len(table) > 2 and any(map(ends_in_sum, table.columns)):
+        warnings.warn(f"skipped the last row, {label!r}: it is a sum", stacklevel=2)
+        return table[:-1]
+    return table

@@ -1,42 +1,31 @@
 """Table files as DataFrames, with the columns that the caller asks for."""
 
 import codecs
-import csv
 import gzip
 import re
+import warnings
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from io import TextIOWrapper
-from itertools import islice
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd
+import pyarrow.compute as pc
 
-from rulenet.tables import formats
-from rulenet.tables.cells import (
-    Kind,
-    column_kinds,
-    decimal_mark,
-    has_percents,
-    parsed,
-    spelled,
-    stored_numbers,
-)
-from rulenet.tables.delimited import delimited_rows
+from rulenet.checks import Count, Within, checked
+from rulenet.tables import cells, formats, names
+from rulenet.tables.advice import AdviceError, AdviceWarning
+from rulenet.tables.cells import TYPED_POINT, Kind, narrowed, spelled
+from rulenet.tables.cells import column_kinds as column_kinds
+from rulenet.tables.delimited import delimited_grid
 from rulenet.tables.layout import has_names, tabulate
-from rulenet.tables.names import named, named_as_in_training, require, tidy_name
-
-__all__ = ["Kind", "column_kinds", "read_frame", "read_table", "split_target"]
+from rulenet.tables.names import require, tidy_name
 
 Habits = dict[str, str]  # The decimal mark that was seen with a separator.
-WORKBOOKS, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-UNREADABLE = ValueError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error
-WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
-BLOCK_BYTES = 2**20
+WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
+UNREADABLE = ValueError, EOFError, LookupError, gzip.BadGzipFile, zlib.error
 
 
 def read_table(
@@ -44,40 +33,13 @@ def read_table(
     target: str | None = None,
     *,
     ignore: str | Iterable[str] = (),
-    header: bool | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    skip_lines: int = 0,
-    encoding: str = "utf-8",
-    missing: str | Iterable[str] = (),
-    sheet: str | None = None,
+    **options: Any,
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Read a local table file as inputs `X` and target `y`.
+    """Read a local file as inputs and a `target`: by default the last column.
 
-    Args:
-        path: Delimited text or ARFF (either may be gzipped), Parquet or xlsx.
-        target: The column to predict; by default the last that is not ignored.
-        ignore: Columns to leave out.
-        header: Whether the first row holds the names; guessed by default.
-        separator: The character between cells; guessed by default.
-        decimal: The decimal mark, "." or ","; guessed by default.
-        skip_lines: How many lines at the top are no part of the table.
-        encoding: The encoding of a text file.
-        missing: Words that stand for no value, beside the usual ones.
-        sheet: The name of a workbook's sheet; by default the first with a table.
+    `ignore` leaves columns out, and the `options` are those of `Reader`.
     """
-    ignore = _as_list(ignore)
-    frame = read_frame(
-        path,
-        ignore=ignore,
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        skip_lines=skip_lines,
-        encoding=encoding,
-        missing=missing,
-        sheet=sheet,
-    )
+    frame = read_frame(path, ignore=(ignore := _as_list(ignore)), **options)
     return split_target(frame, target, ignore=ignore)
 
 
@@ -108,23 +70,27 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reader:
-    """The options of `read_table` that say how a file is written."""
+    """How a file is written. What is None is worked out from the file."""
 
-    header: bool | None = None
+    header: bool | None = None  # Whether the first row holds the names.
+    header_rows: int | None = None  # How many rows the header takes.
     separator: str | None = None
+    quote: str | None = None  # What encloses a cell, or "none".
     decimal: str | None = None
-    skip_lines: int = 0
+    day_first: bool | None = None  # Whether 01/02/2024 is in February.
+    skip_lines: int = 0  # How many lines at the top are no part of the table.
     encoding: str = "utf-8"
-    missing: str | Iterable[str] = ()
+    missing: str | Iterable[str] = ()  # More words that stand for no value.
     sheet: str | None = None
+    remembered: Collection[str] = ()  # The options that are another file's.
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        checked("decimal", self.decimal, Literal[".", ","] | None)
+        checked("quote", self.quote, Literal['"', "'", "none"] | None)
+        checked("header_rows", self.header_rows, Annotated[int, Within(1, 15)] | None)
+        checked("skip_lines", self.skip_lines, Count)
         if self.separator is not None and len(self.separator) != 1:
             raise ValueError(f"separator must be one character, not {self.separator!r}")
-        if self.skip_lines < 0:
-            raise ValueError(f"skip_lines must be 0 or more, not {self.skip_lines}")
 
     def read(
         self,
@@ -138,127 +104,111 @@ class Reader:
         ignored = set(map(tidy_name, _as_list(ignore)))
         inputs = [n for n in kinds if n != target and tidy_name(n) not in ignored]
         try:
-            cells, declared, separator = self._cells(Path(path), inputs)
-            if cells.empty:
+            header, found, separator = self._cells(Path(path), inputs)
+            if not found or not len(found[0]):
                 raise ValueError("the table has no rows")
-            if kinds:
-                cells = named_as_in_training(cells, list(kinds), inputs, target)
-                wanted = {name: kinds.get(name, "text") for name in cells.columns}
+            if kinds and header is None:
+                columns = names.in_order(found, list(kinds), inputs, target)
             else:
-                cells = named(cells)
-                wanted = {tidy_name(name): kind for name, kind in declared.items()}
-            wanted |= {n: "text" for n in cells.columns if tidy_name(n) in ignored}
-            columns = {str(name): column for name, column in cells.items()}
-            del cells  # So that each column's text is freed once it is parsed.
+                columns = names.by_header(header, found)
+            if kinds:
+                columns = names.as_in_training(columns, list(kinds), inputs)
+            found.clear()  # So that each column's text is freed once it is parsed.
+            wanted = {name: kinds.get(name, "text") for name in columns if kinds}
+            wanted |= {name: "text" for name in columns if tidy_name(name) in ignored}
             return self._parsed(columns, wanted, separator, habits or {})
         except UnicodeError as error:
-            raise ValueError(
-                f"{path}: this is not {self.encoding} text; if it is text, set "
-                "encoding (such as cp1252), and else save it as CSV, xlsx or Parquet"
-            ) from error
+            remedy = "{set} {encoding} (such as cp1252), or save it as CSV or xlsx"
+            cause = f"{path}: this is not {self.encoding} text"
+            raise AdviceError(cause, remedy) from error
         except UNREADABLE as error:
-            raise ValueError(f"{path}: {' '.join(str(error).splitlines())}") from error
+            cause, remedy = error.args if type(error) is AdviceError else (error, "")
+            cause = " ".join(f"{path}: {cause}".splitlines())
+            raise AdviceError(cause, remedy) from error
 
-    def corrections(self, path: Path, inputs: Collection[str]) -> dict[str, Any]:
-        """Give the options that a file plainly needs in place of these.
-
-        Another file's would garble its words, or skip its rows, without an error.
-        """
-        found: dict[str, Any] = {}
-        suffix = path.suffix.lower()
-        if not path.is_file():  # A pipe can be read only once.
-            return found
-        if suffix in PARQUET or is_arff(path):
-            found["skip_lines"] = 0
-        with suppress(*UNREADABLE):  # Reading the whole will name the cause.
-            if (
-                self.encoding != "utf-8"
-                and suffix not in WORKBOOKS
-                and _is_unicode(path)
-            ):
-                found["encoding"] = "utf-8"
-            reader = replace(self, **found)
-            if reader.skip_lines and reader.header is not False:
-                top = enumerate(reader._top_lines(path))
-                if headers := [line for line, cells in top if has_names(cells, inputs)]:
-                    found["skip_lines"] = headers[-1]
-        return found
-
-    def _top_lines(self, path: Path) -> list[list[str]]:
-        """Split roughly the lines to skip, and the next."""
-        count = self.skip_lines + 1
-        if path.suffix.lower() in WORKBOOKS:
-            with path.open("rb") as file:
-                rows = formats.sheet_rows(file, self.sheet, ".", 0)
-                return [row.cells for row in islice(rows, count)]
-        with self._text(path) as text:
-            lines = [line.replace('"', "") for line in islice(text, count)]
-        return [[*re.split("[\t;,|]", line), *line.split()] for line in lines]
-
-    def _cells(
-        self, path: Path, inputs: Collection[str]
-    ) -> tuple[pd.DataFrame, dict[str, Kind], str]:
-        """Give a file's cells, the kinds that it declares and its separator, if any."""
-        suffix, skip_lines = path.suffix.lower(), self.skip_lines
-        # The readers get an open file, so none takes the path for a URL or a pattern.
+    def _cells(self, path: Path, inputs: Collection[str]) -> tuple[Any, list[Any], str]:
+        """Give the header, the columns (Series if typed) and the separator."""
+        suffix, skip = path.suffix.lower(), self.skip_lines
         if suffix in WORKBOOKS:
-            with path.open("rb") as file:
-                mark = self.decimal or "."
-                sheet = formats.sheet_rows(file, self.sheet, mark, skip_lines)
-                return tabulate(sheet, self.header, inputs), {}, ""
-        if suffix in PARQUET:
-            with path.open("rb") as file:
-                cells = formats.read_parquet(file)
-            return cells, column_kinds(cells), ""
-        with self._text(path) as text:
-            if is_arff(path):
-                cells = formats.read_arff(text)
-                return cells, column_kinds(cells), ""
-            rows, separator = delimited_rows(text, self.separator, skip_lines, inputs)
-            return tabulate(rows, self.header, inputs), {}, separator
+            grid, separator = formats.sheet_grid(path, self.sheet), ""
+            grid = grid.below(self._skipped(grid.top(skip + 1), inputs))
+        elif is_arff(path):
+            return *formats.read_arff(self._text(path).decode()), ""
+        elif suffix in (".parquet", ".pq") or any(path.rglob("*.parquet")):
+            return *formats.read_parquet(path), ""
+        else:
+            lines = self._text(path).split(b"\n", skip)
+            top = (x.partition(b"\n")[0].decode() for x in lines)
+            words = ([*re.split("[\t;,|]", x), *x.split()] for x in top)
+            skip = self._skipped(enumerate(words, 1), inputs)
+            options = self.separator, self.quote, skip + 1, inputs
+            grid, separator = delimited_grid(b"\n".join(lines[skip:]), *options)
+        return *tabulate(grid, self.header, self.header_rows, inputs), separator
 
-    @contextmanager
-    def _text(self, path: Path) -> Iterator[IO[str]]:
-        try:
-            encoding = codecs.lookup(self.encoding).name
-        except LookupError as error:
-            raise ValueError(error) from error
-        with _bytes(path) as file:
-            if encoding == "utf-8":
-                is_wide = file.peek(2).startswith(WIDE_MARKS)
-                encoding = "utf-16" if is_wide else "utf-8-sig"
-            with TextIOWrapper(file, encoding) as text:
-                yield text
+    def _skipped(self, top: Iterable[tuple[int, Any]], inputs: Collection[str]) -> int:
+        """Count the lines to skip. Another file's count must not swallow our header."""
+        if "skip_lines" not in self.remembered or not self.skip_lines:
+            return self.skip_lines
+        headers = [n - 1 for n, row in top if has_names(row, inputs)]
+        if headers and self.header is not False:
+            return min(headers[-1], self.skip_lines)
+        cause = f"skipped {self.skip_lines} line(s), as in training"
+        warnings.warn(
+            AdviceWarning(cause, "if they are data, {set} {skip_lines=0}"), stacklevel=2
+        )
+        return self.skip_lines
+
+    def _text(self, path: Path) -> bytes:
+        """Give a text file as UTF-8, with one kind of line break."""
+        data, encoding = path.read_bytes(), codecs.lookup(self.encoding).name
+        data = gzip.decompress(data) if path.suffix.lower() == ".gz" else data
+        is_open = encoding == "utf-8" or "encoding" in self.remembered
+        is_utf8 = data.isascii() or data.decode(errors="ignore").encode() == data
+        if is_open and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            encoding = "utf-16"
+        elif is_open and is_utf8 and b"\0" not in data:
+            data, encoding = data.removeprefix(codecs.BOM_UTF8), ""
+        data = data.decode(encoding).encode() if encoding else data
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if (place := data.find(b"\0")) >= 0:
+            if 4 * data.count(b"\0") > len(data):  # As in UTF-16, or in no text at all.
+                raise UnicodeError
+            line = data.count(b"\n", 0, place) + 1
+            raise ValueError(f"line {line} has a NUL character: remove it")
+        return data
 
     def _parsed(
-        self,
-        columns: dict[str, Any],
-        kinds: Mapping[str, Kind],
-        separator: str,
-        habits: Habits,
+        self, columns: Any, kinds: dict[str, Kind], separator: str, habits: Habits
     ) -> Reading:
         """Give each column its kind, in place."""
-        missing, texts = [word.strip() for word in _as_list(self.missing)], []
+        missing = [word.strip() for word in _as_list(self.missing)]
+        attrs = getattr(next(iter(columns.values())), "attrs", {})
         for name, column in columns.items():
-            is_number = pd.api.types.is_any_real_numeric_dtype(column)
-            if is_number and kinds.get(name) != "text":
-                columns[name] = stored_numbers(column, missing)
-            else:
-                columns[name] = spelled(column)
-                texts.append(name)
-        mark = self.decimal or decimal_mark(
-            {name: columns[name] for name in texts if kinds.get(name) != "text"},
-            separator,
-            habits.get(separator),
-        )
+            if isinstance(column, pd.Series):
+                stored = column.dtype.kind in "iuf" and kinds.get(name) != "text"
+                kinds.setdefault(name, "number" if stored else "text")
+                columns[name] = narrowed(column, missing) if stored else spelled(column)
+        texts = [name for name in columns if not isinstance(columns[name], pd.Series)]
+        numbers = {name: columns[name] for name in texts if kinds.get(name) != "text"}
+        habit = habits.get(separator)
+        mark = self.decimal or cells.decimal_mark(numbers, separator, habit)
+        habits, mark = {separator: mark} if separator and mark else {}, mark or "."
+        for name in () if separator else texts:
+            point = mark if name in numbers else "."
+            columns[name] = pc.replace_substring(columns[name], TYPED_POINT, point)
+        likely = {n: columns[n] for n in numbers if cells.starts_as_number(columns[n])}
+        columns |= (numbers := cells.bare_numbers(likely, mark, missing))
         percents = []
-        for name in texts:
-            cells = columns[name]
-            columns[name] = parsed(name, cells, kinds.get(name), mark or ".", missing)
-            if columns[name].dtype != "str" and has_percents(cells):
+        for name in (name for name in texts if name not in numbers):
+            text = spelled(columns[name])
+            columns[name] = cells.parsed(name, text, kinds.get(name), mark, missing)
+            if columns[name].dtype != "str" and cells.has(text, "%"):
                 percents.append(name)
-        habits = {separator: mark} if separator and mark else {}
-        return Reading(pd.DataFrame(columns, copy=False), habits, percents)
+        # A copy gathers like columns into blocks, which makes a wide table quick.
+        frame = pd.DataFrame(columns, copy=len(columns) > 100)
+        frame.attrs = attrs
+        return Reading(frame, habits, percents)
 
 
 def split_target(
@@ -269,10 +219,8 @@ def split_target(
     require(ignored, frame)
     kept = frame.drop(columns=ignored)
     if len(kept.columns) < 2:
-        raise ValueError(
-            f"a target and at least one input are needed, but there is only "
-            f"{list(kept.columns)}: check separator and ignore"
-        )
+        cause = f"a target and an input are needed, but there is only {list(kept)}"
+        raise AdviceError(cause, "check {separator} and {ignore}")
     target = kept.columns[-1] if target is None else tidy_name(str(target))
     require([target], frame)
     if target in ignored:
@@ -282,19 +230,6 @@ def split_target(
 
 def is_arff(path: str | PathLike[str]) -> bool:
     return str(path).lower().endswith((".arff", ".arff.gz"))
-
-
-def _bytes(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def _is_unicode(path: Path) -> bool:
-    """Say whether a file has a byte-order mark, or UTF-8 beyond ASCII."""
-    with _bytes(path) as file:
-        blocks = iter(lambda: file.read(BLOCK_BYTES) + file.readline(), b"")
-        block = next((each for each in blocks if not each.isascii()), b"")
-    is_utf8 = block and block.decode(errors="ignore").encode() == block
-    return bool(is_utf8) or block.startswith(WIDE_MARKS)
 
 
 def _as_list(names: str | Iterable[str]) -> list[str]:

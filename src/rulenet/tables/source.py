@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ import pandas as pd
 from rulenet.checks import checked
 from rulenet.schema.features import Value
 from rulenet.storage.file import PathLike
-from rulenet.tables.cells import spelled
+from rulenet.tables.cells import Kind, spelled
 from rulenet.tables.names import name_key
-from rulenet.tables.reading import Habits, Kind, Reader
+from rulenet.tables.reading import Habits, Reader
 
 Categories = tuple[Value, ...] | None  # None for a column of numbers.
+ONE_FILES = "header_rows", "quote"  # These would silently spoil a tidier file.
 DIGITS = {"false": "0", "true": "1"}
 
 
@@ -45,14 +45,8 @@ class Source:
         kinds: dict[str, Kind] = dict.fromkeys(self.columns, "text")
         kinds |= {name: _kind(values) for name, values in learned.items()}
         inputs = learned.keys() - {self.target}
-        corrections = Reader(**self.options).corrections(Path(path), inputs or learned)
-        reader = Reader(**self.options | corrections | options)
-        if reader.skip_lines and "skip_lines" not in corrections | options:
-            warnings.warn(
-                f"--skip-lines is {reader.skip_lines}, as in training: "
-                "give 0 if those lines are data",
-                stacklevel=2,
-            )
+        remembered = {n: v for n, v in self.options.items() if n not in ONE_FILES}
+        reader = Reader(**remembered | options, remembered=remembered.keys() - options)
         # The target may be absent, unless it is a series that has nothing else.
         spared = self.target if inputs else None
         frame, _, percents = reader.read(path, kinds, spared, self.ignore, self.habits)
@@ -95,14 +89,13 @@ def _as_learned(cells: pd.Series, values: tuple[Value, ...]) -> pd.Series:
 
 
 def _warn_of_new(cells: pd.Series, values: tuple[Value, ...]) -> None:
-    """Warn of unseen values that look like a mistake: all, or another spelling."""
-    known, distinct = set(values), cells.unique().tolist()
-    new = [value for value in distinct if value not in known]
+    """Warn of what looks like a mistake: another spelling, or no known value at all."""
     spellings = {name_key(value): value for value in values if isinstance(value, str)}
+    new = sorted((distinct := set(cells.unique())).difference(values), key=str)
     if alike := next((v for v in new if name_key(str(v)) in spellings), None):
         cause = f"{alike!r}, which is not training's {spellings[name_key(alike)]!r}"
-    elif len(cells) > 1 and new == distinct:
-        cause = f"only values that training never saw, such as {new[0]!r}"
+    elif len(cells) >= 30 and len(new) == len(distinct):
+        cause = f"only values that no rule names, such as {new[0]!r}"
     else:
         return
     warnings.warn(f"column {cells.name!r} has {cause}", stacklevel=2)
