@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.estimators.series.clock import Clock
 from rulenet.storage import file
 
 DAYS = pd.date_range("2020-01-01", periods=400, name="day")
@@ -68,23 +67,14 @@ def test_a_prediction_knows_nothing_of_its_own_step_or_later(model, sales):
     assert before[201] != after[201] and np.isnan(before).sum() == 3
 
 
-def test_the_printed_sum_and_the_rules_are_the_model(model, sales):
-    formula = re.search(r"add to:\n(.*)", str(model))[1]
-    lagged = pd.DataFrame({f"lag_{k}": sales.shift(k) for k in (1, 2, 3)})[3:]
-    rows = lagged.assign(
-        month=lagged.index.month,
-        weekday=lagged.index.day_of_week + 1,
-        change=lagged["lag_1"] - lagged["lag_2"],
-        mean=lagged.mean(axis=1),
-        highest=lagged.max(axis=1),
-        lowest=lagged.min(axis=1),
-        excess=lagged["lag_1"] - lagged.mean(axis=1),
-        trend=lagged["lag_1"] - (lagged["lag_2"] + lagged["lag_3"]) / 2,
-    )
-    rules = model.rule_set_
-    added = rules.predict(rows[[column.name for column in rules.columns]])
-    assert len(model.rules()) > 1
-    assert np.allclose(lagged.eval(formula.strip()) + added, model.predict(sales)[3:])
+def test_the_rule_set_is_the_model(model, sales):
+    rows = pd.DataFrame({f"lag_{k}": sales.shift(k) for k in (1, 2, 3)})[3:]
+    days, rules = rows.index, model.rule_set()
+    rows = rows.assign(weekday=days.day_of_week + 1, day_of_month=days.day)
+    assert set(rules.inputs) == set(rows) and len(model.rules()) > 1
+    assert np.array_equal(rules.predict(rows), model.predict(sales)[3:])
+    assert np.array_equal(model.inputs(sales), rows[rules.inputs])
+    assert all(condition in str(model) for condition in rules.conditions())
 
 
 def test_noise_gets_no_rules_and_a_trend_goes_on():
@@ -128,8 +118,8 @@ def test_a_saved_model_is_whole_and_a_spoiled_one_is_refused(model, sales):
     for copy in rn.load("model"), pickle.loads(pickle.dumps(model)):
         assert str(copy) == str(model) and copy.forecast(3).equals(model.forecast(3))
     header, arrays = model.to_contents()
-    file.write("model", file.Contents(header, arrays | {"slopes": np.ones(2)}))
-    with pytest.raises(ValueError, match="a number for each lag"):
+    file.write("model", file.Contents(header, arrays | {"tail": np.ones(2)}))
+    with pytest.raises(ValueError, match="tail should hold"):
         rn.load("model")
 
 
@@ -173,30 +163,6 @@ def test_a_lone_column_is_a_series(run, sales):
 
 
 @pytest.mark.parametrize(
-    ("spelling", "step", "words"),
-    [
-        ("%Y-%m-%d", "D", "1 day"),
-        ("%d/%m/%Y", "D", "1 day"),
-        ("%m/%d/%y", "D", "1 day"),
-        ("%d.%m.%Y", "MS", "1 month"),
-        ("%m/%d/%Y", "MS", "1 month"),
-        ("%Y/%m/%d", "QE", "3 months"),
-        ("%Y%m%d", "D", "1 day"),
-        ("%Y-%m-%dT00:00:00+01:00", "D", "1 day"),
-        ("%b %Y", "MS", "1 month"),
-        ("%d-%b-%y", "W", "7 days"),
-        ("%m/%d/%Y %I:%M %p", "30min", "30 minutes"),
-        ("%Y-%m-%d", "B", "one row"),
-    ],
-)
-def test_dates_as_people_write_them(spelling, step, words):
-    dates = pd.date_range("2021-01-01", periods=40, freq=step)
-    clock = Clock.of(text := dates.strftime(spelling))
-    assert str(clock) == words
-    assert np.array_equal(clock.ticks(text), clock.ticks(dates))
-
-
-@pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
         (
@@ -209,6 +175,9 @@ def test_dates_as_people_write_them(spelling, step, words):
         (("", ""), "--lags 0", "lags must be"),
         (("", ""), "--lags 2 --target day", "needs numbers"),
         (("", ""), "--lags 2 --time dy", "'dy'"),
+        (("", ""), "--lags 2 --driver sales", "two roles"),
+        (("", ""), "--driver day", "need --lags"),
+        (("", ""), "--lags 2 --set zone=Mars", "unknown time zone"),
         (("", ""), "--lags 2 --learner xcs", "only classifies"),
     ],
 )
@@ -243,21 +212,7 @@ def test_falling_times_that_are_not_understood_are_refused(run, tmp_path):
     assert "newest row may be first" in run(f"fit {path} --lags 2", 2)[1][0]
 
 
-def test_several_series_are_not_taken_for_one(run):
-    rows = [f"{'AB'[row // 20]},{2000 + row % 20},{row}.5" for row in range(40)]
-    Path("s.csv").write_text("\n".join(["land,year,sales", *rows]))
-    assert "'year' goes back in row 21" in run("fit s.csv --lags 2", 2)[1][0]
-
-
 def test_dates_may_be_whole_numbers(run, sales):
     sales.set_axis(DAYS.strftime("%Y%m%d"))[-40:].to_csv("whole.csv")
     assert "(a step is 1 day)" in run("fit whole.csv --lags 1 --save model")[0]
     assert "\n2021-02-04," in run("predict model whole.csv --ahead 1")[0]
-
-
-@pytest.mark.parametrize("kind", [None, "str"])
-def test_a_forecast_of_hours_in_a_zone_gives_the_right_moment(kind):
-    hours = pd.date_range("2024-03-30", periods=41, freq="h", tz="Europe/Berlin")
-    times = hours[:-1].astype(kind) if kind else hours[:-1]
-    model = rn.RuleNetForecaster(lags=1).fit(np.arange(40.0), times)
-    assert model.forecast().index[0] == hours[-1]

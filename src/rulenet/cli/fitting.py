@@ -44,6 +44,14 @@ def fit(
         str | None,
         option("--time", "COLUMN", "Orders a series; by default the first with dates."),
     ] = None,
+    series: Annotated[
+        list[str] | None,
+        option("--series", "COLUMN", "Says which series a row is of. Repeatable."),
+    ] = None,
+    driver: Annotated[
+        list[str] | None,
+        option("--driver", "COLUMN", "Is known ahead of a series. Repeatable."),
+    ] = None,
     report: Annotated[
         Path | None, option("--report", "FILE", "Write an HTML page about the model.")
     ] = None,
@@ -69,6 +77,10 @@ def fit(
     system = options.without_none(trials=trials, bins=bins)
     learner = learner or ("xcs" if system else RULENET)
     _check_choices(learner, bool(system), task, lags, time, bool(use))
+    if lags is None and (series or driver):
+        raise ValueError(
+            "--series and --driver are for a forecast, so they need --lags N"
+        )
     parameters = options.parameters(settings, seed)
 
     from rulenet.workflows.examples import TrainingFile
@@ -83,9 +95,11 @@ def fit(
     else:
         from rulenet.estimators.series.forecaster import RuleNetForecaster
         from rulenet.workflows import series_fitting
+        from rulenet.workflows.series_roles import Choices
 
         model = RuleNetForecaster(lags=lags).set_params(**parameters)
-        run = partial(series_fitting.fit_and_test, model, table, time)
+        choices = Choices(time, series or (), driver or ())
+        run = partial(series_fitting.fit_and_test, model, table, choices)
     with saving(model, save) as on_fitted, progress_bar("Fitting") as progress:
         findings = run(progress, on_fitted, staged=bool(report))
     findings = findings._replace(facts={"learner": learner} | findings.facts)
@@ -130,5 +144,5 @@ def _check_choices(
     if lags is not None and (task == "classify" or has_use):
         raise ValueError(
             "--lags predicts a number from its own past: "
-            "it goes with neither --task classify nor --use"
+            "it goes with neither --task classify nor --use, but see --driver"
         )

@@ -29,23 +29,25 @@ def rules_of(model: Any, top: int | None = None) -> "pd.DataFrame":
     """Give the rules as a flat table. A forecaster's linear part comes last."""
     import pandas as pd
 
+    if hasattr(model, "linear_part"):
+        return model.flat_rules(top)
     is_net = hasattr(model, "rule_set_")  # Its bias is a row, but no rule.
     table = model.rules()[: None if top is None else top + is_net]
     if is_net and "weights" in table:
         weights = pd.DataFrame(list(table.pop("weights")), table.index, model.classes_)
         table = table.join(weights.fillna(0.0).add_prefix("weight_"))
-    if hasattr(model, "linear_part"):
-        linear = model.linear_part()
-        terms = {"condition": "always", "weight": linear.array, "times": linear.index}
-        table = pd.concat([table, pd.DataFrame(terms)])
     return table
 
 
-def _on_files(model: Any) -> Any:
+def _on_files(model: Any, interval: float | None = None) -> Any:
     from rulenet.workflows.files import FileModel
     from rulenet.workflows.series_files import FileForecaster
 
-    return FileForecaster(model) if hasattr(model, "lags") else FileModel.of(model)
+    if hasattr(model, "lags"):
+        return FileForecaster(model, interval)
+    if interval is not None:
+        raise ValueError("--interval needs a model that was fitted with --lags")
+    return FileModel.of(model)
 
 
 @options.reads_table
@@ -61,13 +63,19 @@ def predict(
     ahead: Annotated[
         int | None, option("--ahead", "N", "Forecast the N steps after a series.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        option(
+            "--interval", "SHARE", "Add a forecast's low and high, such as for 0.9."
+        ),
+    ] = None,
     as_json: options.AsJson = False,
     **reading: Any,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     from rulenet.loading import load_for_use
 
-    user = _on_files(load_for_use(model))
+    user = _on_files(load_for_use(model), interval)
     if ahead is None:
         table = user.predict(file, proba, keep or (), **reading)
     elif not hasattr(user, "forecast"):
@@ -100,7 +108,7 @@ def evaluate(
     from rulenet.loading import load_for_use
 
     loaded = load_for_use(model)
-    if not hasattr(loaded, "rule_set_"):
+    if not (hasattr(loaded, "rule_set_") or hasattr(loaded, "lags")):
         from rulenet.tasks.catalogue import is_file_name, score_facts, task_named
 
         learner = learner_of(loaded)

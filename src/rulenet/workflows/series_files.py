@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulenet.estimators.series.clock import Indices
 from rulenet.estimators.series.forecaster import RuleNetForecaster
 from rulenet.estimators.series.model import Learned
-from rulenet.estimators.series.past import Indices, Timeline
+from rulenet.estimators.series.past import Timeline
+from rulenet.estimators.series.rows import read_rows
 from rulenet.storage.file import PathLike
 from rulenet.tables.source import Categories
 from rulenet.workflows.facts import Facts, Remarked
@@ -21,32 +23,54 @@ RIVALS = {
     "baseline": "same as last time",
     "autoregression": "least squares on the same lags",
 }
+TESTED_LEVEL = 0.9
 
 
 def against_last(learned: Learned, line: Timeline, steps: Indices) -> Tested:
     """Set the predictions of some steps beside the last value before each."""
-    rivals = {"baseline": line.filled[steps - 1]}
+    rivals = {"baseline": line.values[line.last_known(steps)]}
     return Tested(False, line.values[steps], learned.at(line, steps), rivals)
+
+
+def is_covered(learned: Learned, line: Timeline, steps: Indices, part: Tested) -> Any:
+    """Say which of the tested values lie within their intervals, if there are any."""
+    if learned.spread is None:
+        return []
+    ahead = steps - line.last_known(steps)
+    low, high = learned.interval(part.predicted, ahead, TESTED_LEVEL).T
+    return (low <= part.actual) & (part.actual <= high)
+
+
+def scores(parts: Sequence[Tested], covered: Sequence[Any]) -> Facts:
+    facts = Tested.joined(parts).facts(RIVALS)
+    if len(hits := np.concatenate(covered)):
+        remark = f"of the values lay within their {TESTED_LEVEL:.0%} intervals"
+        facts["interval_coverage"] = Remarked(float(hits.mean()), remark)
+    return facts
 
 
 @dataclass(frozen=True)
 class FileForecaster:
     model: RuleNetForecaster
+    interval: float | None = None  # The share of values that intervals should hold.
 
     def evaluate(self, path: PathLike, target: str | None, **options: Any) -> Facts:
         """Score each value of a file that has enough before it, one step ahead."""
-        frame, y, times = self._read(path, target, options)
-        learned, line = self.model.learned_, self.model.timeline(y, times)
-        steps = np.intersect1d(line.examples(len(learned.slopes)), line.places)
-        if not len(steps):
+        frame, columns = self._read(path, target, options)
+        panel, name, parts, covered = self.model.panel_, columns["y"].name, [], []
+        for key, _, line in panel.timelines(read_rows(**columns)):
+            steps = np.intersect1d(line.examples(panel.layout.lags), line.places)
+            parts.append(against_last(panel.models[key], line, steps))
+            covered.append(is_covered(panel.models[key], line, steps, parts[-1]))
+        if not (tested := sum(len(part.actual) for part in parts)):
             raise ValueError(
-                f"no value of {y.name!r} has {len(learned.slopes):,} before it to test"
+                f"no value of {name!r} has {panel.layout.lags:,} before it to test"
             )
-        untested, why = len(frame) - len(steps), "no value, or too few before it"
+        untested, why = len(frame) - tested, "no value, or too few before it"
         return {
-            "target": y.name,
+            "target": name,
             "untested_rows": Remarked(untested, why) if untested else 0,
-            **against_last(learned, line, steps).facts(RIVALS),
+            **scores(parts, covered),
         }
 
     def predict(
@@ -55,32 +79,50 @@ class FileForecaster:
         """Predict each row of a file from those that come earlier."""
         if proba:
             raise ValueError(NO_CLASSES)
-        frame, y, times = self._read(path, None, options)
-        predicted = self.model.predict(y, times)
-        if empty := np.isnan(predicted).sum():
+        frame, columns = self._read(path, None, options)
+        found = self.model.predict(**columns, interval=self.interval)
+        answers = dict(found.items()) if self.interval else {"prediction": found}
+        if empty := np.isnan(answers["prediction"]).sum():
             warnings.warn(
                 f"the earliest {empty:,} row(s) have too few values before them, "
                 "so their predictions are empty",
                 stacklevel=2,
             )
-        return beside(frame, keep, {"prediction": predicted})
+        return beside(frame, keep, answers)
 
     def forecast(self, path: PathLike, steps: int, **options: Any) -> pd.DataFrame:
-        """Give a row for each step after a file's last value."""
-        forecast = self.model.forecast(steps, *self._read(path, None, options)[1:])
-        table = forecast.rename("prediction").reset_index()
-        if forecast.index.dtype.kind == "M":
-            table.isetitem(0, forecast.index.astype("str").array)
+        """Give a row for each step after the last value of each series in a file."""
+        columns = self._read(path, None, options)[1]
+        found = self.model.forecast(steps, **columns, interval=self.interval)
+        found = found if self.interval else found.to_frame("prediction")
+        table: pd.DataFrame = found.reset_index(allow_duplicates=True)
+        place = found.index.nlevels - 1
+        if (times := table.iloc[:, place]).dtype.kind == "M":
+            table.isetitem(place, times.astype("str").array)
         return table
 
     def _read(
         self, path: PathLike, target: str | None, options: dict[str, Any]
-    ) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
-        source = retargeted(self.model.source_, target)
-        time, clock = self.model.time_, self.model.learned_.clock
+    ) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """Give a file's table, and its columns as the forecaster's arguments."""
+        source, roles = retargeted(self.model.source_, target), self.model.panel_.roles
         learned: dict[str, Categories] = {source.target: None}
-        if time and clock:
-            learned[time] = None if clock.unit == "number" else ()
-        frame = source.read(path, learned, **options)
-        y = frame.reindex(columns=[source.target])[source.target]
-        return frame, y, frame[time] if time else None
+        if roles.time:
+            learned[roles.time] = (
+                None if self.model.panel_.clock.unit == "number" else ()
+            )
+        for variable in roles.keys + roles.drivers:
+            learned[variable.name] = variable.categories
+        with warnings.catch_warnings():  # A saved driver lacks its unused categories.
+            warnings.filterwarnings("ignore", ".* only values that training never saw")
+            frame = source.read(path, learned, **options)
+        return frame, {
+            "y": frame.reindex(columns=[source.target])[source.target],
+            "times": frame[roles.time] if roles.time else None,
+            "drivers": columns_of(frame, [v.name for v in roles.drivers]),
+            "series": columns_of(frame, [v.name for v in roles.keys]),
+        }
+
+
+def columns_of(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame | None:
+    return frame[list(names)] if names else None

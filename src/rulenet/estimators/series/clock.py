@@ -1,35 +1,56 @@
-"""When each value of a series was taken: dates as people write them, and their step."""
+"""When each value of a series was taken, and when the next ones will be.
 
-import re
+A tick is a time as a number: itself, a count of months, or for a date the microseconds
+since 1970 by the clock on the wall. A step is one of the ticks that a clock expects.
+"""
+
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
-from rulenet.tables.dates import as_dates, has_dates, is_day_first, is_utc, shown_order
+from rulenet.estimators.series import zones
+from rulenet.ruleset.conditions import Floats
+from rulenet.tables.dates import as_dates, is_utc, shown_order
 
 Unit = Literal["number", "date", "month"]
 Step = Annotated[float, Within(0, 1e300, above=True)]
+Indices = NDArray[np.intp]
+Dates = NDArray[np.datetime64]
 
-TIME_NAME = re.compile("(?i)year|date|time(stamp)?|month|week|day|period|step|t")
-MOST_GAPS = 0.1  # A series that lacks more of its steps has no fixed step.
+SECOND = 10**6
+MINUTE, HOUR, DAY, WEEK = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
 MOST_EMPTY_STEPS = 100_000
-HOUR = 3600 * 10**6  # Dates count in microseconds.
-WEEK = 7 * 24 * HOUR
+MOST_EMPTY_SHARE = 20  # Empty steps for each that has a row.
+EVERY_DAY, WORKING_DAYS = "1111111", "1111100"
 
 
-def time_column(frame: pd.DataFrame) -> str | None:
-    """Find the first column of dates, or else one of numbers that is named as time."""
-    for name, column in frame.items():
-        if has_dates(column):
-            return str(name)
-    names = map(str, frame.select_dtypes("number"))
-    return next(
-        (n for n in names if TIME_NAME.fullmatch(n) and frame[n].is_unique), None
-    )
+class MonthDay(NamedTuple):
+    """A day in each month, such as the 15th or the last working day."""
+
+    day: int  # 31 is the last.
+    weekdays: str = EVERY_DAY  # Those that it may fall on, from Monday.
+    roll: Any = "forward"  # Where it moves if it falls on another.
+    offset: int = 0  # The allowed days to count on from there.
+
+    def of(self, months: Dates) -> Dates:
+        last = (months + 1).astype("M8[D]") - 1
+        dates = np.minimum(months.astype("M8[D]") + self.day - 1, last)
+        return np.busday_offset(dates, self.offset, self.roll, self.weekdays)
+
+
+class Times(NamedTuple):
+    """A column of times, as read. The column's index counts the rows."""
+
+    column: pd.Series
+    ticks: Floats
+    instants: Floats  # Unlike ticks, they differ in the hour that a clock repeats.
+
+    def of_rows(self, rows: Indices) -> "Times":
+        return Times(self.column.iloc[rows], self.ticks[rows], self.instants[rows])
 
 
 @dataclass(frozen=True)
@@ -40,134 +61,190 @@ class Clock:
     step: float | None = None
     day_first: bool = False  # What 01/02/2024 meant in training.
     pace: float = 1.0  # The mean distance between times.
-    week: tuple[float, ...] = ()  # Without a step: the times that most weeks have.
-    day: int = 1  # Of the month, where that is the unit. 31 is its last.
-    is_utc: bool = False
+    week: tuple[float, ...] = ()  # The times of the week with steps, if not all have.
+    days: tuple[MonthDay, ...] = ()  # If the unit is the month: its ticks.
+    zone: zones.Zone | None = None
 
     def __post_init__(self) -> None:
         checked("a clock's unit", self.unit, Unit)
         checked("a clock's step", self.step, Step | None)
         checked("day_first", self.day_first, bool)
-        checked("is_utc", self.is_utc, bool)
-        checked("a clock's day", self.day, Annotated[int, Within(1, 31)])
         checked("a clock's pace", self.pace, Step)
         for tick in self.week:
             checked("a time of the week", tick, Annotated[float, Within(0, WEEK)])
 
-    @classmethod
-    def of(cls, times: Any) -> Self:
-        """Find the usual distance between times."""
-        column = pd.Series(times).reset_index(drop=True)
-        if column.dtype.kind in "iuf" and not has_dates(column):
-            clock = cls("number")
-        else:
-            clock = cls("date", day_first=is_day_first(column), is_utc=is_utc(column))
-            dates = clock._dated(column).dt
-            is_last = dates.is_month_end.all()
-            if (is_last or dates.day.nunique() == 1) and dates.to_period("M").is_unique:
-                day = 31 if is_last else int(dates.day.iloc[0])
-                clock = cls("month", day_first=clock.day_first, day=day)
-        ticks = np.sort(clock.ticks(column))
-        sizes, counts = np.unique(np.diff(ticks), return_counts=True)
-        steps = (ticks - ticks[0]) / (step := float(sizes[counts.argmax()]))
-        is_regular = _is_whole(steps) and len(steps) >= (1 - MOST_GAPS) * steps[-1]
-        if is_regular:
-            return replace(clock, step=step, pace=step)
-        span = float(ticks[-1] - ticks[0])
-        clock = replace(clock, pace=span / (len(ticks) - 1))
-        if clock.unit != "date":
-            return clock
-        slots, counts = np.unique(ticks % WEEK, return_counts=True)
-        return replace(clock, week=tuple(slots[counts > 1 + span / WEEK / 2].tolist()))
+    def read(self, column: pd.Series) -> Times:
+        if self.unit == "number":
+            ticks = pd.to_numeric(column, errors="coerce").to_numpy(float)
+            refuse(column, ~np.isfinite(ticks), "is not a number")
+            return Times(column, ticks, ticks)
+        wall = utc = self.dates(column)
+        if self.zone and is_utc(column):
+            wall = self.zone.wall(utc)
+        if self.unit == "month":
+            ticks = self.month_ticks(wall.to_numpy())
+            return Times(column, ticks, ticks)
+        return Times(column, _microseconds(wall), _microseconds(utc))
 
-    def following(self, tick: float, count: int) -> NDArray[np.float64]:
-        """Give the times after `tick`. Without a step or a week they are a guess."""
+    def dates(self, column: pd.Series) -> pd.Series:
+        """Read dates, as UTC if they name a zone."""
+        day_first = shown_order(column)
+        dates = as_dates(column, self.day_first if day_first is None else day_first)
+        refuse(column, dates.isna().to_numpy(), "is not a date")
+        return dates
+
+    def corrected_by(self, column: pd.Series) -> Self:
+        """Guess the zone again, if later times show that the guess was wrong."""
+        if not (self.zone and self.zone.doubtful_from and is_utc(column)):
+            return self
+        utc, wall = self.dates(column), zones.written_wall(column, self.day_first)
+        if (wall == utc).all():  # They are in UTC, and say nothing of the zone.
+            return self
+        if (wall == self.zone.wall(utc)).all() and str(
+            utc.max()
+        ) < self.zone.doubtful_from:
+            return self
+        return replace(self, zone=zones.zone_of(column, utc, self.day_first))
+
+    def fits(self, ticks: Floats) -> bool:
+        """Say whether each distinct time lies near a step of its own."""
+        if not self.step:
+            return True
+        steps = (np.unique(ticks) - self._origin(ticks)) / self.step
+        leeway = 0.25 if self.unit == "date" else 0.01  # Loggers and holidays.
+        is_near = np.abs(steps - steps.round()).max() <= leeway
+        return bool(is_near and np.diff(steps.round()).all())
+
+    def lay_out(self, ticks: Floats) -> tuple[Floats, Indices]:
+        """Give all the steps that the times span, and each time's place among them."""
+        if not self.step:
+            return np.unique(ticks, return_inverse=True)
+        if not self.fits(ticks):
+            raise ValueError(f"the times do not keep to the step of {self}")
+        origin = self._origin(ticks)
+        counts = ((ticks - origin) / self.step).round()
+        most = max(MOST_EMPTY_STEPS, MOST_EMPTY_SHARE * len(ticks))
+        if (empty := np.ptp(counts) + 1 - len(ticks)) > most:
+            raise ValueError(
+                f"the times skip {empty:,.0f} steps of {self}, and the limit is "
+                f"{most:,}: check the earliest and the latest"
+            )
+        every = np.arange(counts.min(), counts.max() + 1)
+        kept = every[self._is_open(origin + every * self.step) | np.isin(every, counts)]
+        return origin + kept * self.step, kept.searchsorted(counts)
+
+    def following(self, tick: float, count: int) -> Floats:
+        """Give the steps after `tick`. Without a step or a week they are a guess."""
         ahead = np.arange(count)
         if not self.week:
             return tick + (ahead + 1) * self.pace
-        start = np.searchsorted(self.week, tick % WEEK, side="right")
-        weeks, slots = np.divmod(start + ahead, len(self.week))
-        return (tick // WEEK + weeks) * WEEK + np.array(self.week)[slots]
+        # A later file may keep another time of day than training did.
+        week = np.array(self.week) + (tick % self.step if self.step else 0)
+        start = np.searchsorted(week, tick % WEEK, side="right")
+        weeks, slots = np.divmod(start + ahead, len(week))
+        return (tick // WEEK + weeks) * WEEK + week[slots]
 
-    def ticks(self, times: Any) -> NDArray[np.float64]:
-        """Give times as numbers in the clock's unit. Each must be there, and once."""
-        column = pd.Series(times).reset_index(drop=True)
-        if self.unit == "number":
-            ticks = pd.to_numeric(column, errors="coerce").to_numpy(float)
-            _refuse(column, ~np.isfinite(ticks), "is not a number")
-        else:
-            dates = self._dated(column).to_numpy()
-            ticks = dates.astype(self._dtype).astype(np.int64).astype(float)
-        repeats = pd.Series(ticks).duplicated().to_numpy()
-        _refuse(column, repeats, "comes twice, but a series has one value at a time")
-        return ticks
-
-    def places(self, ticks: NDArray[np.float64]) -> NDArray[np.intp]:
-        """Count each time's steps from the earliest."""
-        if not self.step:
-            return np.argsort(np.argsort(ticks))
-        steps = (ticks - ticks.min()) / self.step
-        if not _is_whole(steps):
-            raise ValueError(f"the times do not keep to training's step of {self}")
-        if (empty := steps.max() + 1 - len(steps)) > max(MOST_EMPTY_STEPS, len(steps)):
-            raise ValueError(
-                f"the times skip {empty:,.0f} steps of {self}, and the limit is "
-                f"{MOST_EMPTY_STEPS:,}: check the earliest and the latest"
-            )
-        return steps.round().astype(np.intp)
-
-    def calendar(self, ticks: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+    def calendar(self, ticks: Floats) -> dict[str, Floats]:
         """Give the parts of each date that a season may hang on."""
         if self.unit == "number":
             return {}
-        dates = pd.DatetimeIndex(self.times(ticks))
+        dates = self._wall(ticks)
         parts = {"month": dates.month}
         if self.unit == "date":
             parts |= {"weekday": dates.day_of_week + 1, "hour": dates.hour}
-        return {name: part.to_numpy() for name, part in parts.items()}
+        if self.unit == "date" or len(self.days) > 1:
+            parts["day_of_month"] = dates.day
+        return {name: part.to_numpy(float) for name, part in parts.items()}
 
-    def times(self, ticks: NDArray[np.float64]) -> "pd.Index[Any]":
-        """Undo `ticks`."""
+    def times(self, ticks: Floats) -> tuple["pd.Index[Any]", Indices]:
+        """Give the times of some steps in order, and the place in `ticks` of each.
+
+        When the clocks change, an hour's steps come twice or not at all.
+        """
+        places = np.arange(len(ticks))
         if self.unit == "number":
-            return pd.Index(ticks if (ticks % 1).any() else ticks.astype(np.int64))
-        dates = pd.DatetimeIndex(ticks.astype(self._dtype).astype("datetime64[us]"))
-        if self.day > 1:
-            dates += pd.to_timedelta(np.minimum(self.day, dates.days_in_month) - 1, "D")
-        return dates.tz_localize("UTC") if self.is_utc else dates
+            return pd.Index(ticks if (ticks % 1).any() else ticks.astype(int)), places
+        if not self.zone:
+            return self._wall(ticks), places
+        is_fine = self.pace <= HOUR
+        passes = [
+            self._wall(ticks).tz_localize(
+                self.zone.name,
+                ambiguous=np.full(len(ticks), is_summer),
+                nonexistent="NaT" if is_fine else "shift_forward",
+            )
+            for is_summer in (True, not is_fine)
+        ]
+        found = pd.concat([pd.Series(places, times) for times in passes])
+        found = found[found.index.notna() & ~found.index.duplicated()].sort_index()
+        return found.index, found.to_numpy()
 
     def __str__(self) -> str:
         if not self.step:
             return "one row"
         if self.unit == "number":
             return f"{self.step:g}"
-        sizes = {"day": 24 * HOUR, "hour": HOUR, "minute": HOUR // 60, "second": 10**6}
+        if len(self.days) > 1:
+            return f"one of {len(self.days)} days in a month"
+        sizes = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
         sizes = {"month": 1} if self.unit == "month" else sizes
         unit = next((u for u in sizes if self.step % sizes[u] == 0), "second")
         count = self.step / sizes[unit]
-        return f"{count:g} {unit}{'s' * (count != 1)}"
+        closed = ", but for times of the week with no rows" if self.week else ""
+        return f"{count:g} {unit}{'s' * (count != 1)}{closed}"
 
-    @property
-    def _dtype(self) -> str:
-        return "datetime64[M]" if self.unit == "month" else "datetime64[us]"
+    def _origin(self, ticks: Floats) -> float:
+        """Give a step: one of the latest times, unless all are a little off."""
+        latest = np.sort(ticks)[-50:]
+        if self.unit != "date" or not self.step:
+            return float(latest[-1])
+        phases, counts = np.unique(latest % self.step, return_counts=True)
+        if 2 * counts.max() >= len(latest):
+            return float(phases[counts.argmax()])
+        apart = (latest - latest[-1] + self.step / 2) % self.step - self.step / 2
+        grain = min(self.step / 4, HOUR)
+        return float(round((latest[-1] + np.median(apart)) / grain) * grain)
 
-    def _dated(self, column: pd.Series) -> pd.Series:
-        day_first = shown_order(column)
-        dates = as_dates(column, self.day_first if day_first is None else day_first)
-        _refuse(column, dates.isna().to_numpy(), "is not a date")
-        return dates
+    def _is_open(self, ticks: Floats) -> NDArray[np.bool_]:
+        if not (self.week and self.step):
+            return np.ones(len(ticks), np.bool_)
+        return np.isin(ticks % WEEK - ticks % self.step, self.week)
+
+    def month_ticks(self, dates: Dates) -> Floats:
+        months = dates.astype("M8[M]")
+        misses = [abs(day.of(months) - dates) for day in self.days]
+        nearest = np.argmin(misses, axis=0)
+        return (months.astype(np.int64) * len(self.days) + nearest).astype(float)
+
+    def _wall(self, ticks: Floats) -> pd.DatetimeIndex:
+        if self.unit != "month":
+            return pd.DatetimeIndex(ticks.astype("M8[us]"))
+        months, places = np.divmod(ticks.astype(np.int64), len(self.days))
+        dates = np.choose(places, [d.of(months.astype("M8[M]")) for d in self.days])
+        return pd.DatetimeIndex(dates.astype("M8[us]"))
 
 
 ROWS = Clock("number")  # Of a series without times.
 
 
-def _is_whole(steps: NDArray[np.float64]) -> bool:
-    return bool(np.abs(steps - steps.round()).max() < 0.01)
+def repeats(times: Times, clock: Clock) -> NDArray[np.bool_]:
+    """Mark each time that has come before, unless a change of clocks explains it."""
+    is_repeat = pd.Series(times.instants).duplicated().to_numpy()
+    if is_repeat.any() and clock.unit == "date" and not is_utc(times.column):
+        wall = pd.Series(times.ticks.astype("M8[us]"))
+        return is_repeat & ~zones.is_set_back(wall).to_numpy()
+    return is_repeat
 
 
-def _refuse(column: pd.Series, is_wrong: NDArray[np.bool_], cause: str) -> None:
+def refuse(column: pd.Series, is_wrong: NDArray[np.bool_], cause: str) -> None:
     if is_wrong.any():
-        row = int(is_wrong.argmax())
-        where = f"in row {row + 1:,}" + (f" of {column.name!r}" if column.name else "")
-        if pd.isna(value := column.iloc[row]):
+        place = int(is_wrong.argmax())
+        where = f"in row {column.index[place] + 1:,}"
+        where += f" of {column.name!r}" if column.name else ""
+        if pd.isna(value := column.iloc[place]):
             raise ValueError(f"the time is missing {where}")
         raise ValueError(f"the time {str(value)!r} {where} {cause}")
+
+
+def _microseconds(dates: pd.Series) -> Floats:
+    return dates.to_numpy().astype("M8[us]").astype(np.int64).astype(float)

@@ -1,67 +1,153 @@
-"""What a forecaster has learned, and its predictions."""
+"""What a forecaster has learned of one series, and its predictions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from rulenet.estimators.net.measured import MeasuredRules, blocks
-from rulenet.estimators.series.clock import ROWS, Clock
-from rulenet.estimators.series.past import (
-    MAX_VALUE,
-    MEANINGS,
-    Floats,
-    Indices,
-    Timeline,
-    features,
-)
+from rulenet.estimators.series.clock import Indices
+from rulenet.estimators.series.past import Layout, Timeline
+from rulenet.ruleset.base import Rule
+from rulenet.ruleset.conditions import Floats, Tests, strength
+from rulenet.ruleset.decisions import Amounts
+from rulenet.ruleset.ruleset import RuleSet
+from rulenet.ruleset.text import comparisons
+from rulenet.ruleset.variables import Linear
 
 MAX_AHEAD = 10_000
+MAX_VALUE = 1e100
+FILLING_ROUNDS = 24
+BLOCK_CELLS = 2**22
+LEVELS = np.linspace(0, 0.99, 100)  # The shares that `Spread.quantiles` stand for.
+
+
+class Spread(NamedTuple):
+    """How far off the forecasts of a backtest were.
+
+    An error is taken as a size, times a growth, times a draw from the quantiles.
+    """
+
+    size: Floats  # A constant, a slope on the prediction, and a least value.
+    growth: Floats  # For 1, 2, ... steps ahead.
+    quantiles: Floats
+
+    def size_at(self, predicted: Floats) -> Floats:
+        constant, slope, least = self.size
+        return np.maximum(constant + slope * predicted, least)
+
+
+class WeightedRule(NamedTuple):
+    tests: Tests
+    weight: float
+    coverage: float  # The share of training's steps at which it held.
+    mean: float  # The mean value at those.
 
 
 @dataclass(frozen=True)
 class Learned:
-    slopes: Floats  # One a lag, the latest first.
-    rules: MeasuredRules
-    clock: Clock | None
+    """A linear part, and rules that add to it. The first rule is the bias."""
+
+    layout: Layout
+    terms: tuple[tuple[int, float], ...]  # The slope of each lag, and of some drivers.
+    rules: tuple[WeightedRule, ...]
+    bounds: Amounts
     tail: Timeline  # The last steps of training, from which a forecast may go on.
+    spread: Spread | None = None
+    # If not, the last known value stands in for a missing one, as in format 2.
+    predicts_gaps: bool = True
 
-    def inputs(self, lagged: Floats, ticks: Floats) -> pd.DataFrame:
-        rows = features(lagged, (self.clock or ROWS).calendar(ticks))
-        return rows[self.rules.rule_set.inputs]
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        bias, *others = self.rules
+        terms = tuple(term for term in self.terms if term[1])
+        rules = [Rule((), {0: Linear(bias.weight, terms)})]
+        rules += [Rule(rule.tests, {0: rule.weight}) for rule in others]
+        return RuleSet(self.layout.variables, tuple(rules), self.bounds)
 
-    def predict(self, lagged: Floats, ticks: Floats) -> Floats:
-        return lagged @ self.slopes + self.rules.rule_set.predict(
-            self.inputs(lagged, ticks)
-        )
+    @cached_property
+    def used_columns(self) -> set[int]:
+        tests = (test for rule in self.rule_set.rules for test in comparisons(rule))
+        return {t.column for t in tests} | {c for c, slope in self.terms if slope}
 
     def at(self, line: Timeline, steps: Indices) -> Floats:
         """Predict some steps, each from the values before it."""
-        lags = len(self.slopes)
-        parts = (steps[part] for part in blocks(len(steps), lags + len(MEANINGS)))
-        found = [self.predict(line.lagged(p, lags), line.ticks[p]) for p in parts]
-        return np.concatenate([[], *found])
+        lags = self.layout.lags
+        parts = [
+            self._predict(line, p, line.lagged(p, lags)) for p in blocks(steps, lags)
+        ]
+        return np.concatenate([[], *parts])
+
+    def onwards(self, line: Timeline, starts: Indices, count: int) -> Floats:
+        """Forecast `count` steps from each start, each from the predictions before."""
+        lagged = line.lagged(starts, self.layout.lags)
+        paths = np.empty((len(starts), count))
+        for ahead in range(count):
+            steps = (starts + ahead).clip(max=len(line.ticks) - 1)
+            paths[:, ahead] = self._predict(line, steps, lagged).clip(
+                -MAX_VALUE, MAX_VALUE
+            )
+            lagged = np.column_stack([paths[:, ahead], lagged[:, :-1]])
+        return paths
+
+    def with_gaps_filled(self, line: Timeline) -> Timeline:
+        """Put a prediction in the place of each missing value.
+
+        All gaps are predicted at once, and each round carries them a step further.
+        """
+        gaps = np.flatnonzero(np.isnan(line.values[: line.end]))
+        gaps = gaps[gaps >= line.known[0] + self.layout.lags]
+        line = replace(line, filled=line.filled.copy())
+        for _ in range(FILLING_ROUNDS if self.predicts_gaps else 0):
+            if np.array_equal(predicted := self.at(line, gaps), line.filled[gaps]):
+                break
+            line.filled[gaps] = predicted
+        return line
 
     def staged(self, line: Timeline, steps: Indices) -> Iterator[Floats]:
-        """Predict with the linear part and the first 0, 1, 2, ... rules."""
-        lagged = line.lagged(steps, len(self.slopes))
-        linear = lagged @ self.slopes
-        yield linear + self.rules.overlap[0] @ self.rules.weights[:, 0]
-        for part in self.rules.staged_predict(self.inputs(lagged, line.ticks[steps])):
-            yield linear + part
+        """Predict with the first 0, 1, 2, ... rules. Each later one adds its mean."""
+        cells = self.layout.cells(line, steps, line.lagged(steps, self.layout.lags))
+        total = Linear(0, self.terms).of(cells, len(steps))
+        total += sum(rule.weight * rule.coverage for rule in self.rules)
+        for rule in self.rules:
+            held = strength(rule.tests, cells, len(steps))
+            total = total + rule.weight * (held - rule.coverage)
+            yield self.bounds.answers(total[:, None])
 
-    def onwards(self, past: Floats, ticks: Floats) -> Floats:
-        """Predict the steps after `past`, each from the predictions before it."""
-        if len(ticks) > MAX_AHEAD:
-            raise ValueError(f"a forecast is limited to {MAX_AHEAD:,} steps ahead")
-        lags = len(self.slopes)
-        values = np.concatenate([past[-lags:], ticks])
-        for step in range(len(ticks)):
-            lagged = values[None, step : step + lags][:, ::-1]
-            values[step + lags] = self.predict(lagged, ticks[step : step + 1])[0]
-            if not abs(values[step + lags]) < MAX_VALUE:
-                raise ValueError(
-                    f"the forecast grows without bound by step {step + 1:,}"
-                )
-        return values[lags:]
+    def interval(self, predicted: Floats, ahead: Indices, level: float) -> Floats:
+        """Give the low and high ends for predictions made so many steps `ahead`."""
+        if self.spread is None:
+            raise ValueError("this model has no intervals: fit it again to get them")
+        growth = self._growth(self.spread.growth, int(ahead.max(initial=1)))
+        reach = np.interp(level, LEVELS, self.spread.quantiles)
+        reach = reach * growth[ahead - 1] * self.spread.size_at(predicted)
+        ends = np.column_stack([predicted - reach, predicted + reach])
+        return ends.clip(self.bounds.low, self.bounds.high)
+
+    def _growth(self, tested: Floats, count: int) -> Floats:
+        """Go on beyond the backtest as the errors grew, or as the lags pass them on."""
+        last = len(tested)
+        if count <= last:
+            return tested
+        from scipy.signal import lfilter
+
+        slopes = np.array([slope for _, slope in self.terms[: self.layout.lags]])
+        with np.errstate(over="ignore", invalid="ignore"):
+            echoes = lfilter([1], [1, *-slopes], np.eye(1, count)[0])
+            passed_on = np.sqrt(np.cumsum(echoes**2))
+            passed_on = passed_on[last:] / passed_on[last - 1]
+        half = (last + 1) // 2
+        power = np.log(tested[-1] / tested[half - 1]) / np.log(max(last / half, 1.5))
+        grown = (np.arange(last + 1, count + 1) / last) ** min(power, 1)
+        return np.append(tested, tested[-1] * np.fmax(passed_on, grown))
+
+    def _predict(self, line: Timeline, steps: Indices, lagged: Floats) -> Floats:
+        cells = self.layout.cells(line, steps, lagged)
+        return self.bounds.answers(self.rule_set.combined(cells, len(steps)))
+
+
+def blocks(steps: Indices, lags: int) -> Iterator[Indices]:
+    """Split steps, so that their lags take little memory at a time."""
+    size = BLOCK_CELLS // (lags + 16)
+    return (steps[start : start + size] for start in range(0, len(steps), size))

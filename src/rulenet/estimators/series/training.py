@@ -1,148 +1,260 @@
-"""From a series to a linear part, and the rules that mend it."""
+"""From a series to a linear part, the rules that mend it, and its intervals."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LinearRegression, RidgeCV
 
-from rulenet.estimators.net.estimators import RuleNetRegressor
-from rulenet.estimators.net.measured import MeasuredRules, weighted_rules
 from rulenet.estimators.progress import Progress, shares
-from rulenet.estimators.series.past import Floats
-from rulenet.ruleset.conditions import Tests, strength
+from rulenet.estimators.series.clock import Indices
+from rulenet.estimators.series.gaps import with_gaps_estimated
+from rulenet.estimators.series.model import LEVELS, Learned, Spread, WeightedRule
+from rulenet.estimators.series.past import Layout, Timeline
+from rulenet.estimators.series.selection import (
+    LEAST_ROWS,
+    Candidate,
+    Regression,
+    lag_slopes,
+)
+from rulenet.ruleset.conditions import Among, Bound, Cells, Comparison, Floats, strength
 from rulenet.ruleset.decisions import Amounts
-from rulenet.ruleset.ruleset import RuleSet
-from rulenet.ruleset.variables import Variable
+from rulenet.ruleset.text import comparisons
+from rulenet.ruleset.variables import UNSEEN, Variable
 
-# The search has picked its rules for fitting these very rows. So for each test, a rule
-# must earn this much of its squared t statistic, and is taken to owe this much to luck.
-PRICE, LUCK = 10, 3
-CANDIDATES = 15
-RIDGES = np.logspace(-9, 1, 21)
+MOST_ROWS, MOST_CELLS = 2**15, 2**23  # Of the sample that is learned from.
+SEARCHED_RULES = 15
 ROUNDING = 1.001  # Round numbers may cost this factor in squared error.
+BACKTESTS = 3
+MOST_STARTS = 400  # Of the forecasts in one backtest.
 
 
-class Problem(NamedTuple):
-    target: str
-    values: Floats
-    lagged: Floats
-    rows: pd.DataFrame  # What rules test.
-    seasons: int  # How many of its first columns are the calendar's.
+@dataclass(frozen=True)
+class Examples:
+    """Steps of a series to learn from."""
+
+    line: Timeline
+    layout: Layout
+    bounds: Amounts
+    steps: Indices
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.line.values[self.steps]
+
+    @cached_property
+    def lagged(self) -> Floats:
+        return self.line.lagged(self.steps, self.layout.lags)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self.layout.cells(self.line, self.steps, self.lagged)
+
+    @cached_property
+    def trust(self) -> Floats:
+        """Count a step less after a gap, and at levels where errors are large."""
+        even = np.ones(len(self.steps))
+        errors = Regression(self.values, self.lagged, even).errors
+        constant, slope, least = _size(self.values - errors, errors, 0)
+        sizes = np.maximum(constant + slope * (self.values - errors), least)
+        gaps = self.steps - self.line.last_known(self.steps)
+        trust = (sizes.mean() / sizes if least else even) / np.sqrt(gaps)
+        return trust / trust.mean()
+
+    @cached_property
+    def regression(self) -> Regression:
+        return Regression(self.values, self.lagged, self.trust)
+
+    def columns(self, candidates: list[Candidate]) -> Floats:
+        columns = np.empty((len(candidates), len(self.steps)))
+        for place, (tests, column, _) in enumerate(candidates):
+            held = strength(tests, self.cells, len(self.steps))
+            columns[place] = held if column is None else self.cells(column)
+        return columns.T
 
 
 def train(
-    problem: Problem,
+    line: Timeline,
+    layout: Layout,
+    bounds: Amounts,
     max_rules: int,
     generator: np.random.Generator,
-    keep: Callable[[Floats, MeasuredRules], None],
-    progress: Progress,
+    keep: Callable[[Learned], None],
+    progress: Progress | None,
 ) -> None:
-    """Hand `keep` the linear part alone, and then the whole model."""
-    _, values, lagged, rows, seasons = problem
-    linear = LinearRegression().fit(lagged, values).predict(lagged)
-    errors = values - linear
-    trust = _trust(linear, errors)
-    keep(*_finished(problem, trust, [], np.zeros(0)))
-    if errors.std() <= 1e-9 * np.abs(values).max():
-        return
-    searches = [(rows, errors, 1), (rows, errors, 2)]
-    if seasons:  # The lags carry much of a season, and hide it in the errors.
-        searches.append((rows.iloc[:, :seasons], values, 1))
-    found: list[Tests] = []
-    stages = shares(progress, len(searches))
-    for (X, y, tests), stage in zip(searches, stages, strict=True):
-        seed = int(generator.integers(2**31))
-        net = RuleNetRegressor(max_rules=CANDIDATES, max_tests=tests, random_state=seed)
-        rules = net.fit(X, y, trust**2, progress=stage).rule_set().rules
-        found += [rule.tests for rule in rules[1:]]
-    keep(*_finished(problem, trust, *_chosen(problem, trust, found, max_rules)))
+    """Hand `keep` a quick model and then the whole one.
 
-
-def _trust(linear: Floats, errors: Floats) -> Floats:
-    """Count a step less where errors are large, as they often are at high levels."""
-    level, sizes = linear[:, None], np.abs(errors)
-    if not sizes.any():
-        return np.ones(len(sizes))
-    expected = LinearRegression().fit(level, sizes).predict(level)
-    return sizes.mean() / expected.clip(sizes.mean() / 2)
+    RuleNet searches for rules only if there is a `progress` to report to.
+    """
+    line = with_gaps_estimated(line.part(0, line.end), layout.seasons, bounds)
+    steps = line.examples(layout.lags)
+    if len(steps) > (most := min(MOST_ROWS, MOST_CELLS // len(layout.variables))):
+        steps = np.sort(generator.choice(steps, most, replace=False))
+    examples = Examples(line, layout, bounds, steps)
+    found = list(_listed(examples))
+    chosen, errors = _chosen(examples, found, max_rules)
+    keep(learned := _weighed(examples, chosen))
+    if len(line.known) <= np.ptp(line.known):
+        # In use the model fills gaps itself, so it must learn from lags like those.
+        examples = replace(examples, line=learned.with_gaps_filled(line))
+        chosen, errors = _chosen(examples, found, max_rules)
+    if progress and errors.any():
+        found += _searched(examples, errors, generator, progress)
+        chosen, _ = _chosen(examples, found, max_rules)
+    learned = _weighed(examples, chosen)
+    keep(replace(learned, spread=_spread(examples, chosen, learned)))
 
 
 def _chosen(
-    problem: Problem, trust: Floats, found: list[Tests], max_rules: int
-) -> tuple[list[Tests], Floats]:
-    """Choose and weigh rules by what they add to the lags and to each other."""
-    _, values, lagged, rows, _ = problem
-    held = _held(rows, found)[:, 1:] * trust[:, None]
-    ones = np.ones((len(values), 1))
-    basis = np.linalg.qr(np.hstack([ones, lagged - values.mean()]) * trust[:, None])[0]
-    target = (values - values.mean()) * trust
-    errors = target = target - basis @ (basis.T @ target)
-    novel = apart = held - basis @ (basis.T @ held)
-    tests = np.array([len(condition) for condition in found])
-    chosen: list[int] = []
-    while found and len(chosen) < max_rules:
-        # White's variance, since a few large errors must not make a rule.
-        variance = errors**2 @ novel**2
-        is_new = (novel**2).sum(axis=0) > 1e-6 * (held**2).sum(axis=0)
-        gains = is_new * (errors @ novel) ** 2 / variance.clip(1e-300) - PRICE * tests
-        if gains.max() <= 0:
-            break
-        chosen.append(best := int(gains.argmax()))
-        unit = novel[:, best] / np.linalg.norm(novel[:, best])
-        errors = errors - unit * (unit @ errors)
-        novel = novel - np.outer(unit, unit @ novel)
-    if not chosen:
+    examples: Examples, found: list[Candidate], max_rules: int
+) -> tuple[list[Candidate], Floats]:
+    """Give the candidates that pay, and the errors that they leave."""
+    regression, dust = examples.regression, 1e-9 * np.abs(examples.values).max()
+    if regression.errors.std() <= dust:
         return [], np.zeros(0)
-    weights = np.linalg.lstsq(apart[:, chosen], target)[0]
-    luck = LUCK * tests[chosen].sum() * np.mean(errors**2)
-    weights *= max(1 - luck / (target @ target - errors @ errors), 0.25)  # James-Stein.
-    return [found[place] for place in chosen], weights
+    places, errors = regression.choose(found, examples.columns(found), max_rules)
+    return [found[p] for p in places], errors / examples.trust * (errors.std() > dust)
 
 
-def _finished(
-    problem: Problem, trust: Floats, conditions: list[Tests], weights: Floats
-) -> tuple[Floats, MeasuredRules]:
-    """Fit the linear part to what the rules leave, and round all numbers."""
-    target, values, lagged, rows, _ = problem
-    held = _held(rows, conditions)
-    weights = np.array([float(f"{weight:.3g}") for weight in weights])
-    rest = values - held[:, 1:] @ weights
-    slopes = _slopes(lagged, rest, trust**2)
-    errors = rest - lagged @ slopes
-    bias = np.average(errors, weights=trust**2)
-    digits = 3 - int(np.floor(np.log10(errors.std() + 1e-9 * abs(bias) or 1)))
-    overlap = (held.T @ held / len(held)).clip(0, 1)
-    outputs = np.array([round(float(bias), digits), *weights])[:, None]
-    rules = weighted_rules([(), *conditions], outputs, [False] * len(outputs))
-    rule_set = RuleSet(
-        tuple(map(Variable, rows.columns)), rules, Amounts(), target=target
+def _listed(examples: Examples) -> Iterator[Candidate]:
+    """List what needs no search: each season, and each driver at each delay."""
+    layout = examples.layout
+    for column in *range(len(layout.seasons)), *layout.driver_columns:
+        variable, cells = layout.variables[column], examples.cells(column)
+        if column in layout.driver_columns and variable.categories is None:
+            yield Candidate(column=column)
+            continue
+        values, counts = np.unique(cells[cells > UNSEEN], return_counts=True)
+        for value, count in zip(values.tolist(), counts, strict=True):
+            if LEAST_ROWS <= count <= len(cells) - LEAST_ROWS:
+                yield Candidate((Among(column, (value,)),))
+        if variable.name == "weekday":
+            yield Candidate((Bound(column, True, 5.0),))
+        if LEAST_ROWS <= counts.sum() <= len(cells) - LEAST_ROWS:  # Any but a blank.
+            yield Candidate((Among(column, (), True),))
+
+
+def _searched(
+    examples: Examples,
+    errors: Floats,
+    generator: np.random.Generator,
+    progress: Progress,
+) -> Iterator[Candidate]:
+    """Let RuleNet look for rules in what the errors still hold."""
+    from rulenet.estimators.net.estimators import RuleNetRegressor
+
+    layout = examples.layout
+    # A driver's older values may have slopes, but would only slow the search.
+    older = {column for column, (_, lag) in layout.driver_columns.items() if lag > 1}
+    rows = pd.DataFrame(
+        {
+            str(column): pd.Series(examples.cells(column)).astype(
+                float if variable.categories is None else "category"
+            )
+            for column, variable in enumerate(layout.variables)
+            if column not in older and not variable.name.endswith("er_mean")
+        }
     )
-    importances = np.zeros(rows.shape[1])
-    for tests, spread in zip(
-        conditions, abs(weights) * held.std(axis=0)[1:], strict=True
+    searches = [(rows, errors, 1), (rows, errors, 2)]
+    if seasons := len(layout.seasons):  # The lags hide much of a season in the errors.
+        searches.append((rows.iloc[:, :seasons], examples.values, 1))
+    for (X, y, tests), stage in zip(
+        searches, shares(progress, len(searches)), strict=True
     ):
-        np.add.at(importances, [test.column for test in tests], spread / len(tests))
-    importances /= importances.sum() or 1
-    covered = held > 0
-    means = values @ covered / covered.sum(axis=0)
-    return slopes, MeasuredRules(
-        rule_set, covered.mean(axis=0), means, overlap, importances
-    )
+        seed = int(generator.integers(2**31))
+        net = RuleNetRegressor(
+            max_rules=SEARCHED_RULES, max_tests=tests, random_state=seed
+        )
+        found = net.fit(X, y, examples.trust**2, progress=stage).rule_set()
+        for rule in found.rules[1:]:
+            own = tuple(_own(t, found.variables[t.column]) for t in comparisons(rule))
+            yield Candidate(own, is_searched=True)
 
 
-def _slopes(lagged: Floats, values: Floats, counts: Floats) -> Floats:
-    """Regress on the lags, leaning to "same as last time" where they show little."""
-    scale = lagged.std() or 1
-    ridge = RidgeCV(alphas=RIDGES * counts.sum())
-    ridge.fit((lagged - lagged.mean()) / scale, (values - lagged[:, 0]) / scale, counts)
-    slopes = ridge.coef_ + np.eye(1, lagged.shape[1])[0]
-    allowed = ROUNDING * np.var(values - lagged @ slopes)
+def _own(test: Comparison, variable: Variable) -> Comparison:
+    """Translate a test of the search's table, whose names and labels are our places."""
+    if isinstance(test, Among) and (labels := variable.categories) is not None:
+        places: Any = [labels[int(value)] for value in test.values]
+        return Among(
+            int(variable.name), tuple(places), test.is_negated, test.if_missing
+        )
+    return test._replace(column=int(variable.name), if_missing=0.0)
+
+
+def _weighed(examples: Examples, candidates: list[Candidate]) -> Learned:
+    """Weigh the candidates, fit the lags to what they leave, and round all numbers."""
+    line, layout, values = examples.line, examples.layout, examples.values
+    columns = examples.columns(candidates)
+    tests = sum(len(each.tests) or 1 for each in candidates)
+    weights = [float(f"{w:.4g}") for w in examples.regression.weigh(columns, tests)]
+    rest = values - columns @ weights
+    slopes = lag_slopes(examples.lagged, rest, examples.trust)
+    allowed = ROUNDING * np.var(rest - examples.lagged @ slopes)
     rounded = (slopes.round(digits) for digits in range(2, 12))
-    return next((r for r in rounded if np.var(values - lagged @ r) <= allowed), slopes)
+    slopes = next(
+        (r for r in rounded if np.var(rest - examples.lagged @ r) <= allowed), slopes
+    )
+    errors = rest - examples.lagged @ slopes
+    bias = np.average(errors, weights=examples.trust**2)
+    digits = 3 - int(np.floor(np.log10(errors.std() + 1e-9 * abs(bias) or 1)))
+    terms = list(zip(layout.lag_columns, (slopes + 0.0).tolist(), strict=True))
+    rules = [WeightedRule((), round(float(bias), digits), 1.0, float(values.mean()))]
+    for candidate, weight, held in zip(candidates, weights, columns.T, strict=True):
+        if candidate.column is not None:
+            terms.append((candidate.column, weight))
+        elif held.any():
+            mean = float(values @ held / held.sum())
+            rules.append(
+                WeightedRule(candidate.tests, weight, float(held.mean()), mean)
+            )
+    tail = line.part(line.end - layout.lags, line.end)
+    drivers = np.where(layout.is_number, line.steady_drivers, line.drivers)
+    tail = replace(tail, values=tail.filled, drivers=drivers[-layout.lags :].copy())
+    return Learned(layout, tuple(terms), tuple(rules), examples.bounds, tail)
 
 
-def _held(rows: pd.DataFrame, conditions: list[Tests]) -> Floats:
-    cells = rows.to_numpy(float).T.__getitem__
-    return np.array([strength(each, cells, len(rows)) for each in ((), *conditions)]).T
+def _size(predicted: Floats, errors: Floats, least_t: float) -> Floats:
+    """Fit the size of errors as a line in the prediction, if its t is large enough."""
+    sizes, level = np.abs(errors), predicted - predicted.mean()
+    squares = level @ level
+    slope = level @ (sizes - sizes.mean()) / squares if np.ptp(level) else 0.0
+    if abs(slope) * squares <= least_t * np.sqrt(
+        level**2 @ (sizes - sizes.mean()) ** 2
+    ):
+        slope = 0.0
+    return np.array([sizes.mean() - slope * predicted.mean(), slope, sizes.mean() / 2])
+
+
+def _spread(
+    examples: Examples, candidates: list[Candidate], learned: Learned
+) -> Spread:
+    """Forecast the later half of the series, with weights learned before each part."""
+    line, steps = examples.line, examples.steps
+    fitted = learned.at(line, steps)
+    size = _size(fitted, examples.values - fitted, 3)
+    size[2] += 1e-12 * np.abs(examples.values).max() + 1e-300
+    spread = Spread(size, np.ones(1), LEVELS)
+    parts = np.array_split(np.arange(len(steps) // 2, len(steps)), BACKTESTS)
+    reach = int(np.clip(min(3 * examples.layout.lags, len(steps) // 8), 1, 48))
+    found = []
+    for part in filter(len, parts):
+        earlier = _weighed(replace(examples, steps=steps[: part[0]]), candidates)
+        starts = np.unique(line.last_known(steps[part]) + 1)
+        starts = starts[starts >= steps[0]][:: len(part) // MOST_STARTS + 1]
+        paths = earlier.onwards(line, starts, reach)
+        later = np.append(line.values, [np.nan] * reach)[
+            starts[:, None] + np.arange(reach)
+        ]
+        found.append(np.abs(later - paths) / spread.size_at(paths))
+    misses = pd.DataFrame(np.concatenate(found))
+    growth = np.maximum.accumulate(misses.mean().ffill().fillna(1).to_numpy()).clip(
+        1e-9
+    )
+    drawn = (misses / growth).to_numpy()
+    quantiles = np.quantile(drawn[~np.isnan(drawn)], LEVELS)
+    # Forecasts from nearby starts share their errors, so few of them are independent.
+    independent = len(misses) / (growth / growth[0]) ** 2
+    growth = growth * (1 + 1.5 / independent.clip(1))
+    return Spread(size, growth, quantiles)

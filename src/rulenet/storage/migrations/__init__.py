@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rulenet.storage.migrations import learners, nets
+from rulenet.storage.migrations import learners, nets, series
 
 # Each changes the header of one model, and its arrays, in place.
-STEPS = learners.migrate, nets.migrate
+STEPS = learners.migrate, nets.migrate, series.migrate
 
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> None:
