@@ -45,6 +45,11 @@ Rate = Annotated[float, Within(0, 1, above=True)]
 Amount = Annotated[float, Within(0, 10**12)]
 Count = Annotated[int, Within(0, 10**15)]
 Seed = Annotated[int, Within(0, math.inf)]
+# What a bare `float` or `int` allows, as the annotation of a parameter.
+PLAIN = {
+    float: Annotated[float, Within(-math.inf, math.inf)],
+    int: Annotated[int, Within(-(10**18), 10**18)],
+}
 Group = TypeVar("Group", bound="Parameters")
 
 
@@ -120,6 +125,9 @@ class Parameters:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        for name, each in cls.__dataclass_fields__.items():
+            if name in vars(cls):  # A new default needs no annotation.
+                cls.__annotations__.setdefault(name, each.type)
         dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     def __post_init__(self) -> None:
@@ -155,7 +163,11 @@ class Parameters:
     @cache
     def _kinds(cls) -> dict[str, Any]:
         hints = get_type_hints(cls, include_extras=True)
-        return {f.name: hints[f.name] for f in fields(cls) if f.name[0] != "_"}
+        return {
+            f.name: PLAIN.get(hints[f.name], hints[f.name])
+            for f in fields(cls)
+            if f.name[0] != "_"
+        }
 
     def _checked(self, name: str, value: Any) -> Any:
         kinds = self._kinds()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,31 +17,18 @@ from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.ruleset.conditions import Cells, Opaque
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
+from rulenet.storage.parts import Part
 
 Genes = NDArray[np.float64]
 GENES_AN_INPUT = 8  # At most, with as many again to spare.
 
 
-class Condition(ABC):
+class Condition(Part, ABC):
     """A kind of condition, for the `representation` of XCS or YCS.
 
     Its genes are floats. `cover`, `matches` and `mutate` are compiled, so they use
     loops, numbers and `math`, and make no arrays. `rng` has `uniform()` and `below(n)`.
     """
-
-    kinds: ClassVar[dict[str, type["Condition"]]] = {}  # By name, for the model file.
-
-    def __init_subclass__(cls) -> None:
-        Condition.kinds[cls.__name__] = cls
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}()"
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self)
-
-    def __hash__(self) -> int:
-        return hash(type(self))
 
     @staticmethod
     @abstractmethod
@@ -72,23 +59,6 @@ class Condition(ABC):
     def python(cls, genes: list[float], names: list[str]) -> str:
         """Write a condition as an expression, which may use `math`, for `to_python`."""
         raise ValueError(f"{cls.__name__} needs a method `python` to be exported")
-
-    @staticmethod
-    def to_json(value: Any) -> Any:
-        """Write any parameter. A file holds no code, so a condition gives its name."""
-        return (
-            {"class": type(value).__name__} if isinstance(value, Condition) else value
-        )
-
-    @staticmethod
-    def from_json(saved: Any) -> Any:
-        if not isinstance(saved, dict):
-            return saved
-        if (name := saved["class"]) not in Condition.kinds:
-            raise ValueError(
-                f"its rules need the class {name}: define or import it first"
-            )
-        return Condition.kinds[name]()
 
 
 @cache
@@ -155,7 +125,7 @@ def _rules(kind: type[Condition]) -> Any:
         def action(self, slot: int, row: int) -> int:
             return int(self.genomes[slot, 0])
 
-    CustomRules.__module__ = kind.__module__  # So it is not cached, as ours would be.
+    CustomRules.__module__ = kind.__module__  # There is one for each kind.
     return compiled(CustomRules)
 
 

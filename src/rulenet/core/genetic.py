@@ -1,27 +1,62 @@
 """The genetic algorithm's steps that all learners share."""
 
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Protocol, Self, get_args
 
-from rulenet.compiled.jit import inlined
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.rng import Rng
+from rulenet.conditions.base import Rules
 from rulenet.core.population import NURSERY, Population
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import Indices
 
-Crossover = Literal["one_point", "two_point", "uniform"]
+CrossoverName = Literal["one_point", "two_point", "uniform"]
 ONE_POINT, TWO_POINT, UNIFORM = range(3)
 
 
+class Varier(Protocol):
+    """What makes offspring differ from their parents."""
+
+    @property
+    def crossover_rate(self) -> float: ...
+
+    @property
+    def mutation_rate(self) -> float: ...
+
+    def cross(
+        self, rules: Any, first: int, second: int, width: int, rng: Rng
+    ) -> None: ...
+
+    def mutate(self, rules: Any, child: int, observation: Bits, rng: Rng) -> None: ...
+
+
+@compiled
 class Variation(NamedTuple):
     crossover: int
-    crossover_rate: float
-    mutation_rate: float
+    crossover_rate: float  # χ
+    mutation_rate: float  # μ
 
     @classmethod
     def of(
-        cls, crossover: Crossover, crossover_rate: float, mutation_rate: float
+        cls, crossover: CrossoverName, crossover_rate: float, mutation_rate: float
     ) -> Self:
-        return cls(get_args(Crossover).index(crossover), crossover_rate, mutation_rate)
+        return cls(
+            get_args(CrossoverName).index(crossover), crossover_rate, mutation_rate
+        )
+
+    def cross(
+        self, rules: Rules, first: int, second: int, width: int, rng: Rng
+    ) -> None:
+        start, stop = 0, width
+        if self.crossover == ONE_POINT:
+            start = 1 + rng.below(width - 1)
+        elif self.crossover == TWO_POINT:
+            start, stop = rng.below(width + 1), rng.below(width + 1)
+        for position in range(min(start, stop), max(start, stop)):
+            if self.crossover != UNIFORM or rng.below(2):
+                rules.exchange(first, second, position)
+
+    def mutate(self, rules: Rules, child: int, observation: Bits, rng: Rng) -> None:
+        rules.mutate(child, observation, self.mutation_rate, rng)
 
 
 @inlined
@@ -43,7 +78,7 @@ def breed(
     population: Population,
     parents: tuple[int, int],
     observation: Bits,
-    variation: Variation,
+    variation: Varier,
     rng: Rng,
 ) -> bool:
     """Put two offspring in the nursery, and say whether they were crossed."""
@@ -52,16 +87,7 @@ def breed(
         population.copy(parents[child], population.nursery(child))
     crossed = rng.uniform() < variation.crossover_rate
     if crossed:
-        start, stop = 0, width
-        if variation.crossover == ONE_POINT:
-            start = 1 + rng.below(width - 1)
-        elif variation.crossover == TWO_POINT:
-            start, stop = rng.below(width + 1), rng.below(width + 1)
-        for position in range(min(start, stop), max(start, stop)):
-            if variation.crossover != UNIFORM or rng.below(2):
-                rules.exchange(population.nursery(0), population.nursery(1), position)
+        variation.cross(rules, population.nursery(0), population.nursery(1), width, rng)
     for child in range(NURSERY):
-        rules.mutate(
-            population.nursery(child), observation, variation.mutation_rate, rng
-        )
+        variation.mutate(rules, population.nursery(child), observation, rng)
     return crossed

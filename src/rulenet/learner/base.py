@@ -10,11 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.checks import Count, Parameters, Seed, Within, checked, checked_mask
+from rulenet.checks import (
+    Count,
+    Parameters,
+    Seed,
+    Within,
+    checked,
+    checked_mask,
+    unknown,
+)
 from rulenet.compaction.cut import cut_down
 from rulenet.compaction.situations import situations
 from rulenet.conditions.base import NOBODY
-from rulenet.conditions.custom import Condition
 from rulenet.core.population import slots_for
 from rulenet.learner import voting
 from rulenet.learner.engine import Engine
@@ -26,7 +33,7 @@ from rulenet.ruleset.model import Model
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.storage import file
+from rulenet.storage import file, parts
 from rulenet.tasks.base import External, Indices, Task
 from rulenet.tasks.catalogue import as_task
 
@@ -59,8 +66,18 @@ class Learner(Parameters, Model):
     _player: Player | None = field(default=None, init=False)  # For a user's own loop.
 
     learns_from = "task"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}  # The settings of each paper.
     # These shape what is learned, and so cannot change once a model has rules.
     _fixed: ClassVar[tuple[str, ...]] = ("memory",)
+
+    @classmethod
+    def preset(cls, name: str, /, **parameters: Any) -> Self:
+        """Make a paper's exact system, with these parameters in place of its own."""
+        if not cls.presets:
+            raise ValueError(f"{cls.__name__} has no presets")
+        if checked("name", name, str) not in cls.presets:
+            raise unknown(f"{cls.__name__} preset", name, cls.presets)
+        return cls(**cls.presets[name]).set_params(**parameters)
 
     @abstractmethod
     def make_recipe(self, schema: Schema) -> Recipe:
@@ -366,9 +383,7 @@ class Learner(Parameters, Model):
     def to_contents(self, *, observations: bool = True) -> file.Contents:
         """Give what a model file holds."""
         self._check_together()  # Or the file would not open.
-        parameters = {
-            name: Condition.to_json(v) for name, v in self.get_params().items()
-        }
+        parameters = {name: parts.to_json(v) for name, v in self.get_params().items()}
         header = {"model": self.saved_name, "parameters": parameters}
         if self._engine is None:
             return file.Contents(header, {})
@@ -383,7 +398,7 @@ class Learner(Parameters, Model):
     def from_contents(cls, contents: file.Contents) -> Self:
         header, arrays = contents
         saved = header["parameters"].items()
-        model = cls(**{name: Condition.from_json(value) for name, value in saved})
+        model = cls(**{name: parts.from_json(value) for name, value in saved})
         if arrays:
             schema = Schema.from_json(header["schema"])
             limit = checked(
@@ -412,6 +427,8 @@ class Learner(Parameters, Model):
                 engine.state.seed(self.random_state)
 
     def _checked(self, name: str, value: Any) -> Any:
+        if isinstance(value, str):  # As a command gives a user's part.
+            value = parts.from_text(value)
         value = super()._checked(name, value)
         if self._engine is None:
             return value

@@ -23,6 +23,7 @@ from rulenet.systems.anticipatory.family import (
     world_model,
 )
 from rulenet.systems.anticipatory.model import FIRST_QUALITY, WorldModel
+from rulenet.systems.presets import ACS_PRESETS
 from rulenet.tasks.base import Indices
 
 ACTING, WAITING = range(2)
@@ -174,6 +175,8 @@ class ACS(ACSFamily):
     reward_rate: Rate | None = None
     reward_rule: Literal["discounted", "bucket_brigade"] = "discounted"
     selection: Literal["greedy", "roulette"] = "greedy"
+
+    presets = ACS_PRESETS
 
     def make_recipe(self, schema: Schema) -> Recipe:
         settings = self.resolve(

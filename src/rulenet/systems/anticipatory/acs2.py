@@ -25,6 +25,7 @@ from rulenet.systems.anticipatory.family import (
     world_model,
 )
 from rulenet.systems.anticipatory.model import FIRST_QUALITY, WorldModel
+from rulenet.systems.presets import ACS2_PRESETS
 from rulenet.tasks.base import Indices
 
 DELETION_DRAW = 1 / 3  # The chance that a copy is considered for deletion.
@@ -288,6 +289,8 @@ class ACS2(ACSFamily):
     crossover_rate: Probability = 0.8
     mutation_rate: Probability = 0.3
     action_set_limit: Annotated[int, Within(NURSERY, MAX_RULES)] = 20
+
+    presets = ACS2_PRESETS
 
     def make_recipe(self, schema: Schema) -> Recipe:
         settings = self.resolve(

@@ -25,6 +25,7 @@ from rulenet.systems.connectionist.control import (
     Controller,
     controlled_recipe,
 )
+from rulenet.systems.presets import CLCS_PRESETS
 from rulenet.tasks.base import Indices
 
 FIRST_STRENGTH = 10.0
@@ -187,6 +188,8 @@ class CLCS(Controlled):
     crossover_rate: Probability = 0.5
     mutation_rate: Probability = 0.01
     wildcard_probability: Probability | None = None
+
+    presets = CLCS_PRESETS
 
     def make_recipe(self, schema: Schema) -> Recipe:
         usual = 0.2 if schema.is_multi_step else max(0.33, 1 - 4.5 / schema.width)

@@ -27,6 +27,7 @@ from rulenet.systems.connectionist.control import (
 )
 from rulenet.systems.connectionist.output import Penalty, complete_weights
 from rulenet.systems.connectionist.view import Network
+from rulenet.systems.presets import COMPETITIVE_PRESETS
 from rulenet.tasks.base import Indices
 
 
@@ -85,6 +86,8 @@ class CompetitiveNetwork(Controlled):
     """
 
     failure_signal: Penalty = -1.0  # Or the commonest action would win everywhere.
+
+    presets = COMPETITIVE_PRESETS
 
     def network(self) -> Network:
         """Give the weights. Hidden neurons pass bits on as h, so x is 2h − 1."""

@@ -26,6 +26,7 @@ from rulenet.systems.connectionist.output import (
     usual_success,
 )
 from rulenet.systems.connectionist.view import Network, hidden_layer
+from rulenet.systems.presets import CXCS_PRESETS
 from rulenet.systems.xcs.agent import Advocates, Layer
 from rulenet.systems.xcs.learner import XCSFamily, ternary, votes, xcs_recipe
 
@@ -48,6 +49,7 @@ class CXCS(OutputParameters, XCSFamily):
     output_rate: Probability = 0.5
     failure_signal: Penalty = -0.9
 
+    presets = CXCS_PRESETS
     _fixed = (*XCSFamily._fixed, "output_rule")
 
     def network(self) -> Network:
@@ -72,7 +74,7 @@ class CXCS(OutputParameters, XCSFamily):
     def _check_together(self) -> None:
         super()._check_together()
         if self.output_rule == "delta":
-            self._refuse_changed(OutputParameters._kinds(), "output_rule")
+            self._refuse_changed([*OutputParameters._kinds(), "update"], "output_rule")
 
     def make_recipe(self, schema: Schema) -> Recipe:
         settings = self.resolve(**self._defaults(schema))
@@ -117,15 +119,15 @@ class CXCS(OutputParameters, XCSFamily):
         }
 
 
-def _delta_layer(state: State) -> Layer:
+def _delta_layer(state: State, advocates: Advocates) -> Layer:
     return DeltaLayer(*(state.arrays[name] for name in DELTA_STATISTICS))
 
 
-def _trained_layer(settings: Settings, state: State) -> Layer:
+def _trained_layer(settings: Settings, state: State, advocates: Advocates) -> Layer:
     slots = len(state.arrays["numerosity"])
     output = output_layer(settings, state.arrays, is_joint=False)
     actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)
-    return TrainedLayer(Advocates(), output, *actors)
+    return TrainedLayer(advocates, output, *actors)
 
 
 def _complete_values(book: Rulebook) -> None:

@@ -1,4 +1,7 @@
-"""One step of XCS. Its `Layer` turns matching rules into actions: CXCS has others."""
+"""One step of XCS, in the procedures of Butz and Wilson (2001).
+
+A `Layer` turns matching rules into actions. XCSF and CXCS each have tsubsumer own.
+"""
 
 from typing import NamedTuple, Protocol
 
@@ -10,11 +13,10 @@ from rulenet.core.estimating import approach, mean_over
 from rulenet.core.loop import Floats, Step
 from rulenet.core.population import COPIES, MATCHED, NURSERY, Population
 from rulenet.core.prediction_array import TINY, PredictionArray
-from rulenet.core.roulette import spin
 from rulenet.schema.features import Bits
-from rulenet.systems.xcs.deletion import Deletion
 from rulenet.systems.xcs.estimates import Accuracy, XCSEstimates
 from rulenet.systems.xcs.induction import Reviewer
+from rulenet.systems.xcs.operators import Chooser, Deleter, Selector, Updater
 from rulenet.tasks.base import Indices
 
 OFFSPRING_FITNESS = 0.1  # As a share of the parent's.
@@ -31,7 +33,7 @@ class Layer(Protocol):
         """Add the match set's votes to an empty prediction array."""
 
     def select(self, population: Population, action: int, niche: Indices) -> int:
-        """List the rules that learn from an action, and return their number."""
+        """List the rules that learn from an action, and return tsubsumer number."""
 
     def predict(
         self,
@@ -63,7 +65,7 @@ class Layer(Protocol):
 class Advocates(NamedTuple):
     """XCS's own layer: each rule predicts the payoff of the one action it advocates."""
 
-    unused: int = 0  # Numba cannot pass an empty tuple as an argument.
+    updater: Updater
 
     def vote(
         self,
@@ -91,7 +93,8 @@ class Advocates(NamedTuple):
         payoff: float,
         rate: float,
     ) -> None:
-        estimates.predict(niche, payoff, rate)
+        for rule in niche:
+            self.updater.update(estimates, rule, payoff, rate)
 
     def cover(self, population: Population, child: int, rng: Rng) -> None:
         pass
@@ -109,18 +112,17 @@ class Advocates(NamedTuple):
 
 
 class XCSSettings(NamedTuple):
-    learning_rate: float
-    discount: float
-    explore_rate: float
+    learning_rate: float  # β
+    discount: float  # γ
     learns_on_exploit: bool
-    cover_actions: int
-    initial_prediction: float
-    initial_fitness: float
-    ga_threshold: float
+    is_fitness_first: bool  # Wilson's order of updates, in which fitness has MAM too.
+    cover_actions: int  # θ_mna
+    cover_share: float  # φ
+    initial_prediction: float  # p_I
+    initial_fitness: float  # F_I
+    ga_threshold: float  # θ_GA
     ga_in_match_set: bool
-    tournament_share: float  # 0 for the roulette.
-    variation: genetic.Variation
-    subsumption_threshold: float
+    subsumption_threshold: float  # θ_sub
     ga_subsumption: bool
     action_set_subsumption: bool
 
@@ -132,14 +134,17 @@ class XCSAgent(NamedTuple):
     layer: Layer
     settings: XCSSettings
     accuracy: Accuracy
-    deletion: Deletion
+    exploration: Chooser
+    selection: Selector
+    variation: genetic.Varier
+    deletion: Deleter
     reviewer: Reviewer
     prediction_array: PredictionArray
     rng: Rng
-    clock: Indices  # One number: explore steps so far.
-    niche: Indices  # The action set.
-    pool: Indices  # Where the GA runs.
-    scratch: Floats
+    explore_steps: Indices  # One number, t.
+    action_set: Indices
+    ga_niche: Indices  # The action set again, or the match set.
+    accuracies: Floats
 
     def enlist(self, slot: int) -> None:
         self.population.enlist(slot)
@@ -157,17 +162,32 @@ class XCSAgent(NamedTuple):
         )
 
     def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        """GENERATE MATCH SET and PREDICTION ARRAY, then SELECT ACTION."""
         settings, prediction_array = self.settings, self.prediction_array
         needed = settings.cover_actions * (explores or settings.learns_on_exploit)
         for attempt in range(needed + 1):  # Bounded, as deletion may undo covering.
             self.consult(inputs, row)
-            if attempt == needed or prediction_array.offers(needed):
+            if attempt == needed:
                 break
-            action = prediction_array.draw(False, self.rng)
+            if not prediction_array.offers(needed):
+                action = prediction_array.draw(False, self.rng)
+            elif settings.cover_share and self.is_weak():
+                action = prediction_array.draw_allowed(self.rng)
+            else:
+                break
             self.cover(inputs[row], action, settings.initial_prediction)
-        if explores and self.rng.uniform() < settings.explore_rate:
-            return prediction_array.draw(True, self.rng)
+        if explores:
+            time = self.explore_steps[0]
+            return self.exploration.choose(prediction_array, time, self.rng)
         return prediction_array.best()
+
+    def is_weak(self) -> bool:
+        """Wilson (1995) covers where [M] predicts less in all than φ of a mean rule."""
+        population, prediction, total = self.population, self.estimates.prediction, 0.0
+        for member in range(population.counts[MATCHED]):
+            rule = population.match_set[member]
+            total += prediction[rule] * population.numerosity[rule]
+        return total < self.settings.cover_share * mean_over(population, prediction)
 
     def newcomer(self, prediction: float, fitness: float, experience: float) -> int:
         """Clear a nursery slot for a rule without parents."""
@@ -179,6 +199,7 @@ class XCSAgent(NamedTuple):
         return child
 
     def cover(self, observation: Bits, action: int, prediction: float) -> None:
+        """GENERATE COVERING CLASSIFIER."""
         population = self.population
         child = self.newcomer(prediction, self.settings.initial_fitness, 0)
         population.rules.cover(child, observation, action, self.rng)
@@ -186,86 +207,107 @@ class XCSAgent(NamedTuple):
         self.insert(child, NOBODY)
 
     def reinforce(self, inputs: Bits, step: Step) -> float:
-        population, settings = self.population, self.settings
+        """GENERATE ACTION SET, work out its payoff, and learn from that."""
+        population, settings, observation = (
+            self.population,
+            self.settings,
+            inputs[step.row],
+        )
         learns = step.explores or settings.learns_on_exploit
-        size = self.layer.select(population, step.action, self.niche) if learns else 0
-        source = population.match_set if settings.ga_in_match_set else self.niche
-        pooled = population.counts[MATCHED] if settings.ga_in_match_set else size
-        for member in range(pooled):
-            self.pool[member] = source[member]
+        size = (
+            self.layer.select(population, step.action, self.action_set) if learns else 0
+        )
+        source = population.match_set if settings.ga_in_match_set else self.action_set
+        niche_size = population.counts[MATCHED] if settings.ga_in_match_set else size
+        for member in range(niche_size):
+            self.ga_niche[member] = source[member]
 
         payoff = step.reward
         if not step.is_over:  # The cap on steps is no ending, so it looks ahead too.
             self.consult(inputs, step.after)
             payoff += settings.discount * self.prediction_array.highest()
         if size:
-            self.update(
-                self.niche[:size], self.pool[:pooled], inputs[step.row], step, payoff
-            )
+            action_set, niche = self.action_set[:size], self.ga_niche[:niche_size]
+            self.update_set(action_set, niche, observation, step, payoff)
             if settings.action_set_subsumption:
-                self.subsume(self.niche[:size])
-                pooled = population.survivors(self.pool[:pooled])
-            self.clock[0] += step.explores
-            pool, time = self.pool[:pooled], self.clock[0]
-            if step.explores and genetic.is_due(
-                population, pool, time, settings.ga_threshold
-            ):
-                self.evolve(pool, inputs[step.row])
+                self.do_action_set_subsumption(action_set)
+                niche = niche[: population.survivors(niche)]
+            self.explore_steps[0] += step.explores
+            time, threshold = self.explore_steps[0], settings.ga_threshold
+            if step.explores and genetic.is_due(population, niche, time, threshold):
+                self.run_ga(niche, observation)
         if learns:
             self.layer.settle(self, step)
         if step.explores:
-            self.reviewer.review(self, inputs[step.row], step)
+            self.reviewer.review(self, observation, step)
         return payoff
 
-    def update(
+    def update_set(
         self,
+        action_set: Indices,
         niche: Indices,
-        pool: Indices,
         observation: Bits,
         step: Step,
         payoff: float,
     ) -> None:
-        estimates, numerosity = self.estimates, self.population.numerosity
-        learning_rate, copies, total = self.settings.learning_rate, 0.0, 0.0
-        for rule in pool:
-            copies += numerosity[rule]
+        estimates, learning_rate, copies = (
+            self.estimates,
+            self.settings.learning_rate,
+            0.0,
+        )
         for rule in niche:
+            copies += self.population.numerosity[rule]
+        for rule in action_set:
             estimates.experience[rule] += 1
             rate = estimates.rate(rule, learning_rate)
             estimates.niche_size[rule] = approach(
                 estimates.niche_size[rule], copies, rate
             )
-        self.layer.predict(estimates, niche, observation, step, payoff, learning_rate)
+        for turn in range(2):
+            if (turn == 0) == self.settings.is_fitness_first:
+                self.update_fitness(action_set)
+            else:
+                self.layer.predict(
+                    estimates, action_set, observation, step, payoff, learning_rate
+                )
+        for rule in action_set:
+            self.deletion.post(self.population, estimates, rule)
 
-        for position, rule in enumerate(niche):
+    def update_fitness(self, action_set: Indices) -> None:
+        """Move each fitness toward the rule's share of the set's accuracy."""
+        estimates, settings, total = self.estimates, self.settings, 0.0
+        for position in range(len(action_set)):
+            rule = action_set[position]
             accuracy = self.accuracy.of(
                 estimates.error[rule], estimates.prediction[rule]
             )
-            self.scratch[position] = accuracy * numerosity[rule]
-            total += self.scratch[position]
-        for position, rule in enumerate(niche):
+            self.accuracies[position] = accuracy * self.population.numerosity[rule]
+            total += self.accuracies[position]
+        for position in range(len(action_set)):
+            rule, rate = action_set[position], settings.learning_rate
+            if settings.is_fitness_first:
+                rate = estimates.rate(rule, rate)
             old = estimates.fitness[rule]
             estimates.fitness[rule] = approach(
-                old, self.scratch[position] / total, learning_rate
+                old, self.accuracies[position] / total, rate
             )
             self.deletion.recount(old, estimates.fitness[rule])
-            self.deletion.post(self.population, estimates, rule)
 
     def is_accurate(self, rule: int) -> bool:
         threshold = self.accuracy.threshold(self.estimates.prediction[rule])
         is_alive = self.population.numerosity[rule] > 0
         return is_alive and self.estimates.error[rule] < threshold
 
-    def may_subsume(self, rule: int) -> bool:
+    def could_subsume(self, rule: int) -> bool:
         is_tried = self.estimates.experience[rule] > self.settings.subsumption_threshold
         return is_tried and self.is_accurate(rule)
 
-    def subsume(self, niche: Indices) -> None:
-        """The most general rule that may subsume takes over all that it contains."""
+    def do_action_set_subsumption(self, niche: Indices) -> None:
+        """The most general rule that could subsume takes over all that it contains."""
         population, rules = self.population, self.population.rules
         general = NOBODY
         for rule in niche:
-            if self.may_subsume(rule) and (
+            if self.could_subsume(rule) and (
                 general == NOBODY or rules.size(rule) < rules.size(general)
             ):
                 general = rule
@@ -276,21 +318,14 @@ class XCSAgent(NamedTuple):
                     self.remove(rule, population.numerosity[rule])
             self.deletion.post(population, self.estimates, general)
 
-    def parent(self, pool: Indices) -> int:
-        share, numerosity = self.settings.tournament_share, self.population.numerosity
-        if share:
-            return self.estimates.tournament(pool, numerosity, share, self.rng)
-        total = 0.0
-        for position, rule in enumerate(pool):
-            total += self.estimates.fitness[rule]
-            self.scratch[position] = total
-        return pool[spin(self.scratch[: len(pool)], self.rng)]
-
-    def evolve(self, pool: Indices, observation: Bits) -> None:
+    def run_ga(self, niche: Indices, observation: Bits) -> None:
         population, estimates, settings = self.population, self.estimates, self.settings
-        parents = self.parent(pool), self.parent(pool)
+        parents = (
+            self.selection.select(niche, self.rng),
+            self.selection.select(niche, self.rng),
+        )
         crossed = genetic.breed(
-            population, parents, observation, settings.variation, self.rng
+            population, parents, observation, self.variation, self.rng
         )
         for number in range(NURSERY):
             child, first = population.nursery(number), parents[number]
@@ -303,27 +338,30 @@ class XCSAgent(NamedTuple):
             estimates.experience[child] = 0
             self.layer.inherit(population, child, first, second)
         for number in range(NURSERY):
-            child, heir = population.nursery(number), NOBODY
+            child, subsumer = population.nursery(number), NOBODY
             for parent in parents:
-                may_subsume = settings.ga_subsumption and self.may_subsume(parent)
-                if may_subsume and population.rules.contains(parent, child):
-                    heir = parent
-            if heir != NOBODY or self.reviewer.admits(
+                could_subsume = settings.ga_subsumption and self.could_subsume(parent)
+                if could_subsume and population.rules.contains(parent, child):
+                    subsumer = parent
+            if subsumer != NOBODY or self.reviewer.admits(
                 child, parents[number], observation
             ):
-                self.insert(child, heir)
+                self.insert(child, subsumer)
 
-    def insert(self, child: int, heir: int) -> None:
-        """Give a copy to `heir` or to an equal rule; failing that, add the child."""
+    def insert(self, child: int, subsumer: int) -> None:
+        """INSERT IN POPULATION and DELETE FROM POPULATION.
+
+        A `subsumer`, or else an equal rule, gains a copy in place of the child.
+        """
         population, estimates = self.population, self.estimates
-        slot = population.twin(child) if heir == NOBODY else heir
+        slot = population.twin(child) if subsumer == NOBODY else subsumer
         if slot != NOBODY:
             population.grow(slot, 1)
             self.deletion.post(population, estimates, slot)
         if population.counts[COPIES] + (slot == NOBODY) > population.limit:
             self.remove(self.deletion.draw(population, estimates, self.rng), 1)
         if slot == NOBODY:
-            slot = population.add(child, self.clock[0])
+            slot = population.add(child, self.explore_steps[0])
             for values in estimates:
                 values[slot] = values[child]
             self.layer.move(child, slot)

@@ -26,10 +26,10 @@ def _units(fitness: float) -> int:
 
 
 @compiled
-class Deletion(NamedTuple):
+class RouletteDeletion(NamedTuple):
     threshold: float  # θ_del
     weak_share: float  # δ
-    ceiling: Floats  # One number, which is saved.
+    ceiling: Floats  # One number, at or above the mean fitness. It is saved.
     total_fitness: Indices  # One number.
 
     def recount(self, old_fitness: float, new_fitness: float) -> None:

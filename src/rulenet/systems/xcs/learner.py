@@ -19,10 +19,18 @@ from rulenet.conditions.network.representation import (
     Networks,
 )
 from rulenet.conditions.ternary import Ternary, TernaryRules
-from rulenet.core.genetic import Crossover, Variation
+from rulenet.core.genetic import CrossoverName
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.learner.base import Learner
+from rulenet.learner.operators import (
+    Crossover,
+    Deletion,
+    Exploration,
+    Mutation,
+    Selection,
+    Update,
+)
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import MAX_PRODUCT, Saved, State, Statistic
 from rulenet.learner.voting import Votes
@@ -37,9 +45,10 @@ from rulenet.systems.control.predicting import (
     intervals,
 )
 from rulenet.systems.control.prediction import Constant
+from rulenet.systems.presets import XCS_PRESETS
+from rulenet.systems.xcs import operators
 from rulenet.systems.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
 from rulenet.systems.xcs.computed import Computed
-from rulenet.systems.xcs.deletion import Deletion
 from rulenet.systems.xcs.estimates import Accuracy, XCSEstimates
 from rulenet.systems.xcs.induction import Induction, NoReview, Reviewer
 from rulenet.systems.xcs.replay import Replay
@@ -61,6 +70,9 @@ INDUCTION = {
     "wildcard_probability": 1.0,
 }
 
+UpdateOrder = Literal["prediction_first", "error_first", "fitness_first"]
+LayerMaker = Callable[[State, Advocates], Layer]  # It may use XCS's own layer.
+
 
 def _lists_windows(schema: Schema) -> bool:
     return schema.memory > 0 and not schema.has_reals
@@ -75,25 +87,33 @@ class XCSFamily(Learner):
         population_size: N, in copies of rules.
         learning_rate: β.
         discount: γ, on a task of many steps.
+        exploration: "epsilon_greedy", or an `Exploration` of your own.
         explore_rate: p_explr, the chance of a random action on an explore trial.
+        update: The order of a rule's updates: "prediction_first", "error_first", or
+            Wilson's "fitness_first"; or an `Update`.
         error_threshold: ε0, in the task's units of reward.
+        relative_threshold: ε0 as a share of a success, where `error_threshold` is None.
         error_share: A share of a rule's prediction that is added to its ε0, since
             discounted payoffs differ less the further off the reward is.
         accuracy: Whether it falls off as a "power" or is "exponential", as in 1995.
         accuracy_falloff: α.
         fitness_exponent: ν.
         cover_actions: θ_mna, the actions that a match set must offer; by default all.
+        cover_share: φ. A match set is also covered if its predictions add up to less
+            than this share of the population's mean.
         wildcard_probability: P#.
         initial_estimate: A covered rule's prediction, where a success pays 1000.
         initial_fitness: F_I.
         ga: Whether it runs in the "niche" (action set), the "match_set" or is "off".
         ga_threshold: θ_GA.
-        selection: "tournament" or "roulette".
+        selection: "tournament", "roulette" or a `Selection`.
         tournament_share: τ, the chance that a copy enters a tournament.
-        crossover: "one_point", "two_point" or "uniform".
+        crossover: "one_point", "two_point", "uniform" or a `Crossover`.
         crossover_rate: χ.
-        mutation: Whether a rule must stay in its "niche", or is "free" to leave it.
+        mutation: Whether a rule must stay in its "niche", or is "free" to leave it;
+            or a `Mutation`.
         mutation_rate: μ.
+        deletion: "roulette" or a `Deletion`.
         deletion_threshold: θ_del.
         deletion_share: δ, of the mean fitness, below which a rule is likelier to go.
         ga_subsumption: Whether a parent absorbs the offspring that it contains.
@@ -104,24 +124,29 @@ class XCSFamily(Learner):
 
     learning_rate: Rate | None = None
     discount: Probability | None = None
+    exploration: Literal["epsilon_greedy"] | Exploration = "epsilon_greedy"
     explore_rate: Probability | None = None
+    update: UpdateOrder | Update = "prediction_first"
     error_threshold: Amount | None = None
+    relative_threshold: Probability | None = None
     error_share: Probability | None = None
     accuracy: Literal["power", "exponential"] = "power"
     accuracy_falloff: Rate = 0.1
     fitness_exponent: Annotated[float, Within(0, 100)] | None = None
     cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
+    cover_share: Probability = 0.0
     wildcard_probability: Probability | None = None
     initial_estimate: Amount = 0.01
     initial_fitness: Amount = 0.01
     ga: Literal["niche", "match_set", "off"] = "niche"
     ga_threshold: Amount | None = None
-    selection: Literal["tournament", "roulette"] = "tournament"
+    selection: Literal["tournament", "roulette"] | Selection = "tournament"
     tournament_share: Annotated[float, Within(0.01, 1)] = 0.4
-    crossover: Crossover = "two_point"
+    crossover: CrossoverName | Crossover = "two_point"
     crossover_rate: Probability | None = None
-    mutation: Literal["niche", "free"] = "niche"
+    mutation: Literal["niche", "free"] | Mutation = "niche"
     mutation_rate: Probability | None = None
+    deletion: Literal["roulette"] | Deletion = "roulette"
     deletion_threshold: Amount = 20.0
     deletion_share: Probability = 0.1
     ga_subsumption: bool = True
@@ -141,8 +166,9 @@ class XCSFamily(Learner):
             derived |= {
                 "learning_rate": 0.5,
                 "discount": 0.95,
-                "error_threshold": 0.0,
-                "error_share": 0.003 * (self.error_threshold is None),
+                "relative_threshold": 0.0,
+                "error_share": 0.003
+                * (self.error_threshold is self.relative_threshold is None),
                 "wildcard_probability": 0.0,
                 "ga_threshold": 300.0,
                 "crossover_rate": 0.0,  # It would pool the wildcards of both parents.
@@ -152,7 +178,7 @@ class XCSFamily(Learner):
         return derived | {
             "learning_rate": 0.2,
             "discount": 0.0,
-            "error_threshold": 0.01 * schema.reward,
+            "relative_threshold": 0.01,
             "error_share": 0.0,
             "wildcard_probability": max(0.33, 1 - 7 / schema.width),
             "ga_threshold": 25.0,
@@ -176,9 +202,17 @@ def ternary(schema: Schema, settings: Settings) -> Ternary:
 
 
 def xcs_recipe(
-    settings: Settings, conditions: Representation, layer: Callable[[State], Layer]
+    settings: Settings, conditions: Representation, layer: LayerMaker
 ) -> Recipe:
     """Give Butz and Wilson's XCS, with a `layer` that turns its rules into actions."""
+    schema = conditions.schema
+    if settings.error_threshold is None:
+        settings.error_threshold = settings.relative_threshold * schema.reward
+    del settings.relative_threshold
+    settings.cover_actions = min(settings.cover_actions, len(schema.actions))
+    for operator in settings.crossover, settings.mutation:
+        if not (isinstance(operator, str) or isinstance(conditions, Ternary)):
+            raise ValueError(f"{operator} works on ternary rules only")
     return Recipe(
         settings=settings,
         conditions=conditions,
@@ -204,7 +238,7 @@ def votes(values: str, state: State) -> Votes:
 
 def _agent(
     given: Settings,
-    layer: Callable[[State], Layer],
+    layer: LayerMaker,
     population: Population,
     state: State,
 ) -> XCSAgent:
@@ -212,15 +246,14 @@ def _agent(
     settings = XCSSettings(
         given.learning_rate,
         given.discount,
-        given.explore_rate,
         schema.is_multi_step,
-        min(given.cover_actions, len(schema.actions), state.limit),
+        given.update == "fitness_first",
+        min(given.cover_actions, state.limit),
+        given.cover_share,
         given.initial_estimate,
         given.initial_fitness,
         math.inf if given.ga == "off" else given.ga_threshold,
         given.ga == "match_set",
-        given.tournament_share if given.selection == "tournament" else 0.0,
-        Variation.of(given.crossover, given.crossover_rate, given.mutation_rate),
         given.subsumption_threshold,
         given.ga_subsumption,
         given.action_set_subsumption,
@@ -232,23 +265,22 @@ def _agent(
         given.fitness_exponent,
         given.accuracy == "exponential",
     )
-    deletion = Deletion(
-        given.deletion_threshold,
-        given.deletion_share,
-        arrays["fitness_ceiling"],
-        np.zeros(1, np.int64),
-    )
+    estimates = XCSEstimates(*(arrays[name] for name in XCSEstimates._fields))
+    parts = operators.chosen(given, population, estimates, state)
     reviewer: Reviewer = NoReview()
     if "replay" in arrays and given.ga != "off":
         replay = Replay.around(arrays, given.replay_size)
         reviewer = Induction(replay, cast(TernaryRules, population.rules))
     return XCSAgent(
         population,
-        XCSEstimates(*(arrays[name] for name in XCSEstimates._fields)),
-        layer(state),
+        estimates,
+        layer(state, Advocates(parts["update"])),
         settings,
         accuracy,
-        deletion,
+        parts["exploration"],
+        parts["selection"],
+        parts["variation"],
+        parts["deletion"],
         reviewer,
         PredictionArray.empty(len(schema.actions)),
         Rng(arrays["rng"]),
@@ -291,6 +323,7 @@ class XCS(XCSFamily):
     agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
     agreement_rounding: Literal["up", "down"] = "up"
 
+    presets = XCS_PRESETS
     _fixed = (*Learner._fixed, "prediction", "representation", "replay_size")
 
     def reads_numbers(self) -> bool:
@@ -311,11 +344,15 @@ class XCS(XCSFamily):
         settings = self.resolve(**defaults, representation=usual)
         settings.replay_size, learning_rate = replay_size, self.learning_rate
 
-        def layer(state: State) -> Layer:
+        if control.is_linear:
+            self._refuse_changed(["update"], "prediction")
+        if control.is_piloted and not isinstance(self.exploration, str):
+            raise ValueError("an environment is explored in a way of its own")
+
+        def layer(state: State, advocates: Advocates) -> Layer:
             predictor = control.predictor(state, learning_rate)
-            return (
-                Advocates() if isinstance(predictor, Constant) else Computed(predictor)
-            )
+            is_plain = isinstance(predictor, Constant) or self.update != XCS.update
+            return advocates if is_plain else Computed(predictor)
 
         recipe = xcs_recipe(settings, self._conditions(schema, settings), layer)
         if replay_size:

@@ -29,6 +29,7 @@ from rulenet.systems.control.predicting import (
     IntervalParameters,
     intervals,
 )
+from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
 
 
@@ -164,6 +165,7 @@ class YCS(IntervalParameters, YCSFamily):
     wildcard_probability: Probability | None = None
     cover_wildcard_probability: Probability | None = None
 
+    presets = YCS_PRESETS
     _fixed = (*YCSFamily._fixed, "representation")
 
     def reads_numbers(self) -> bool:
@@ -202,6 +204,7 @@ def _conditions(schema: Schema, settings: Settings) -> Representation:
 class RBNLCS(MemoryParameters, YCSFamily):
     """YCS with network rules: see `YCSFamily` and `MemoryParameters`."""
 
+    presets = RBNLCS_PRESETS
     _fixed = (*YCSFamily._fixed, "memory_nodes")
 
     crossover_rate: Probability = 0.0
