@@ -34,17 +34,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+@cache
 def inlined(function: Function) -> Function:
     """Let kernels call a function, which stays plain Python elsewhere."""
     templates.infer_global(function, types.Function(_template(function)))
     return function
-
-
-@cache
-def guarded(function: Function) -> Function:
-    """Let kernels call a user's function, with its indices checked."""
-    function.is_guarded = True  # type: ignore[attr-defined]
-    return inlined(function)
 
 
 def compiled(cls: Class) -> Class:
@@ -121,7 +115,7 @@ def _translate(function: Any, kinds: tuple[Any, ...]) -> Any:
     flags.nrt, flags.error_model = False, "numpy"
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.forceinline = not hasattr(function, "is_apart")
-    if hasattr(function, "is_guarded"):
+    if not is_ours(function):  # A user's slip must not end the interpreter.
         flags.boundscheck = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Fragment(target.codegen(), function.__qualname__)

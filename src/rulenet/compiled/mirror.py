@@ -10,7 +10,7 @@ from rulenet.compiled.jit import compiled
 
 
 def mirror(kind: type, values: Mapping[str, Any]) -> Any:
-    """Give a NamedTuple that has a class's public methods, and the numbers as fields."""
+    """Give a NamedTuple that has a class's methods, and the numbers as fields."""
     numbers = {n: v for n, v in values.items() if isinstance(v, int | float)}
     numbers = numbers or {"unused": 0}  # Numba cannot take an empty tuple.
     return _tuple_class(kind, tuple(numbers))(**numbers)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
-from rulenet.compiled.jit import compiled, guarded
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Advocacy, Genomes, Representation
@@ -63,7 +63,7 @@ class Condition(Part, ABC):
 
 @cache
 def _rules(kind: type[Condition]) -> Any:
-    cover, matches, mutate = map(guarded, (kind.cover, kind.matches, kind.mutate))
+    cover, matches, mutate = map(inlined, (kind.cover, kind.matches, kind.mutate))
 
     class CustomRules(NamedTuple):
         """A genome is the action, then the genes. Matching tries each rule in turn."""

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 Interval = Annotated[int, Within(1, 10**15)]
 PopulationSize = Annotated[int, Within(2, MAX_RULES)]
 MAX_MEMORY = 64
+Depth = Annotated[int, Within(0, MAX_MEMORY)]  # Of a memory, in steps.
 SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
@@ -59,7 +60,7 @@ class Learner(Parameters, Model):
     """
 
     population_size: PopulationSize | None = None
-    memory: Annotated[int, Within(0, MAX_MEMORY)] = 0
+    memory: Depth = 0
     random_state: Seed | None = None
 
     _engine: Engine | None = field(default=None, init=False)
@@ -319,7 +320,9 @@ class Learner(Parameters, Model):
         else:
             schema = self.schema_ if self._engine else blank.schema_of(table)
         engine = self._engine or self._new_engine(schema)
-        conditions = engine.make_recipe(schema.remembering(self.memory)).conditions
+        conditions = engine.make_recipe(
+            schema.remembering(engine.state.schema.memory)
+        ).conditions
         engine.write(Rulebook.parse(table, conditions, engine.state.statistics))
         self._engine = engine
         self._leave_episode()
@@ -388,7 +391,11 @@ class Learner(Parameters, Model):
         if self._engine is None:
             return file.Contents(header, {})
         state = self._player.settled_state() if self._player else self._engine.state
-        learned = {"schema": state.schema.to_json(), "population_size": state.limit}
+        learned = {
+            "schema": state.schema.to_json(),
+            "population_size": state.limit,
+            "memory": state.schema.memory,
+        }
         return file.Contents(
             header | learned,
             state.to_arrays(checked("observations", observations, bool)),
@@ -408,7 +415,8 @@ class Learner(Parameters, Model):
                 raise ValueError(
                     "its numerosity array does not fit its population_size"
                 )
-            engine = model._new_engine(schema, limit)
+            depth = checked("memory", header.get("memory", 0), Depth)
+            engine = model._new_engine(schema, limit, depth)
             engine.state.fill(arrays, engine.recipe.conditions)
             if engine.recipe.check:
                 engine.recipe.check(engine.state)
@@ -454,8 +462,12 @@ class Learner(Parameters, Model):
 
         return make_recipe
 
-    def _new_engine(self, schema: Schema, limit: int | None = None) -> Engine:
-        engine = Engine(self._recipe_maker(limit), schema.remembering(self.memory))
+    def _new_engine(
+        self, schema: Schema, limit: int | None = None, depth: int = 0
+    ) -> Engine:
+        """`depth` is that of a memory whose depth is learned, and not set."""
+        depth = self.memory if isinstance(self.memory, int) else depth
+        engine = Engine(self._recipe_maker(limit), schema.remembering(depth))
         engine.make_recipe = self._recipe_maker(engine.state.limit)
         return engine
 

@@ -83,8 +83,9 @@ class Engine:
         loop.start(agent, populate)
         if self.has_memory:
             own, last = recipe.memory, self.memory
+            ignores_bumps = recipe.settings.memory != "auto"
             self.memory = pinned(
-                own(agent, state) if own else Window.empty(state.schema)
+                own(agent, state) if own else Window.empty(state.schema, ignores_bumps)
             )
             if last:  # An episode outlasts a change of parameters.
                 copy_over(last.episode(), self.memory.episode())
@@ -119,17 +120,29 @@ class Engine:
         state = self.state
         self.adopt(task)
         while state.trials < until:
-            before = state.trials
-            number, done = divmod(before, LESSON)
-            world = self._lesson(task, number)
-            arguments = world, state.history, self.optimal, state.review_due
-            trials = min(until - before, LESSON - done, self._burst)
-            agent, began = self.agent, perf_counter()
-            loop.run(agent, self.memory, *arguments, trials)
+            before, began = state.trials, perf_counter()
+            trials = min(until - before, LESSON - before % LESSON, self._burst)
+            self._run_lesson(task, before // LESSON, trials)
             pace = (state.trials - before) / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
             if self.review():
-                loop.run(self.agent, self.memory, *arguments, 0)  # A new census.
+                self._run_lesson(task, before // LESSON, 0)  # It takes a new census.
+
+    def _run_lesson(self, task: Task, number: int, trials: int) -> None:
+        world, agent, state = self._lesson(task, number), self.agent, self.state
+        arguments = self.memory, world, state.history, self.optimal, state.review_due
+        try:
+            loop.run(agent, *arguments, trials)
+        except Exception:
+            self.recover()
+            raise
+
+    def recover(self) -> None:
+        """Leave a model that can be saved, after an error amid a step."""
+        numerosity = self.state.arrays["numerosity"]
+        # An offspring may have been counted, and no rule yet deleted for it.
+        numerosity[numerosity.argmax()] -= numerosity.sum() > self.state.limit
+        self.restart()
 
     def _lesson(self, task: Task, number: int) -> World:
         if (last := self.lesson) is not None and last[0] == number:
@@ -155,8 +168,15 @@ class Engine:
             return False
         self.state.review_due[0] = 0
         agent, self.running = self.agent, None  # An interrupted review leaves none.
+        schema = self.state.schema
         if not review(self.state, agent):
             self.running = agent
+        if self.state.schema is not schema:  # It now remembers more steps, or fewer.
+            self.has_memory = self.state.schema.memory > 0
+            task, self.optimal = self.task, self.optimal[:0]
+            self.memory = self._follow = self._recipe = self._stage = self.task = None
+            if task:
+                self.adopt(task)
         return True
 
     def decide(self, inputs: Bits, width: int = 0) -> tuple[Indices, loop.Floats]:

@@ -98,7 +98,7 @@ def play(engine: Engine, task: "Environment", until: int) -> None:
                 episodes, cuts = episodes + 1, cuts + task.play(player, seed)[1]
             player.record()
     except BaseException:
-        engine.restart()  # The agent is amid an episode that will never end.
+        engine.recover()  # The agent is amid an episode that will never end.
         raise
     if 10 * cuts > episodes:  # A few early ones cost nothing, as they look ahead too.
         task.warn_of_cuts("episodes of learning")
@@ -199,8 +199,6 @@ class Player:
         state, seen, trials = self.state, self.seen, self.state.trials
         _, error, uncovered = (self.tally / self.steps).tolist()
         self._record(state.history, self.total, error, uncovered, self.steps)
-        self.engine.review()
-        self._census(self.engine.agent, state.history, state.schema.width, self.optimal)
         shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
         kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
         rows = np.frombuffer(kept, self.schema.dtype).reshape(KEPT, -1)
@@ -208,6 +206,8 @@ class Player:
             state.examples = np.vstack([state.examples, rows])[:FEW_INPUTS]
         else:
             state.examples[trials * KEPT % FEW_INPUTS :][:KEPT] = rows
+        self.engine.review()
+        self._census(self.engine.agent, state.history, state.schema.width, self.optimal)
 
     def _shown(self) -> bytes:
         """Give the row that rules were last shown."""

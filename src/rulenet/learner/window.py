@@ -22,13 +22,18 @@ class Window(NamedTuple):
     ignores_bumps: bool  # Whether a move that changes nothing leaves it as it is.
 
     @classmethod
-    def empty(cls, schema: Schema) -> Self:
+    def empty(cls, schema: Schema, ignores_bumps: bool = True) -> Self:
         deed: Any = schema.features[len(schema.present.features)]
         codes = np.arange(NOBODY, deed.high + 1)[:, None]
         deeds = np.roll(codes if schema.is_numeric else deed.codes, -1, axis=0)
         rows = np.zeros((2, schema.width), schema.dtype)
         is_maze = isinstance(schema.features[0], Sense)
-        return cls(rows, np.zeros(1, np.int64), deeds.astype(schema.dtype), is_maze)
+        return cls(
+            rows,
+            np.zeros(1, np.int64),
+            deeds.astype(schema.dtype),
+            ignores_bumps and is_maze,
+        )
 
     def perceive(self, observation: Bits, action: int) -> None:
         last, row = self.rows[self.latest[0]], self.rows[1 - self.latest[0]]

@@ -82,6 +82,7 @@ YCS_PRESETS: Presets = {
     | {
         "representation": "ternary",
         "wildcard_probability": 0.6,
+        "cover_wildcard_probability": 0,
         "crossover_rate": 0.5,
         "covering": True,
     }
