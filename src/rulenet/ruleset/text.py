@@ -107,7 +107,7 @@ def favoured(choice: Choice, rule: Rule) -> int:
     """Give the place of the label that a rule does most for."""
     values = {place: constant_of(output) for place, output in rule.outputs.items()}
     if choice.probability == "logistic":
-        return int(values.get(0, 0) > 0)
+        return len(choice.labels) - 1 if values.get(0, 0) > 0 else 0
     if choice.probability == "softmax":
         values = dict.fromkeys(range(choice.outputs), 0.0) | values
     return max(sorted(values), key=values.__getitem__, default=0)

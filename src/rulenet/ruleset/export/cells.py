@@ -1,6 +1,6 @@
 """Variables and tests as code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 
 from rulenet.ruleset.conditions import (
@@ -48,12 +48,8 @@ class CellWriter:
                 factors.append(self._partial(test))
             else:
                 conditions.append(self._condition(test))
-        most = language.most_terms
-        while len(conditions) > most:
-            part = language.flag(language.all_of(conditions[-most:]))
-            conditions[-most:] = [language.holds(language.let("some tests", part))]
         if conditions:
-            factors.append(language.flag(language.all_of(conditions)))
+            factors.append(language.flag(self._joined(language.all_of, conditions)))
         return " * ".join(factors) or "1"
 
     def linear(self, formula: Linear) -> str:
@@ -65,8 +61,10 @@ class CellWriter:
         """Add up from left to right, in steps if there are many terms."""
         most, rest = self.language.most_terms, list(terms)
         while len(rest) > most:
-            rest[:most] = [self.language.let("subtotal", _added(rest[:most]))]
-        return _added(rest)
+            rest[:most] = [
+                self.language.let("subtotal", self.language.added(rest[:most]))
+            ]
+        return self.language.added(rest)
 
     def highest(self, names: Sequence[str]) -> str:
         """Compare any number of names, a few at a time, and name the highest value."""
@@ -78,17 +76,29 @@ class CellWriter:
             ]
         return names[0]
 
-    def unless_missing(self, columns: Sequence[int], code: str) -> str:
-        """Give code that is missing where a cell of any of the columns is."""
+    def any_missing(self, columns: Sequence[int]) -> str | None:
+        """Give a condition that a cell of any of the columns is missing, if one can."""
         language = self.language
         fallible = [c for c in columns if self.variables[c].usual is None]
         tests = [language.is_missing(self.name(column)) for column in fallible]
-        while len(tests) > (most := language.most_terms):
-            part = language.flag(language.any_of(tests[-most:]))
-            tests[-most:] = [language.holds(language.let("some missing", part))]
-        if not tests:
-            return code
-        return language.case([(language.any_of(tests), language.missing)], code)
+        return self._joined(language.any_of, tests) if tests else None
+
+    def unless(self, is_missing: str | None, code: str) -> str:
+        language = self.language
+        return (
+            language.case([(is_missing, language.missing)], code)
+            if is_missing
+            else code
+        )
+
+    def _joined(self, join: Callable[[Sequence[str]], str], tests: list[str]) -> str:
+        """Join conditions, in steps if there are many."""
+        language, most = self.language, self.language.most_terms
+        while len(tests) > most:
+            parts = (join(tests[at : at + most]) for at in range(0, len(tests), most))
+            flags = (language.let("some tests", language.flag(part)) for part in parts)
+            tests = list(map(language.holds, flags))
+        return join(tests)
 
     def _code(self, variable: Variable) -> str:
         match formula := variable.formula:
@@ -98,12 +108,14 @@ class CellWriter:
                 return self.strength(formula.tests)
             case OfDate():
                 code = self.language.date_part(self.name(formula.column), formula.part)
-                return self.unless_missing([formula.column], code)
+                return self.unless(self.any_missing([formula.column]), code)
             case Linear():
                 columns = [column for column, _ in formula.terms]
-                return self.unless_missing(columns, self.linear(formula))
+                return self.unless(self.any_missing(columns), self.linear(formula))
             case Summary():
-                return self.unless_missing(formula.columns, self._summary(formula))
+                return self.unless(
+                    self.any_missing(formula.columns), self._summary(formula)
+                )
 
     def _summary(self, summary: Summary) -> str:
         names = list(map(self.name, summary.columns))
@@ -151,8 +163,3 @@ class CellWriter:
             return truth
         blank = language.is_missing(name), number(float(test.if_missing))
         return language.case([blank], truth)
-
-
-def _added(terms: Sequence[str]) -> str:
-    first, *rest = terms
-    return first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest)

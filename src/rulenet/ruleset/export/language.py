@@ -63,6 +63,10 @@ class Language(ABC):
     def number(self, number: float) -> str:
         return repr(number if isinstance(number, int) else float(number))
 
+    def added(self, terms: Sequence[str]) -> str:
+        signed = (f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in terms[1:])
+        return terms[0] + "".join(signed)
+
     def exp(self, code: str) -> str:
         return f"EXP({code})"
 

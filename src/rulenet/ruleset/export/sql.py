@@ -6,7 +6,7 @@ of stages. Each stage passes on only the columns that later ones need.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -30,10 +30,13 @@ class SQLStep(NamedTuple):
 
 class SQL(Language):
     title, missing = "SQL", "NULL"
-    most_terms, most_compared = 250, 6  # Engines nest expressions up to 1,000 deep.
+    most_terms, most_compared = 500, 6
 
-    def __init__(self) -> None:
+    def __init__(self, rules: int) -> None:
         super().__init__()
+        # SQLite allows a depth of 1,000 over all stages, and a chain is as deep as it is
+        # long. Brackets make it shallow, at the cost of adding in another order.
+        self.longest_chain = 100 if rules < self.most_terms else 4
         self.steps: dict[str, SQLStep] = {}
         self.first_stage = self.last_stage = 0
         self.columns: dict[str, str] = {}  # Those that are read, by their lower case.
@@ -114,10 +117,19 @@ class SQL(Language):
         return f"CASE {chain} ELSE {otherwise} END"
 
     def all_of(self, conditions: Sequence[str]) -> str:
-        return " AND ".join(conditions)
+        return self._chain(" AND ".join, conditions)
 
     def any_of(self, conditions: Sequence[str]) -> str:
-        return f"({' OR '.join(conditions)})"
+        return f"({self._chain(' OR '.join, conditions)})"
+
+    def added(self, terms: Sequence[str]) -> str:
+        return self._chain(super().added, terms)
+
+    def _chain(self, join: Callable[[Sequence[str]], str], parts: Sequence[str]) -> str:
+        while len(parts) > (size := self.longest_chain):
+            starts = range(0, len(parts), size)
+            parts = [f"({join(parts[at : at + size])})" for at in starts]
+        return join(parts)
 
     def is_missing(self, name: str) -> str:
         return f"{name} IS NULL"
@@ -159,7 +171,7 @@ class SQL(Language):
 
 
 def to_sql(base: RuleBase, table: Sequence[str], keep: Sequence[str]) -> str:
-    sql = SQL()
+    sql = SQL(len(base.rules))
     outputs = {name: sql.let("kept column", sql.column(name)) for name in keep}
     predictions, probabilities = Walk(base, sql).results()
     answers = {f"prediction_{at}": code for at, code in enumerate(predictions)}

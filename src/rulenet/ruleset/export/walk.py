@@ -5,6 +5,7 @@ It works in the same order as `RuleBase.combined`, so that rounding is the same 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -44,8 +45,9 @@ class Walk:
             "first": self._firsts,
         }
         scores = combinations[self.base.combine]()
+        given = partial(self.cells.unless, self._lacks_a_cell())
         if isinstance(decision, Amounts):
-            return Results(list(map(self._given, self._clipped(decision, scores))), [])
+            return Results(list(map(given, self._clipped(decision, scores))), [])
         probabilities = self._probabilities(decision, scores)
         if decision.probability == "logistic":
             limit = language.number(decision.log_odds + decision.tie)
@@ -55,9 +57,9 @@ class Walk:
             place = self._winner(decision, probabilities)
         else:
             place = self._winner(decision, scores)
-        place = language.let("winner", self._given(place))
+        place = language.let("winner", given(place))
         prediction = language.label(place, decision.labels)
-        return Results([prediction], list(map(self._given, probabilities)))
+        return Results([prediction], list(map(given, probabilities)))
 
     def _batches(self, is_reversed: bool = False) -> Iterator[Batch]:
         """Write the rules' strengths, for as many at a time as fit in a formula."""
@@ -65,7 +67,9 @@ class Walk:
         starts = range(0, len(base.rules), language.most_terms - 1)
         for start in reversed(starts) if is_reversed else starts:
             batch = []
-            for place, rule in enumerate(base.rules[start:][: starts.step], start):
+            for place, rule in enumerate(
+                base.rules[start : start + starts.step], start
+            ):
                 label = f"rule {text.number(base, place)}"
                 code = self.cells.strength(rule.tests)
                 batch.append((rule, language.let(label, code, self._note(rule))))
@@ -222,9 +226,12 @@ class Walk:
             )
         return code
 
-    def _given(self, code: str) -> str:
+    def _lacks_a_cell(self) -> str | None:
         """There is no answer for a row that lacks a cell of some formula."""
         outputs = (each for rule in self.base.rules for each in rule.outputs.values())
         formulas = (output for output in outputs if isinstance(output, Linear))
         columns = {column for formula in formulas for column, _ in formula.terms}
-        return self.cells.unless_missing(sorted(columns), code)
+        if not (condition := self.cells.any_missing(sorted(columns))):
+            return None
+        flag = self.language.let("lacks an input", self.language.flag(condition))
+        return self.language.holds(flag)
