@@ -8,7 +8,6 @@ import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
-from python_calamine import CalamineWorkbook
 
 
 def as_module(rules):
@@ -56,7 +55,7 @@ def in_libreoffice(pairs, folder):
             book = openpyxl.load_workbook(BytesIO(contents))
             lines = list(book["Model"].iter_rows(max_col=2))
             first = [name.value for name, _ in lines].index("Input") + 1
-            for name, cell in lines[first:]:
+            for name, cell in (line for line in lines[first:] if line[0].value):
                 value = row[openpyxl.utils.escape.unescape(name.value)]
                 cell.value = None if pd.isna(value) else value
                 cell.data_type = "s" if isinstance(value, str) else cell.data_type
@@ -70,8 +69,8 @@ def in_libreoffice(pairs, folder):
 
 
 def _answers(path):
-    lines = CalamineWorkbook.from_path(path).get_sheet_by_name("Model").to_python()
-    return [line[1] for line in lines[1 : [line[0] for line in lines].index("")]]
+    lines = list(openpyxl.load_workbook(path, data_only=True)["Model"].values)
+    return [line[1] for line in lines[1 : [line[0] for line in lines].index(None)]]
 
 
 def assert_same(result, answers, probabilities=None):

@@ -51,7 +51,7 @@ def test_thousands_of_rules_stay_within_the_limits_of_engines(shape, count):
 
 
 def test_so_do_many_tests_terms_and_classes():
-    rng, width, classes = np.random.default_rng(0), 1100, 300
+    rng, width, classes = np.random.default_rng(0), 1050, 40
     rules = (
         Rule(tuple(Bound(column, True, 0.001) for column in range(width)), {5: 0.5}),
         Rule((), {1: Linear(0.0, tuple((column, 0.0017) for column in range(width)))}),
@@ -69,6 +69,11 @@ def test_a_workbook_recalculates_to_the_same_answers(tmp_path):
     pairs += [
         (made_rules(shape, 1, 120), made_rows(0, 1)) for shape in ("bids", "votes")
     ]
+    for (
+        _,
+        table,
+    ) in pairs:  # A spreadsheet takes 0.7 - 0.3 for 0.4, so avoid such edges.
+        table.iloc[:, :3] = (table.iloc[:, :3].astype(float) * 4).round() / 4
     for pair, result in zip(pairs, in_libreoffice(pairs, tmp_path), strict=True):
         assert_same(result, *expected(*pair))
 

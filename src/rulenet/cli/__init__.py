@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from rulenet.cli.export import export
 from rulenet.cli.fitting import fit
 from rulenet.cli.learning import learn
 from rulenet.cli.output import cause_of, note
@@ -96,6 +97,7 @@ COMMANDS: list[Callable[..., None]] = [
     predict,
     evaluate,
     show,
+    export,
     compare,
     reproduce,
 ]

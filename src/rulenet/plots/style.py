@@ -3,13 +3,26 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
+
+from rulenet.ruleset.escaping import escaped
 
 
 def literal(figure: Figure) -> Figure:
-    """Keep a name with $ in it from being read as mathematics."""
+    """Keep users' text as text: $ is no mathematics, and ESC would spoil an SVG."""
     for text in figure.findobj(Text):
         text.set_parse_math(False)
+        text.set_text(_shown(text.get_text()))
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(
+            axis.get_major_locator(), FixedLocator
+        ):  # It relabels as it draws.
+            axis.set_ticklabels([_shown(t.get_text()) for t in axis.get_ticklabels()])
     return figure
+
+
+def _shown(text: str) -> str:
+    return "\n".join(map(escaped, text.split("\n")))
 
 
 def lighten(axes: Axes) -> None:

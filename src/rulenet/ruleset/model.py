@@ -46,6 +46,10 @@ class Model(Registered, ABC):
         """List the first `top` rules with one value a cell, for CSV and JSON."""
         return self.rules()[:top]
 
+    def for_tasks(self) -> Any:
+        """Give the model that acts on tasks: this one, one that it holds, or None."""
+        return self if self.learns_from == "task" else None
+
     def save(self, path: file.PathLike) -> None:
         """Write the model for `rulenet.load`."""
         file.write(path, self.to_contents())

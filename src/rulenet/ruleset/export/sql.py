@@ -11,9 +11,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rulenet.ruleset.base import RuleBase
-from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.export.language import Cases, Language
-from rulenet.ruleset.export.walk import Walk
+from rulenet.ruleset.export.walk import Walk, result_names
 from rulenet.ruleset.spelling import Value
 from rulenet.ruleset.variables import Variable
 
@@ -34,7 +33,7 @@ class SQL(Language):
 
     def __init__(self, rules: int) -> None:
         super().__init__()
-        # SQLite allows a depth of 1,000 over all stages, and a chain is as deep as it is
+        # SQLite allows a depth of 1,000 over all stages. A chain is as deep as it is
         # long. Brackets make it shallow, at the cost of adding in another order.
         self.longest_chain = 100 if rules < self.most_terms else 4
         self.steps: dict[str, SQLStep] = {}
@@ -174,12 +173,7 @@ def to_sql(base: RuleBase, table: Sequence[str], keep: Sequence[str]) -> str:
     sql = SQL(len(base.rules))
     outputs = {name: sql.let("kept column", sql.column(name)) for name in keep}
     predictions, probabilities = Walk(base, sql).results()
-    answers = {f"prediction_{at}": code for at, code in enumerate(predictions)}
-    if len(predictions) == 1:
-        answers = {"prediction": predictions[0]}
-    if isinstance(base.decision, Choice) and probabilities:
-        names = (f"probability_{label}" for label in base.decision.labels)
-        answers.update(zip(names, probabilities, strict=True))
+    answers = dict(zip(result_names(base), predictions + probabilities, strict=True))
     if clashes := answers.keys() & {name.lower() for name in keep}:
         raise ValueError(f"cannot keep {min(clashes)!r}: the output has such a column")
     outputs |= answers

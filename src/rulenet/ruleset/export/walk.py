@@ -28,7 +28,20 @@ class Results(NamedTuple):
     probabilities: list[str]  # For a classifier, one for each class.
 
 
+def result_names(base: RuleBase) -> list[str]:
+    """Name the columns of `Results`, as `rulenet predict` does."""
+    decision = base.decision
+    if isinstance(decision, Choice):
+        labels = decision.labels if decision.probability else ()
+        return ["prediction", *(f"probability_{label}" for label in labels)]
+    if decision.outputs == 1:
+        return ["prediction"]
+    return [f"prediction_{place}" for place in range(decision.outputs)]
+
+
 class Walk:
+    """Writes the steps that lead from a row's inputs to its `results`."""
+
     def __init__(self, base: RuleBase, language: Language) -> None:
         self.base, self.language = base, language
         self.cells = CellWriter(base.variables, language)

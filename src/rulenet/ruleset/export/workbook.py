@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from io import BytesIO
+from string import ascii_uppercase
 from typing import Any
 from zipfile import ZipFile
 
@@ -9,71 +10,94 @@ from xlsxwriter import Workbook
 
 from rulenet.ruleset import text
 from rulenet.ruleset.base import RuleBase
-from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.export.language import Cases, Language
-from rulenet.ruleset.export.walk import Walk
+from rulenet.ruleset.export.walk import Walk, result_names
 from rulenet.ruleset.spelling import Value
 from rulenet.ruleset.variables import Variable
 from rulenet.storage.outputs import MARK
 
 LONGEST_FORMULA, LONGEST_TEXT, MOST_ROWS = 8192, 32_767, 1_048_576  # Excel's limits.
 DAYS_BEFORE_1970 = 25_569  # In a spreadsheet's count.
+TYPED = {"bg_color": "#FFF8DC", "border": 1, "align": "right"}  # The cells of inputs.
+
+
+class Listing:
+    """Rows that are filled from the top down, in some columns of a sheet."""
+
+    def __init__(self, sheet: Any, column: int = 0, row: int = 0) -> None:
+        self.sheet, self.column, self.row = sheet, column, row
+
+    def add(self, *cells: Value, style: Any = None) -> str:
+        """Add a row of values, never formulas, and give its second cell's address."""
+        if self.row == MOST_ROWS:
+            raise ValueError(f"the rules need more than a sheet's {MOST_ROWS:,} rows")
+        for column, cell in enumerate(cells, self.column):
+            if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15):
+                self.sheet.write_string(self.row, column, str(cell), style)
+            else:
+                self.sheet.write(self.row, column, cell, style)
+        self.row += 1
+        return f"{self.sheet.name}!{ascii_uppercase[self.column + 1]}{self.row}"
+
+    def add_formula(self, label: str, code: str, note: str | None = None) -> str:
+        if len(code) >= LONGEST_FORMULA:
+            raise ValueError(f"{label!r} is too long for a formula of a workbook")
+        address = self.add(label, None, note)
+        # With no stored value, a spreadsheet works the formula out as it opens.
+        self.sheet.write_formula(self.row - 1, self.column + 1, f"={code}", None, "")
+        return address
 
 
 class Spreadsheet(Language):
-    """Each step is a row of a label, a formula and a note. Users' text is in cells."""
+    """Each step is a row with a formula. Users' text is in cells, never in formulas."""
 
     title, missing = "a workbook", '""'
     most_terms = most_compared = 50  # Excel nests functions up to 64 deep.
 
-    def __init__(self, book: Any, first_input: int) -> None:
+    def __init__(self, book: Any, answers: int) -> None:
         super().__init__()
-        self.sheets = {n: book.add_worksheet(n) for n in ("Model", "Rules", "Working")}
-        self.lists = book.add_worksheet("Lists")
-        self.rows = {"Model": first_input, "Rules": 1, "Working": 1, "Lists": 0}
-        self.bold = book.add_format({"bold": True})
-        typed = {"bg_color": "#FFF8DC", "border": 1, "align": "right"}
-        self.typed = {
-            kind: book.add_format(typed | {"num_format": kind})
-            for kind in ("General", "@", "yyyy-mm-dd hh:mm")
-        }
+        model, working, lists = map(book.add_worksheet, ("Model", "Working", "Lists"))
+        self.answers, self.inputs = Listing(model), Listing(model, row=answers + 2)
+        self.rules, self.working = Listing(model, column=3), Listing(working)
+        self.lists, self.book = Listing(lists), book
+        bold = book.add_format({"bold": True})
+        self.answers.add("Answer", style=bold)
+        self.inputs.add("Input", "Type a value", style=bold)
+        self.rules.add("Rule", "Holds", "Condition", style=bold)
+        self.working.add("Step", "Value", style=bold)
+        for column, width in enumerate((28, 18, 3, 10, 8, 90)):
+            model.set_column(column, column, width)
+        working.set_column(0, 1, 30)
 
     def let(self, label: str, code: str, note: str = "") -> str:
-        name = "Rules" if note else "Working"
-        row = self._next_row(name)
-        self.put(name, row, label, code, note)
-        return f"{name}!B{row + 1}"
-
-    def put(self, name: str, row: int, label: str, code: str, note: str = "") -> None:
-        if len(code) >= LONGEST_FORMULA:
-            raise ValueError(f"{label} is too long for a formula of a workbook")
-        sheet = self.sheets[name]
-        sheet.write_string(row, 0, label)
-        # With no stored value, a spreadsheet works the formula out as it opens.
-        sheet.write_formula(row, 1, f"={code}", None, "")
-        sheet.write_string(row, 2, note[:LONGEST_TEXT])
+        if note:
+            return self.rules.add_formula(label, code, note)
+        return self.working.add_formula(label, code)
 
     def read(self, variable: Variable) -> str:
         if variable.is_long:
             raise ValueError(f"a workbook would round the numbers of {variable.name!r}")
-        sheet, row = self.sheets["Model"], self._next_row("Model")
-        labels, kind = variable.categories, "General"
-        if variable.is_date:
-            kind = "yyyy-mm-dd hh:mm"
-        elif labels and all(isinstance(label, str) for label in labels):
-            kind = "@"  # Or 007 would become 7 as it is typed.
-        sheet.write_string(row, 0, variable.name)
-        sheet.write_blank(row, 1, None, self.typed[kind])
-        cell = f"Model!B{row + 1}"
+        labels, sheet, row = variable.categories, self.inputs.sheet, self.inputs.row
+        kind = "yyyy-mm-dd hh:mm" if variable.is_date else "General"
+        if labels and all(isinstance(label, str) for label in labels):
+            kind = "@"  # Text, or 007 would become 7 as it is typed.
+        cell = self.inputs.add(variable.name)
+        sheet.write_blank(
+            row, 1, None, self.book.add_format(TYPED | {"num_format": kind})
+        )
         code = f"{cell}+0"
         if labels is not None:
             code = self.missing if variable.unseen is None else str(variable.unseen)
         if labels:
-            first, listed = self.rows["Lists"], self._listed(labels)
+            first, listed = self.lists.row, self._listed(labels)
             choices = {"validate": "list", "source": f"={listed}", "show_error": False}
             sheet.data_validation(row, 1, row, 1, choices)
-            places = f"EXACT({listed},{cell})*(ROW({listed})-{first})"
-            place = self.let("place in the list", f"SUMPRODUCT(MAX({places}))")
+            # An equals sign alone would take "a" for "A".
+            is_same = (
+                f"({listed}={cell})*(1-ISTEXT({listed})*(1-EXACT({listed},{cell})))"
+            )
+            places = f"SUMPRODUCT(MAX({is_same}*(ROW({listed})-{first})))"
+            place = self.let("place in the list", places)
             code = self.case([(f"{place}>0", f"{place}-1")], code)
         return self.case([(self.is_missing(cell), self.missing)], code)
 
@@ -115,57 +139,24 @@ class Spreadsheet(Language):
         return self.case([(self.is_missing(place), self.missing)], label)
 
     def _listed(self, values: Sequence[Value]) -> str:
-        """Put values in cells, where text cannot be run, and give their range."""
-        first = self.rows["Lists"] + 1
+        """Put values in cells, and give their range."""
+        first = self.lists.row + 1
         for value in values:
             if isinstance(value, str) and len(value) > LONGEST_TEXT:
                 raise ValueError(f"{value[:40]!r}... is too long for a workbook's cell")
-            is_long = isinstance(value, int) and abs(value) >= 10**15
-            if isinstance(value, str) or is_long:
-                self.lists.write_string(self._next_row("Lists"), 0, str(value))
-            else:
-                self.lists.write(self._next_row("Lists"), 0, value)
-        return f"Lists!$A${first}:$A${self.rows['Lists']}"
-
-    def _next_row(self, name: str) -> int:
-        if self.rows[name] == MOST_ROWS:
-            raise ValueError(
-                f"the rules need more than a workbook's {MOST_ROWS:,} rows"
-            )
-        self.rows[name] += 1
-        return self.rows[name] - 1
+            self.lists.add(value)
+        return f"Lists!$A${first}:$A${self.lists.row}"
 
 
 def to_xlsx(base: RuleBase) -> bytes:
-    book = Workbook(buffer := BytesIO(), {"in_memory": True})
-    labels = ["prediction"]
-    if not isinstance(base.decision, Choice):
-        places = range(base.decision.outputs)
-        labels = [f"prediction_{at}" for at in places] if places[1:] else labels
-    elif base.decision.probability:
-        labels += [f"probability_{label}" for label in base.decision.labels]
-    spreadsheet = Spreadsheet(book, first_input=len(labels) + 3)
+    book, names = Workbook(buffer := BytesIO(), {"in_memory": True}), result_names(base)
+    spreadsheet = Spreadsheet(book, len(names))
     predictions, probabilities = Walk(base, spreadsheet).results()
-    for row, pair in enumerate(zip(labels, predictions + probabilities, strict=True)):
-        spreadsheet.put("Model", row + 1, *pair)
-    _lay_out(spreadsheet, base, len(labels) + 2)
+    for name, code in zip(names, predictions + probabilities, strict=True):
+        spreadsheet.answers.add_formula(name, code)
+    for line in "", *text.preamble(base):
+        spreadsheet.rules.add(line or None)
     book.close()
     with ZipFile(buffer, "a") as archive:
         archive.comment = MARK.encode()
     return buffer.getvalue()
-
-
-def _lay_out(spreadsheet: Spreadsheet, base: RuleBase, inputs_row: int) -> None:
-    model, rules, working = spreadsheet.sheets.values()
-    for sheet, row, heads in (
-        (model, 0, ["Answer"]),
-        (model, inputs_row, ["Input", "Type a value"]),
-        (rules, 0, ["Rule", "Holds", "Condition"]),
-        (working, 0, ["Step", "Value"]),
-    ):
-        sheet.write_row(row, 0, heads, spreadsheet.bold)
-        sheet.set_column(0, 0, 12 if sheet is rules else 30)
-        sheet.set_column(1, 1, 8 if sheet is rules else 18)
-    last = spreadsheet.rows["Rules"]
-    for row, line in enumerate(text.preamble(base), last + 1):
-        rules.write_string(row, 0, line)
