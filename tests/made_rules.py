@@ -57,7 +57,9 @@ def made_rules(shape, seed, count=12):
     rules = [
         Rule(
             tuple(_test(rng, combine == "sum") for _ in range(rng.integers(1, 4))),
-            _outputs(rng, decision.outputs, has_formulas=combine != "max"),
+            _outputs(
+                rng, decision.outputs, combine != "max" and shape != "many classes"
+            ),
             float(rng.choice([1, 0.1, 1e-200])),
         )
         for _ in range(count)

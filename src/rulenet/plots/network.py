@@ -1,6 +1,6 @@
 """A connectionist system as its two matrices of weights, a row for each rule."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +11,7 @@ from matplotlib.patches import Patch
 from rulenet.checks import Within, checked
 from rulenet.plots.style import literal
 from rulenet.schema.schema import Schema
-
-if TYPE_CHECKING:
-    from rulenet.systems.connectionist.view import Network
+from rulenet.systems.connectionist.view import Network
 
 CELL = 0.2  # Inches to a weight.
 MAX_LABELLED = 64  # More columns than this get a scale in place of their names.
@@ -21,13 +19,13 @@ LINKS = {"−1: bit is 0": "#ffc46b", "no link": "0.96", "+1: bit is 1": "#1f5fa
 
 
 def plot_network(
-    network: "Network", schema: Schema | None = None, *, top: int = 40
+    network: Network, schema: Schema | None = None, *, top: int = 40
 ) -> Figure:
     """Draw the first `top` rules of `model.network()`, named by `model.schema_`.
 
     Output weights are shown over their normalisation, as if each rule fired alone.
     """
-    if not hasattr(network, "hidden_weights"):
+    if not isinstance(network, Network):
         raise TypeError(f"expected model.network(), not a {type(network).__name__}")
     top = checked("top", top, Annotated[int, Within(1, 500)])
     hidden, output = network.hidden_weights.T[:top], network.output_weights[:top]

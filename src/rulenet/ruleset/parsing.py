@@ -122,13 +122,14 @@ class _Line:
         outputs = dict(rule.outputs)
         if self.is_formula():
             self.expect("plus")
-            terms = []
+            before = outputs.get(0, 0.0)
+            terms = list(before.terms) if isinstance(before, Linear) else []
             while self.tokens:
                 self.skip("+")
                 slope = float(-self.number() if self.skip("-") else self.number())
                 self.expect("*")
                 terms.append((self.variable(), slope))
-            return {0: Linear(text.constant_of(outputs.get(0, 0.0)), tuple(terms))}
+            return {0: Linear(text.constant_of(before), tuple(terms))}
         while self.tokens:
             if (label := self.value()) not in labels:
                 raise unknown("class", str(label), list(map(str, labels)))

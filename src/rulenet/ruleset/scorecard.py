@@ -26,6 +26,8 @@ from rulenet.ruleset.variables import Linear, OfDate, Variable
 from rulenet.ruleset.wording import say, say_name
 
 Points = tuple[float, ...]  # One number, or one for each of over two classes.
+MOST_LISTED = 6  # Of a calendar's values, where the rest can be named instead.
+OTHER = "any other value"
 CALENDAR = {"month": (1, 12), "day": (1, 31), "weekday": (1, 7), "hour": (0, 23)}
 
 
@@ -149,18 +151,23 @@ class _Effect:
         groups: dict[Points, list[int]] = defaultdict(list)
         for cell in cells:
             groups[self.at(cell)].append(cell)
+        if (
+            other is None
+            and len(largest := max(groups.values(), key=len)) > MOST_LISTED
+        ):
+            other = self.at(largest[0])
         bands = [
             Band(self._say(Among(0, tuple(group))), points, points)
             for points, group in groups.items()
             if points != other
         ]
-        return bands if other is None else [*bands, Band("any other", other, other)]
+        return bands if other is None else [*bands, Band(OTHER, other, other)]
 
     def _ranges(self) -> list[Band]:
         tests = (test for rule in self.rules for test in text.comparisons(rule))
         cuts = sorted({cut for test in tests for cut in _cuts(test) if abs(cut) < inf})
         if not cuts:
-            return [Band("any value", self.at(0.0), self.at(0.0))]
+            return [Band(self._say(Among(0, (), True)), self.at(0.0), self.at(0.0))]
         exceptions, ranges = [], []
         outside = Fraction(cuts[0]) - 1, Fraction(cuts[-1]) + 1
         for low, high in pairwise([-inf, *cuts, inf]):
@@ -179,7 +186,7 @@ class _Effect:
 
     def _say_range(self, low: float, high: float) -> str:
         if (low, high) == (-inf, inf):
-            return "any other"
+            return OTHER
         return self._say(Interval(0, low, high, includes_low=False))
 
     def _say(self, test: Comparison) -> str:

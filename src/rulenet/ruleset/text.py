@@ -48,11 +48,22 @@ def table(
     for start, rule in zip(starts, rules.values(), strict=True):
         lines.append(f"{start}  {say_rule(base, rule)}")
         if has_weight and isinstance(linear := rule.outputs.get(0), Linear):
-            terms = say_linear(linear._replace(constant=0), base.variables)
-            lines += [f"{'':8}plus {terms}"] * bool(linear.terms)
+            lines += _say_terms(base, linear)
         elif not has_weight and base.combine != "first":
             lines += _wrapped(say_outputs(base, rule))
     return lines + [ending] * bool(ending) + _say_blanks(base, rules)
+
+
+def _say_terms(base: RuleBase, linear: Linear) -> list[str]:
+    """Put the terms of a rule's formula on lines under it."""
+    lines: list[str] = []
+    for term in linear.terms:
+        words = say_linear(Linear(0, (term,)), base.variables)
+        if lines and len(lines[-1] + words) + 3 <= LINE_WIDTH:
+            lines[-1] += f" - {words[1:]}" if term[1] < 0 else f" + {words}"
+        else:
+            lines.append(f"{'':8}plus {words}")
+    return lines
 
 
 def has_bias(base: RuleBase) -> bool:
