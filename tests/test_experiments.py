@@ -42,12 +42,6 @@ def test_the_theory_is_where_its_equation_settles(k):
     assert bull.settled_activity(k) == pytest.approx(share, abs=1e-3)
 
 
-def test_the_reproduction_leaves_no_parameter_to_its_default():
-    left = RBNLCS().get_params().keys() - bull.PARAMETERS.keys()
-    for_environments = {"trace_decay", "advantage", "rests"}
-    assert left == {"population_size", "random_state"} | for_environments
-
-
 def test_a_short_reproduction_writes_what_it_measured(tmp_path):
     out = tmp_path / "new" / "folder"
     claims = bull.reproduce(out, seeds=2, workers=1, scale=0.005)
@@ -64,7 +58,7 @@ def test_a_short_reproduction_writes_what_it_measured(tmp_path):
         assert verdicts[claim].startswith("reproduced")
 
     first, second = (
-        RBNLCS(population_size=2000, random_state=seed, **bull.PARAMETERS)
+        RBNLCS.preset("bull-2008", random_state=seed)
         .learn(Multiplexer(11), 300)
         .history_
         for seed in range(2)

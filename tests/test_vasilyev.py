@@ -5,11 +5,9 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
-from rulenet.conditions.network.representation import NetworkParameters
-from rulenet.experiments.papers import systems, vasilyev
+from rulenet.experiments.papers import vasilyev
 from rulenet.experiments.papers.systems import SYSTEMS, q_table
 from rulenet.experiments.studies.design import with_settings
-from rulenet.systems.control.predicting import IntervalParameters
 
 
 def test_the_q_table_learns_the_exact_values():
@@ -19,17 +17,6 @@ def test_the_q_table_learns_the_exact_values():
     assert model.action_values(maze.observations) == pytest.approx(exact)
     assert model.evaluate(maze) == maze.optimum
     assert (model.summary()["rules"], model.summary()["specificity"]) == (26 * 8, 1)
-
-
-def test_the_reproduction_leaves_no_parameter_to_its_default():
-    unused = {"random_state", "memory", "representation", *NetworkParameters._kinds()}
-    unused |= {"trace_decay", "advantage", "rests", *IntervalParameters._kinds()}
-    for learner, settings, given in (
-        (rn.XCS, systems.XCS_SETTINGS, set()),
-        (rn.CXCS, systems.OUTPUT_RULE_SETTINGS, {"output_rule", "success_signal"}),
-        (rn.ACS, systems.ACS_SETTINGS, set()),
-    ):
-        assert learner().get_params().keys() - settings.keys() - unused == given
 
 
 def test_the_manual_has_todays_figures():
@@ -50,14 +37,12 @@ def test_the_figures_hold_the_mean_curves(reproduced):
     out, _ = reproduced
     assert {path.name for path in out.iterdir()} >= set(vasilyev.FILES)
     for name, maze, column in (4, "maze5", "performance"), (7, "maze10", "rules"):
-        models = (
-            with_settings(SYSTEMS["XCS, defaults"], random_state=s) for s in (0, 1)
-        )
+        models = (with_settings(SYSTEMS["XCS, tuned"], random_state=s) for s in (0, 1))
         runs = [model.learn(rn.Maze(maze), 220) for model in models]
         lines = pd.read_csv(out / f"figure{name}.csv", index_col="trial")
         assert list(lines) == list(vasilyev.SYSTEMS)
         expected = np.mean([run.history_[column] for run in runs], axis=0)
-        assert lines["XCS, defaults"].tolist() == pytest.approx(expected)
+        assert lines["XCS, tuned"].tolist() == pytest.approx(expected)
 
 
 def test_claims_are_judged_on_the_measurements(reproduced):

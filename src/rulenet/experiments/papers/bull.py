@@ -23,34 +23,6 @@ FILES = (
     *("figure1.csv", "figure1.png", "figure2.csv", "figure2.png"),
     *("claims.csv", "claims.md"),
 )
-# All that are in play, so that no change of a default can move the reproduction.
-PARAMETERS: dict[str, Any] = {
-    "learning_rate": 0.2,
-    "fitness_exponent": 10,
-    "ga": "niche",
-    "ga_threshold": 25,
-    "ga_rate": 0.25,  # Only the panmictic GA reads it.
-    "discount": 0.71,  # Only tasks of many steps read it.
-    "crossover_rate": 0,
-    "mutation_rate": 0.01,
-    "initial_estimate": 10,
-    "covering": False,
-    "cover_actions": 1,
-    "vote": "mean",
-    "initial_population": "random",
-    "min_connectivity": 1,
-    "max_connectivity": 5,
-    "connectivity_per": "rule",
-    "mutate_connectivity": False,
-    "cycles": 100,
-    "agreement": 0.75,
-    "agreement_cycles": 2,
-    "agreement_of": "same_nodes",
-    "agreement_rounding": "up",
-    "memory_nodes": 0,
-    "memory": 0,
-    "prediction": "constant",
-}
 # Where the paper can be read another way.
 READINGS: dict[str, Any] = {
     "connectivity_per": "node",
@@ -67,7 +39,7 @@ class Problem(NamedTuple):
     accurate_rules: int  # The paper's count.
 
     def learner(self) -> RBNLCS:
-        return RBNLCS(population_size=self.population_size, **PARAMETERS)
+        return RBNLCS.preset("bull-2008", population_size=self.population_size)
 
     def arm(self, **reading: Any) -> Arm:
         task, learner = Multiplexer(self.bits), with_settings(self.learner(), **reading)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from rulenet.experiments.papers.claims import Claim, Target, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
-from rulenet.experiments.papers.systems import OURS, PAPERS, SYSTEMS
+from rulenet.experiments.papers.systems import OURS, PAPERS, SYSTEMS, WILSON
 from rulenet.experiments.studies.design import Arm, with_settings
 from rulenet.experiments.studies.folder import Folder
 from rulenet.experiments.studies.report import png
@@ -22,8 +22,9 @@ XCSS, CXCSS, ACSS = (
     [name for name in SYSTEMS if name.startswith(kind)]
     for kind in ("XCS", "CXCS", "ACS")
 )
+EXACT_XCS = "XCS, 1995, with Wilson's own updates and covering"
 NO_GA = "{}, no GA"
-GA_RIVAL = "XCS, defaults"  # That of 1995 is too near the cap on steps to get worse.
+GA_RIVAL = "XCS, tuned"  # That of 1995 is too near the cap on steps to get worse.
 # Rules covered without wildcards are a lookup table, which needs no GA: so try both.
 COVERINGS: dict[str, dict[str, float]] = {
     "{}": {},
@@ -73,6 +74,7 @@ def _report(results: Results, folder: Folder) -> list[Claim]:
 
 def _arms() -> list[Arm]:
     learners = {(maze, name): SYSTEMS[name] for maze, name in product(MAZES, SYSTEMS)}
+    learners["maze5", EXACT_XCS] = WILSON
     for name, (label, covering) in product((GA_RIVAL, *CXCSS), COVERINGS.items()):
         variant, learner = label.format(name), with_settings(SYSTEMS[name], **covering)
         learners["maze5", variant] = learner
@@ -100,7 +102,8 @@ def _sum_up(run: Record) -> dict[str, float]:
 def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     early, final = systems["early_steps"], systems["final_steps"]
     when = f"at trial {QUOTED_TRIAL}"
-    yield _of(judge(f"Steps of XCS {when}", about(QUOTED_XCS), early[XCS]), XCS)
+    for name in XCS, EXACT_XCS:
+        yield _of(judge(f"Steps of XCS {when}", about(QUOTED_XCS), early[name]), name)
     for name in CXCSS:
         target = Target(f"within {QUOTED_CXCS}", 0, QUOTED_CXCS)
         yield _of(judge(f"Steps of CXCS {when}", target, early[name]), name)
