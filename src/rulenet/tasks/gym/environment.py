@@ -1,15 +1,16 @@
-"""Any Gymnasium environment with discrete actions, as a task that Python steps."""
+"""Any Gymnasium environment, as a task that Python steps."""
 
 import math
 import warnings
 from collections.abc import Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from rulenet.checks import checked, checked_mask
@@ -49,22 +50,22 @@ class Environment(External):
 
     def __init__(
         self,
-        env: gymnasium.Env[Any, Any] | str,
+        env: gymnasium.Env[Any, Any] | str | EnvSpec,
         *,
         names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
         max_steps: int | None = None,
     ) -> None:
-        self.env = _made(env) if isinstance(env, str) else env
+        self.env = _made(env) if isinstance(env, str | EnvSpec) else env
         if isinstance(self.env, gymnasium.vector.VectorEnv):
             raise TypeError("expected one environment: use make, not make_vec")
         if not isinstance(self.env, gymnasium.Env):
             raise TypeError(f"expected a Gymnasium environment or its id, not {env!r}")
-        spaces = Spaces.of(self.env.observation_space, self.env.action_space)
-        names = _names("names", names, len(spaces.slots))
-        slots = (s._replace(name=n) for s, n in zip(spaces.slots, names, strict=False))
-        self.spaces = replace(spaces, slots=tuple(slots) or spaces.slots)
-        self._action_words = _names("action_names", action_names, len(spaces.actions))
+        inputs, space = Spaces.of(self.env.observation_space, 1), self.env.action_space
+        self.names = _names("names", names, len(inputs.slots))
+        is_box = isinstance(space, gymnasium.spaces.Box)
+        count = math.prod(space.shape or ()) if is_box else len(self.spaces.actions)
+        self.action_names = _names("action_names", action_names, count)
         self._limit = checked("max_steps", max_steps, Steps | None) or _limit(self.env)
         self.max_steps = self._limit or MAX_STEPS
 
@@ -73,9 +74,23 @@ class Environment(External):
         return spec.id if spec else type(self.env.unwrapped).__name__
 
     @cached_property
+    def spaces(self) -> Spaces:
+        """What a classifier system sees and does. It takes no continuous actions."""
+        if isinstance(space := self.env.action_space, gymnasium.spaces.Box):
+            raise ValueError(
+                f"actions must come from a Discrete space, not {space}; use "
+                "RuleNetPolicy, or map a Discrete space to a few actions with "
+                "gymnasium.wrappers.TransformAction"
+            )
+        spaces = Spaces.of(self.env.observation_space, space)
+        pairs = zip(spaces.slots, self.names, strict=False)
+        named = tuple(slot._replace(name=name) for slot, name in pairs)
+        return replace(spaces, slots=named or spaces.slots)
+
+    @cached_property
     def schema(self) -> Schema:  # type: ignore[override]
         schema, env = self.spaces.schema(self._survey(), self.max_steps), self.env
-        words, inner = self._action_words, env.unwrapped
+        words, inner = self.action_names, env.unwrapped
         if isinstance(inner, MazeEnv) and (
             env.observation_space is inner.observation_space
             and env.action_space is inner.action_space
@@ -137,9 +152,20 @@ class Environment(External):
 
     def random_return(self) -> float:
         """Score uniformly random actions."""
+        if isinstance(self.env.action_space, gymnasium.spaces.Box):
+            return self._with_random_amounts().random_return()
         limited = copy(self)
         limited._limit = self.max_steps  # Nobody needs a warning about these.
         return limited.mean_return(_Wanderer(self.spaces, (0.0,)))
+
+    def _with_random_amounts(self) -> "Environment":
+        """Give this task with one discrete action, which draws a continuous one."""
+        space = deepcopy(self.env.action_space)
+        space.seed(0)
+        env = gymnasium.wrappers.TransformAction(
+            self.env, lambda _: space.sample(), gymnasium.spaces.Discrete(1)
+        )
+        return Environment(env, max_steps=self.max_steps)
 
     def _survey(self) -> Any:
         """Wander, at times holding an action for long, to see far-flung states too."""
@@ -194,7 +220,7 @@ class _Wanderer:
         return self.action
 
 
-def _made(name: str) -> gymnasium.Env[Any, Any]:
+def _made(name: str | EnvSpec) -> gymnasium.Env[Any, Any]:
     try:
         return gymnasium.make(name)
     except (gymnasium.error.Error, ImportError) as error:

@@ -1,0 +1,1 @@
+"""RuleNetPolicy: a short list of rules that is evolved as a whole, for its return."""

@@ -1,0 +1,246 @@
+"""The search, as rounds that each try to beat the champion.
+
+A round races mutants of the champion, tunes the winner, races its simplifications, and
+lets the best of those duel with the champion. A rehearsal is several rounds in the
+simulator, which cost no steps. What it finds must then win a real duel too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rulenet.estimators.policy.contests import (
+    Contest,
+    Games,
+    Referee,
+    Results,
+    Winner,
+)
+from rulenet.estimators.policy.interface import Interface
+from rulenet.estimators.policy.lists import DecisionList, Floats
+from rulenet.estimators.policy.mutation import Mutation
+from rulenet.estimators.policy.regions import Terrain, spread_of
+from rulenet.estimators.policy.simplifying import (
+    TOLERANCES,
+    distinct,
+    rounded,
+    simplifications,
+)
+from rulenet.estimators.policy.tuning import Neighbourhood, tune
+
+FIRST_RIVALS = 24
+MUTANTS, SIMULATED_MUTANTS = 32, 96
+SHORT_HORIZON = 400
+# As the search goes on, gains get smaller and take more episodes to see. So each
+# candidate, and each side of a duel, gets these shares of all steps so far.
+CANDIDATE_SHARE, DUEL_SHARE = 1 / 2000, 1 / 40
+LEAST_DUEL = 16  # Episodes.
+SIMULATED_EPISODES, SIMULATED_DUEL = 3, 64
+LEAST_SCALE = 0.4  # Of an input, as a share of its spread under random policies.
+MAX_STATES = 1024
+
+
+class Plan(NamedTuple):
+    """How a round goes about it."""
+
+    mutates: bool
+    adds_terms: bool  # If not, tuning leaves out the inputs that a rule does not use.
+    step_size: float
+    is_hasty: bool = False  # Whether only the duel plays past `SHORT_HORIZON`.
+
+
+REAL_PLANS = (
+    Plan(mutates=False, adds_terms=True, step_size=0.9, is_hasty=True),
+    Plan(mutates=True, adds_terms=False, step_size=0.3),
+    Plan(mutates=False, adds_terms=True, step_size=0.35),
+    Plan(mutates=True, adds_terms=True, step_size=0.4, is_hasty=True),
+)
+SIMULATED_PLANS = (
+    Plan(mutates=True, adds_terms=True, step_size=0.5),
+    Plan(mutates=True, adds_terms=False, step_size=0.4),
+    Plan(mutates=True, adds_terms=True, step_size=0.15),
+)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The champion, and what its latest episodes showed."""
+
+    champion: DecisionList
+    draft: DecisionList  # The latest result of tuning, neither shortened nor rounded.
+    states: Floats
+    first_spread: Floats  # Of each input under the first random policies.
+    baseline: float = 0.0  # Their return.
+    score: float = np.nan  # The champion's mean return.
+    length: float = 1.0  # The mean of its episodes.
+    too_long: float = np.inf  # Steps, by which a rival has surely lost.
+    has_risen: bool = False  # Whether the last duel clearly raised the return.
+
+    @classmethod
+    def blank(cls, interface: Interface) -> Self:
+        weights = np.zeros((interface.outputs, 1 + interface.width))
+        weights[:, 0] = interface.middle
+        states = np.zeros((1, interface.width))
+        blank = DecisionList.of_formulas(weights)
+        return cls(blank, blank, states, np.ones(interface.width))
+
+    @classmethod
+    def around(cls, interface: Interface, policy: DecisionList, states: Floats) -> Self:
+        """Begin from a policy that is meant for these states."""
+        states, scale = states[:: len(states) // MAX_STATES + 1], _scale_of(states)
+        policy = rounded(policy, Terrain(interface, states, scale), TOLERANCES[0])
+        return cls(policy, policy, states, scale)
+
+    @property
+    def scale(self) -> Floats:
+        """The usual spread of each input. A good policy may hold one nearly still."""
+        return np.maximum(spread_of(self.states), LEAST_SCALE * self.first_spread)
+
+    def after(self, champion: DecisionList, results: Results, has_risen: bool) -> Self:
+        only_costs = results.best_reward.max() <= 0 and results.returns.max() < 0
+        return replace(
+            self,
+            champion=champion,
+            states=results.states[:MAX_STATES],
+            score=float(results.returns.mean()),
+            length=float(results.steps.mean()),
+            too_long=2.5 * float(np.median(results.steps)) if only_costs else np.inf,
+            has_risen=has_risen,
+        )
+
+
+@dataclass(frozen=True)
+class Rounds:
+    interface: Interface
+    max_rules: int
+    max_steps: int
+    generator: np.random.Generator
+
+    def survey(self, standing: Standing) -> Contest[Standing]:
+        """Play a few random policies, to learn the inputs' scales."""
+        terrain = self.terrain(standing)
+        drawn = Mutation(terrain, 1, self.generator).fresh(4)
+        policies = [rounded(policy, terrain, TOLERANCES[0]) for policy in drawn]
+        results = yield self.referee(standing).games(policies, 1)
+        return replace(
+            standing,
+            champion=policies[results.returns.argmax()],
+            states=results.states,
+            first_spread=_scale_of(results.states),
+            baseline=float(np.median(results.returns)),
+            score=float(results.returns.max()),
+        )
+
+    def opening(self, standing: Standing) -> Contest[Standing]:
+        """Take the best of many random rules."""
+        terrain = self.terrain(standing)
+        drawn = Mutation(terrain, 1, self.generator).fresh(FIRST_RIVALS)
+        policies = [rounded(policy, terrain, TOLERANCES[0]) for policy in drawn]
+        policies.insert(0, standing.champion)
+        referee = self.referee(standing)
+        results = yield referee.games(policies, 1)
+        best = int(referee.merits(results).argmax())
+        standing = replace(standing, first_spread=_scale_of(results.states))
+        return standing.after(policies[best], results.of([best]), has_risen=False)
+
+    def real(self, standing: Standing, turn: int, steps: int) -> Contest[Standing]:
+        """Make a round that begins after so many `steps`. Plans take turns."""
+        plan = REAL_PLANS[turn % len(REAL_PLANS)]
+        return self._round(standing, plan, MUTANTS, *_effort(standing, steps))
+
+    def rehearse(
+        self, standing: Standing, play: Callable[[Games], Results]
+    ) -> list[DecisionList]:
+        """List the champions of some rounds in a simulator, the last one first."""
+        champions = [standing.champion]
+        effort = SIMULATED_MUTANTS, SIMULATED_EPISODES, SIMULATED_DUEL
+        for plan in SIMULATED_PLANS:
+            standing = hold(self._round(standing, plan, *effort), play)
+            champions.append(standing.champion)
+        return distinct(champions)[:0:-1]
+
+    def challenge(
+        self, standing: Standing, challengers: list[DecisionList], steps: int
+    ) -> Contest[Standing]:
+        return self._final(standing, challengers, *_effort(standing, steps))
+
+    def _round(
+        self, standing: Standing, plan: Plan, mutants: int, episodes: int, duel: int
+    ) -> Contest[Standing]:
+        horizon = min(standing.too_long, SHORT_HORIZON if plan.is_hasty else np.inf)
+        referee, parent = self.referee(standing, horizon), standing.champion
+        terrain = self.terrain(standing)
+        if plan.mutates:
+            mutation = Mutation(terrain, self.max_rules, self.generator)
+            rivals = [parent, *mutation.mutants(parent, mutants - 1)]
+            parent, results = yield from referee.race(rivals, episodes, 3)
+            terrain = self.terrain(standing, results)
+        elif standing.draft.weights[:, :, 1:].any():
+            pair = standing.draft, parent
+            results = yield referee.games(pair, 6 * episodes)
+            lead = np.diff(results.returns, axis=0)[0]
+            winner = int(lead.mean() > lead.std() / np.sqrt(len(lead)))
+            parent, terrain = pair[winner], self.terrain(standing, results.of([winner]))
+        else:
+            parent = standing.draft
+        around = Neighbourhood(parent, terrain, plan.adds_terms)
+        tuned = yield from tune(around, referee, plan.step_size, episodes)
+        terrain = self.terrain(standing, (yield referee.games([tuned], 4 * episodes)))
+        challengers = simplifications(tuned, terrain)
+        if plan.mutates:
+            challengers += simplifications(parent, terrain)[:1]
+        else:
+            standing = replace(standing, draft=tuned)
+        return (yield from self._final(standing, challengers, 2 * episodes, duel))
+
+    def _final(
+        self,
+        standing: Standing,
+        challengers: list[DecisionList],
+        episodes: int,
+        duel: int,
+    ) -> Contest[Standing]:
+        referee, champion = self.referee(standing), standing.champion
+        if not (challengers := distinct([champion, *challengers])[1:]):
+            return replace(standing, has_risen=False)
+        challenger = challengers[0]
+        if len(challengers) > 1:
+            challenger, _ = yield from referee.race(challengers, episodes, 2)
+        return standing.after(*(yield from referee.duel(champion, challenger, duel)))
+
+    def terrain(self, standing: Standing, more: Results | None = None) -> Terrain:
+        """Go by the champion's states, and as many of `more` if there are any."""
+        states = standing.states
+        if more is not None:
+            states = np.r_[states, more.states[:MAX_STATES]]
+        return Terrain(self.interface, states, replace(standing, states=states).scale)
+
+    def referee(self, standing: Standing, horizon: float = np.inf) -> Referee:
+        steps = int(min(horizon, self.max_steps))
+        return Referee(self.generator, standing.scale, standing.baseline, steps)
+
+
+def hold(contest: Contest[Winner], play: Callable[[Games], Results]) -> Winner:
+    """Run a contest to its end."""
+    try:
+        games = next(contest)
+        while True:
+            games = contest.send(play(games))
+    except StopIteration as end:
+        return end.value
+
+
+def _scale_of(states: Floats) -> Floats:
+    spread = spread_of(states)
+    return np.where(spread > 1e-30, spread, 1.0)
+
+
+def _effort(standing: Standing, steps: int) -> tuple[int, int]:
+    """Give the episodes for a candidate, and the most for a duel."""
+    episodes = steps / standing.length
+    return (
+        max(1, round(CANDIDATE_SHARE * episodes)),
+        max(LEAST_DUEL, round(DUEL_SHARE * episodes)),
+    )

@@ -1,0 +1,195 @@
+"""A search that can stop after any episode, and go on exactly where it stopped.
+
+What happens never depends on the budget, which only says how far to go. A round is a
+generator and cannot be saved. So the results of its episodes are kept in a log, and a
+search resumes by running the round again on that log.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulenet.estimators.policy.contests import GLIMPSES, Contest, Games, Results
+from rulenet.estimators.policy.episodes import Episode, Game
+from rulenet.estimators.policy.interface import Interface
+from rulenet.estimators.policy.lists import DecisionList, Floats
+from rulenet.estimators.policy.replay import Replay
+from rulenet.estimators.policy.rounds import Rounds, Standing, hold
+from rulenet.estimators.policy.simulator import Simulator
+
+# Simulated steps are limited to so many for each real one, after a free start.
+SIMULATED_PER_STEP, SIMULATED_FREE = 100, 10**6
+OPENING = 1  # The round after the survey.
+PATIENCE = 4  # After each so many vain rehearsals, one more real round comes between.
+
+
+class Entry(NamedTuple):
+    """One episode of the round that is under way."""
+
+    key: int  # Of its game.
+    steps: int  # Of the whole search, up to its end.
+    figures: tuple[float, ...]  # As the first fields of `Results`.
+    glimpses: Floats
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A search at the start of a round."""
+
+    standing: Standing
+    round: int = 0
+    steps: int = 0
+    episodes: int = 0
+    simulated: int = 0  # Steps.
+    vain_rehearsals: int = 0
+    rest: int = 0  # Real rounds until the next rehearsal.
+    plan: int = 0  # For the next real round.
+    challengers: tuple[DecisionList, ...] = ()  # From a rehearsal.
+    history: tuple[tuple[float, ...], ...] = ()  # Steps, return, rules and numbers.
+
+
+class OutOfSteps(Exception):
+    """The next episode might not fit into the budget."""
+
+
+class LogMisfit(Exception):
+    """The log is of other games: the settings or the machine have changed."""
+
+
+Player = Callable[[Sequence[Game]], Iterator[Episode]]
+
+
+class Search:
+    def __init__(self, interface: Interface, seed: int) -> None:
+        self.interface, self.seed = interface, seed
+        self.replay = Replay(interface)
+        # One attribute, so that Ctrl-C cannot come between changing the two.
+        self.state = Checkpoint(Standing.blank(interface)), list[Entry]()
+
+    @property
+    def standing(self) -> Standing:
+        return self.state[0].standing
+
+    @property
+    def steps(self) -> int:
+        checkpoint, log = self.state
+        return log[-1].steps if log else checkpoint.steps
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the champion is more than a first guess."""
+        return self.state[0].round > OPENING
+
+    @property
+    def most_rules(self) -> int:
+        """Count the rules of the longest policy that may yet be the champion."""
+        standing, challengers = self.standing, self.state[0].challengers
+        return max(p.rules for p in (standing.champion, standing.draft, *challengers))
+
+    def close_round(self, checkpoint: Checkpoint) -> None:
+        """Begin the next round from `checkpoint`."""
+        history, standing, log = checkpoint.history, checkpoint.standing, self.state[1]
+        if log and not np.isnan(standing.score):
+            champion = standing.champion
+            history += ((self.steps, standing.score, champion.rules, champion.numbers),)
+        checkpoint = replace(
+            checkpoint,
+            round=checkpoint.round + 1,
+            steps=self.steps,
+            episodes=checkpoint.episodes + len(log),
+            history=history,
+        )
+        self.state = checkpoint, []
+
+    def next_round(self, rounds: Rounds, now: Checkpoint) -> Contest[Checkpoint]:
+        standing = now.standing
+        if now.round <= OPENING:
+            begin = rounds.opening if now.round else rounds.survey
+            return replace(now, standing=(yield from begin(standing)))
+        if now.challengers:
+            contest = rounds.challenge(standing, list(now.challengers), now.steps)
+            now = replace(now, standing=(yield from contest), challengers=())
+            return _after_rehearsal(now, now.standing.has_risen)
+        may_simulate = now.simulated < SIMULATED_FREE + SIMULATED_PER_STEP * now.steps
+        if self.replay.is_kept and may_simulate and not now.rest:
+            return self._rehearse(rounds, now)
+        standing = yield from rounds.real(standing, now.plan, now.steps)
+        plan = now.plan + (not standing.has_risen)  # A plan is kept while it works.
+        return replace(now, standing=standing, plan=plan, rest=max(0, now.rest - 1))
+
+    def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
+        """Play no real episode: so the replay, which they change, needs no log."""
+        real, starts = self.replay.transitions(now.steps), self.replay.starts
+        starts = starts[: now.episodes]
+        simulator = Simulator(self.interface, real, starts, rounds.max_steps)
+        challengers = tuple(rounds.rehearse(now.standing, simulator.play))
+        simulated = now.simulated + simulator.steps
+        now = replace(now, challengers=challengers, simulated=simulated)
+        return now if challengers else _after_rehearsal(now, False)
+
+
+def _after_rehearsal(now: Checkpoint, has_helped: bool) -> Checkpoint:
+    count = now.vain_rehearsals // 2 if has_helped else now.vain_rehearsals + 1
+    rest = 0 if has_helped else count // PATIENCE
+    return replace(now, vain_rehearsals=count, rest=rest)
+
+
+@dataclass
+class Field:
+    """Plays a round's games: from the log as far as that goes, and then for real."""
+
+    search: Search
+    player: Player
+    budget: int  # Of steps, those of earlier calls included.
+    max_rules: int
+    max_steps: int  # Of an episode.
+    after_episode: Callable[[], None] = lambda: None
+    used: int = 0  # Entries of the log.
+    cuts: int = 0  # Episodes that reached `max_steps`.
+
+    def run(self) -> None:
+        """Search for as long as one more episode is sure to fit into the budget."""
+        with suppress(OutOfSteps):
+            while True:
+                self.hold(self.search.next_round)
+
+    def hold(self, round_: Callable[[Rounds, Checkpoint], Contest[Checkpoint]]) -> None:
+        search, checkpoint, self.used = self.search, self.search.state[0], 0
+        generator = np.random.default_rng([search.seed, checkpoint.round])
+        rounds = Rounds(search.interface, self.max_rules, self.max_steps, generator)
+        with suppress(LogMisfit):  # The round is given up, and its steps still count.
+            checkpoint = hold(round_(rounds, checkpoint), self.play)
+        search.close_round(checkpoint)
+
+    def play(self, wanted: Games) -> Results:
+        seeds, log = wanted.seeds.tolist(), self.search.state[1]
+        games = [Game(p, seed, wanted.horizon) for p in wanted.policies for seed in seeds]
+        start, self.used = self.used, self.used + len(games)
+        if any(game.key != entry.key for game, entry in zip(games, log[start:], strict=False)):
+            raise LogMisfit
+        while len(log) < self.used:
+            if (room := (self.budget - self.search.steps) // self.max_steps) < 1:
+                raise OutOfSteps
+            batch = games[len(log) - start :][:room]
+            for game, episode in zip(batch, self.player(batch), strict=True):
+                self._note(game, episode)
+                self.after_episode()
+        entries, shape = log[start : self.used], (len(wanted.policies), len(seeds))
+        figures = np.array([entry.figures for entry in entries]).T.reshape(-1, *shape)
+        glimpses = np.array([entry.glimpses for entry in entries], np.float64)
+        return Results(*figures, glimpses.reshape(*shape, GLIMPSES, -1))
+
+    def _note(self, game: Game, episode: Episode) -> None:
+        search, rewards = self.search, episode.rewards
+        (checkpoint, log), before, steps = search.state, search.steps, len(rewards)
+        search.replay.add(episode, game.seed, before, checkpoint.episodes + len(log))
+        total, best = rewards.sum(), rewards.max()
+        self.cuts += steps == self.max_steps and not episode.is_terminal
+        is_blank = not episode.is_terminal and best == rewards.min()
+        moments = (np.arange(GLIMPSES) * steps + game.seed % steps) // GLIMPSES
+        figures = total, steps, best, float(is_blank)
+        glimpses = episode.inputs[moments].astype(np.float32)
+        log.append(Entry(game.key, before + steps, figures, glimpses))

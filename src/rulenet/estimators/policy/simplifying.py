@@ -1,0 +1,104 @@
+"""Shorter, rounded versions of a policy. Only play can tell which of them is as good."""
+
+import numpy as np
+
+from rulenet.estimators.policy.lists import DecisionList, Floats
+from rulenet.estimators.policy.regions import Region, Terrain
+
+# A term goes if it moves its output by less than this share of the usual size.
+TOLERANCES = 0.02, 0.06, 0.12, 0.25
+THRESHOLD_PRECISION = 0.05  # In spreads of the input.
+
+
+def simplifications(policy: DecisionList, terrain: Terrain) -> list[DecisionList]:
+    """List distinct versions with fewer terms, and some with a rule or a test less."""
+    policy = _without_idle_parts(policy, terrain.states)
+    versions = [rounded(policy, terrain, tolerance) for tolerance in TOLERANCES]
+    scores = policy.scores(terrain.states)
+
+    def change(other: DecisionList) -> float:
+        return float(np.abs(other.scores(terrain.states) - scores).mean())
+
+    for shorter in sorted(_shortenings(policy), key=change)[:2]:
+        shorter = _without_idle_parts(shorter, terrain.states)
+        versions.append(rounded(shorter, terrain, TOLERANCES[0]))
+    return distinct(versions)
+
+
+def distinct(policies: list[DecisionList]) -> list[DecisionList]:
+    return [p for i, p in enumerate(policies) if not any(map(p.equals, policies[:i]))]
+
+
+def rounded(policy: DecisionList, terrain: Terrain, tolerance: float) -> DecisionList:
+    """Drop small terms, and keep only the digits that matter."""
+    result, interface = policy.copy(), terrain.interface
+    for bounds in result.low, result.high:
+        near = _round(bounds, THRESHOLD_PRECISION * terrain.scale)
+        bounds[:] = np.where(interface.is_whole, np.floor(bounds), near)
+    for weights, region in zip(result.weights, terrain.regions(policy), strict=True):
+        if interface.is_discrete:
+            region = _standardise(weights, region)
+        _round_formulas(weights, region, tolerance)
+    return result
+
+
+def _round_formulas(weights: Floats, region: Region, tolerance: float) -> None:
+    constants, slopes, slack = weights[:, 0], weights[:, 1:], tolerance * region.gain
+    limits = slack[:, None] / region.spread
+    kept = _round(slopes, limits) * (np.abs(slopes) >= limits) + 0.0
+    constants += (slopes - kept) @ region.centre  # The mean output stays.
+    constants[:] = _round(constants, slack / 2) * (np.abs(constants) >= slack / 2) + 0.0
+    slopes[:] = kept
+
+
+def _standardise(weights: Floats, region: Region) -> Region:
+    """Shift and scale scores so that many weights are 0, and the chief one is ±1.
+
+    That changes no choice, but an action that is never chosen may lose its formula.
+    """
+    chosen = np.unique((weights[:, 0] + region.states @ weights[:, 1:].T).argmax(1))
+    if len(chosen) == 1:
+        weights[:] = 0
+        weights[chosen, 0] = 1
+        return region._replace(gain=np.ones(len(weights)))
+    if len(chosen) == 2:
+        difference = weights[chosen[1]] - weights[chosen[0]]
+        weights[:], weights[chosen[1]] = 0, difference
+        weights[: chosen[0], 0] = -region.gain[0]  # An earlier action would win ties.
+    else:
+        weights -= np.sort(weights, axis=0)[(len(weights) - 1) // 2]
+    effects = np.abs(weights[:, 1:]) * region.spread
+    unit = abs(weights[:, 1:].flat[effects.argmax()])
+    weights /= unit
+    return region._replace(gain=region.gain / unit)
+
+
+def _round(values: Floats, precision: Floats) -> Floats:
+    """Round to the largest power of ten that is within `precision`."""
+    places = -np.floor(np.log10(precision))
+    up, down = 10.0 ** places.clip(0, 300), 10.0 ** (-places).clip(0, 300)
+    return np.round(values * up / down) * down / up + 0.0
+
+
+def _shortenings(policy: DecisionList) -> list[DecisionList]:
+    """List the policy without each rule, and without each test that is not alone."""
+    rules = np.arange(policy.rules)
+    shorter = [policy.only(np.delete(rules, rule)) for rule in rules if len(rules) > 1]
+    is_test = np.isfinite([policy.low, policy.high])
+    for side, rule, column in np.argwhere(is_test):
+        if is_test[:, rule].sum() > 1:
+            shorter.append(policy.copy())
+            shorter[-1][side][rule, column] = np.inf if side else -np.inf
+    return shorter
+
+
+def _without_idle_parts(policy: DecisionList, states: Floats) -> DecisionList:
+    """Drop the rules that decide in none of the states, and tests that change none."""
+    policy = policy.only(np.unique(policy.deciders(states)))
+    deciders = policy.deciders(states)
+    for bounds, no_test in (policy.low, -np.inf), (policy.high, np.inf):
+        for rule, column in np.argwhere(np.isfinite(bounds)):
+            threshold, bounds[rule, column] = bounds[rule, column], no_test
+            if (policy.deciders(states) != deciders).any():
+                bounds[rule, column] = threshold
+    return policy
