@@ -5,10 +5,10 @@ import pytest
 from clinic import KINDS, clinic
 from hypothesis import given
 from hypothesis import strategies as st
+from rulenet.estimators.net.columns import infer_columns
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from rulenet.estimators.net.columns import infer_columns
 from rulenet.estimators.net.conditions import Among, Bound, merged, strength
 from rulenet.estimators.net.library import build_library, roundest
 from rulenet.estimators.net.output import Layer, Loss

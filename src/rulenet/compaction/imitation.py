@@ -61,7 +61,9 @@ def fit_formulas(shown: Demonstration, loss: Loss) -> Floats:
         return misfit.loss / len(rows) + RIDGE * flat @ flat / 2, gradient
 
     start = np.zeros(shape).ravel()
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    best = minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}
+    )
     weights: Floats = best.x.reshape(shape)
     weights[:, 1:] /= spread
     weights[:, 0] -= weights[:, 1:] @ centre

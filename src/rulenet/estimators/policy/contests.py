@@ -35,7 +35,7 @@ class Results(NamedTuple):
     returns: Floats
     steps: Floats
     best_reward: Floats
-    is_blank: Floats  # 1 if time ran out and all rewards were equal, and else 0.
+    is_blank: Floats  # 1 if all rewards were 0, or all equal until time ran out.
     glimpses: Floats  # [policy, seed, glimpse, input]
 
     def of(self, policies: Indices | list[int]) -> Self:

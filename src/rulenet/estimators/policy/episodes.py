@@ -63,7 +63,11 @@ class Controller:
         return np.concatenate((row, *(nothing, row) * interface.memory))
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        inputs, outputs, allowed = self.see(observation), self._outputs, self._everything
+        inputs, outputs, allowed = (
+            self.see(observation),
+            self._outputs,
+            self._everything,
+        )
         if mask is not None:
             allowed = checked_mask(mask, len(outputs))
         place = decide(*self._arrays, inputs, allowed, outputs)
@@ -142,7 +146,9 @@ def play(
     return Episode(inputs, actions, np.array(rewards), bool(is_terminal))
 
 
-def play_all(env: Env, interface: Interface, games: Sequence[Game]) -> Iterator[Episode]:
+def play_all(
+    env: Env, interface: Interface, games: Sequence[Game]
+) -> Iterator[Episode]:
     for policy, seed, horizon in games:
         yield play(env, Controller(interface, policy), seed, horizon)
 

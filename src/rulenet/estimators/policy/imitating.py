@@ -23,7 +23,13 @@ from rulenet.estimators.policy.episodes import Controller, Env, Episode, Game, p
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import MAX_VALUE, DecisionList, Floats, Indices
 from rulenet.estimators.policy.rounds import Rounds, Standing
-from rulenet.estimators.policy.search import OPENING, Checkpoint, Field, OutOfSteps, Search
+from rulenet.estimators.policy.search import (
+    OPENING,
+    Checkpoint,
+    Field,
+    OutOfSteps,
+    Search,
+)
 from rulenet.estimators.policy.simplifying import TOLERANCES, rounded, simplifications
 from rulenet.ruleset.decisions import Choice
 
@@ -101,7 +107,8 @@ def follow_teacher(
         field.hold(partial(_watch, min(TEACHER_SHARE * budget, MAX_ROWS * 4)))
     shown, room.teacher_plays = room.collect(MAX_ROWS), False
     fit = partial(_decision_lists, search.interface, max_rules)
-    standing = Standing.around(search.interface, fit(shown)[-1], shown.states)
+    length = search.steps / (search.state[0].episodes + len(search.state[1]))
+    standing = Standing.around(search.interface, fit(shown)[-1], shown.states, length)
     search.close_round(replace(search.state[0], standing=standing, round=OPENING))
 
     def practise(students: list[DecisionList]) -> Demonstration:

@@ -83,7 +83,9 @@ def _columns(interface: Interface, standing: Standing, given: list[Any]) -> list
         if isinstance(name, str) and name not in inputs:
             raise unknown("input", name, inputs)
         if not (name is None or isinstance(name, str) or name in range(len(inputs))):
-            raise ValueError(f"an input is a name or 0 to {len(inputs) - 1}, not {name!r}")
+            raise ValueError(
+                f"an input is a name or 0 to {len(inputs) - 1}, not {name!r}"
+            )
     asked = [inputs.index(name) if isinstance(name, str) else name for name in given]
     if asked[0] is not None and asked[0] == asked[1]:
         raise ValueError("x and y must be different inputs")
@@ -102,14 +104,18 @@ def _side(values: Floats, is_whole: bool) -> Floats:
     return np.linspace(values.min() - margin, values.max() + margin, GRID)
 
 
-def _draw_choices(axes: Axes, sides: list[Floats], chosen: Any, words: list[str]) -> None:
+def _draw_choices(
+    axes: Axes, sides: list[Floats], chosen: Any, words: list[str]
+) -> None:
     used, places = np.unique(chosen, return_inverse=True)
     colours = colormaps["Pastel1"]((used + 1) % 9)
     shades = places.reshape(chosen.shape)
     axes.pcolormesh(*sides, shades, cmap=ListedColormap(colours), rasterized=True)
     # Named afterwards, since Matplotlib may hide a name that starts with _.
     patches = [Patch(color=colour) for colour in colours]
-    legend = axes.legend(patches, [""] * len(used), loc="upper left", bbox_to_anchor=(1, 1))
+    legend = axes.legend(
+        patches, [""] * len(used), loc="upper left", bbox_to_anchor=(1, 1)
+    )
     for label, place in zip(legend.get_texts(), used, strict=True):
         label.set_text(words[place])
 

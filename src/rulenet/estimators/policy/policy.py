@@ -115,7 +115,9 @@ class RuleNetPolicy(Parameters, Model):
                 pool = Workers(task.env, search.interface, workers, steps)
                 player = stack.enter_context(closing(pool)).play
             elif workers not in (None, 1):
-                raise ValueError("workers make their own environments: give learn an id")
+                raise ValueError(
+                    "workers make their own environments: give learn an id"
+                )
             budget, due = search.steps + self._spare + steps, search.steps + every
             self._search, self._spare = search, 0
             is_stopped = False
@@ -127,7 +129,9 @@ class RuleNetPolicy(Parameters, Model):
                     if is_stopped := bool(callback(self)):
                         raise OutOfSteps
 
-            playing = Field(search, player, budget, self.max_rules, task.max_steps, report)
+            playing = Field(
+                search, player, budget, self.max_rules, task.max_steps, report
+            )
             playing.run()
             self.reset()
             if playing.cuts:
@@ -196,7 +200,9 @@ class RuleNetPolicy(Parameters, Model):
             games = [Game(policy, seed, task.max_steps) for seed in range(EPISODES)]
             for episode in play_all(task.env, search.interface, games):
                 returns.append(math.fsum(episode.rewards))
-                cuts += len(episode.rewards) == task.max_steps and not episode.is_terminal
+                cuts += (
+                    len(episode.rewards) == task.max_steps and not episode.is_terminal
+                )
             if cuts:
                 task.warn_of_cuts(f"{cuts} of {EPISODES} episodes")
         return math.fsum(returns) / EPISODES
@@ -223,8 +229,12 @@ class RuleNetPolicy(Parameters, Model):
         standing, rows = search.standing, list(search.state[0].history)
         if not rows or rows[-1][0] < search.steps:
             champion = standing.champion
-            rows.append((search.steps, standing.score, champion.rules, champion.numbers))
-        columns = zip(("step", "return", "rules", "numbers"), np.transpose(rows), strict=True)
+            rows.append(
+                (search.steps, standing.score, champion.rules, champion.numbers)
+            )
+        columns = zip(
+            ("step", "return", "rules", "numbers"), np.transpose(rows), strict=True
+        )
         return {n: c if n == "return" else c.astype(np.int64) for n, c in columns}
 
     def summary(self) -> dict[str, float]:
@@ -303,7 +313,7 @@ class RuleNetPolicy(Parameters, Model):
 
     def _learned(self) -> Search:
         if self._search is None:
-            raise NotLearnedError("the policy has no rules yet: call learn or imitate")
+            raise ValueError("the policy has no rules yet: call learn or imitate")
         return self._search
 
     def _shares(self) -> NDArray[np.float64]:
@@ -318,7 +328,9 @@ def _opened(given: Any) -> Iterator[Environment]:
     if isinstance(given, Maze):
         given = given.to_env()
     if isinstance(given, Task) and not isinstance(given, Environment):
-        raise ValueError(f"RuleNetPolicy learns an environment or a maze, not {given!r}")
+        raise ValueError(
+            f"RuleNetPolicy learns an environment or a maze, not {given!r}"
+        )
     task = given if isinstance(given, Environment) else Environment(given)
     try:
         yield task

@@ -11,7 +11,7 @@ LEAST_SPREAD = 0.3  # Of an input in a region, as a share of its usual spread.
 
 
 def spread_of(states: Floats) -> Floats:
-    """Give standard deviations. A flag that is seldom set counts as if it often were."""
+    """Give standard deviations. A flag that is seldom set counts as a usual one."""
     is_whole = (states == states.round()).all(axis=0)
     return np.where(is_whole, 0.4 * np.ptp(states, axis=0), states.std(axis=0))
 
@@ -69,4 +69,6 @@ class Terrain(NamedTuple):
         if interface.is_discrete:  # Only the differences of scores matter.
             terms -= terms.mean(axis=0)
         size = np.sqrt((terms**2).sum() / len(terms))
-        return interface.reach * (size or 1.0 if interface.is_discrete else max(size, 0.5))
+        return interface.reach * (
+            size or 1.0 if interface.is_discrete else max(size, 0.5)
+        )

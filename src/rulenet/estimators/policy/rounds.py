@@ -87,11 +87,13 @@ class Standing:
         return cls(blank, blank, states, np.ones(interface.width))
 
     @classmethod
-    def around(cls, interface: Interface, policy: DecisionList, states: Floats) -> Self:
+    def around(
+        cls, interface: Interface, policy: DecisionList, states: Floats, length: float
+    ) -> Self:
         """Begin from a policy that is meant for these states."""
         states, scale = states[:: len(states) // MAX_STATES + 1], _scale_of(states)
         policy = rounded(policy, Terrain(interface, states, scale), TOLERANCES[0])
-        return cls(policy, policy, states, scale)
+        return cls(policy, policy, states, scale, length=length)
 
     @property
     def scale(self) -> Floats:

@@ -1,4 +1,4 @@
-"""A search in a model file. All that is read is checked before compiled code sees it."""
+"""A search in a model file. All is checked before compiled code reads it."""
 
 from dataclasses import fields
 from typing import Annotated, Any
@@ -46,7 +46,10 @@ def search_contents(search: Search) -> Contents:
 def restore_search(contents: Contents) -> Search:
     header, arrays = contents
     interface = Interface.from_json(header["interface"])
-    search, width = Search(interface, checked("seed", header["seed"], Seed)), interface.width
+    search, width = (
+        Search(interface, checked("seed", header["seed"], Seed)),
+        interface.width,
+    )
     champion, draft, *challengers = (
         _policy(arrays, number, interface)
         for number in range(2 + checked("challengers", header["challengers"], Count))

@@ -166,9 +166,14 @@ class Field:
 
     def play(self, wanted: Games) -> Results:
         seeds, log = wanted.seeds.tolist(), self.search.state[1]
-        games = [Game(p, seed, wanted.horizon) for p in wanted.policies for seed in seeds]
+        games = [
+            Game(p, seed, wanted.horizon) for p in wanted.policies for seed in seeds
+        ]
         start, self.used = self.used, self.used + len(games)
-        if any(game.key != entry.key for game, entry in zip(games, log[start:], strict=False)):
+        if any(
+            game.key != entry.key
+            for game, entry in zip(games, log[start:], strict=False)
+        ):
             raise LogMisfit
         while len(log) < self.used:
             if (room := (self.budget - self.search.steps) // self.max_steps) < 1:
@@ -188,7 +193,7 @@ class Field:
         search.replay.add(episode, game.seed, before, checkpoint.episodes + len(log))
         total, best = rewards.sum(), rewards.max()
         self.cuts += steps == self.max_steps and not episode.is_terminal
-        is_blank = not episode.is_terminal and best == rewards.min()
+        is_blank = best == rewards.min() and not (episode.is_terminal and best)
         moments = (np.arange(GLIMPSES) * steps + game.seed % steps) // GLIMPSES
         figures = total, steps, best, float(is_blank)
         glimpses = episode.inputs[moments].astype(np.float32)

@@ -1,4 +1,4 @@
-"""Shorter, rounded versions of a policy. Only play can tell which of them is as good."""
+"""Shorter, rounded versions of a policy. Only play can tell which is as good."""
 
 import numpy as np
 

@@ -65,7 +65,7 @@ class StepTree(NamedTuple):
     def advance(
         self, leaf: int, step: int, share: float, point: Floats, offset: Floats
     ) -> float:
-        """Replay a step, corrected for `share` of the way to `point`. Give the reward."""
+        """Replay a step, moved `share` of the way to `point`. Give the reward."""
         for i in range(len(point)):
             offset[i] = share * (point[i] - self.points[step, i])
         width, effect = self.effects.shape[1] - 1, 0.0
@@ -194,7 +194,7 @@ def _simulate(
             best, worst = max(best, reward), min(worst, reward)
         figures[0, game] = total
         figures[1, game], figures[2, game] = steps, best
-        figures[3, game] = not has_ended and best - worst <= 1e-9 * abs(best)
+        figures[3, game] = best - worst <= 1e-9 * abs(best) and not (has_ended and best)
         for glimpse in range(GLIMPSES):
             step = (glimpse * steps + seeds[game] % steps) // GLIMPSES
             for i in range(width):

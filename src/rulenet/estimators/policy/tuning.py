@@ -19,7 +19,9 @@ class Neighbourhood:
     A step of 1 in all of them changes each rule's outputs by their usual size.
     """
 
-    def __init__(self, policy: DecisionList, terrain: Terrain, adds_terms: bool) -> None:
+    def __init__(
+        self, policy: DecisionList, terrain: Terrain, adds_terms: bool
+    ) -> None:
         self.policy, self.terrain = policy, terrain
         self.regions = terrain.regions(policy)
         is_used = (policy.weights != 0).any(axis=1, keepdims=True) | adds_terms

@@ -1,4 +1,4 @@
-"""Playing games on all cores. An episode depends only on its game, not on its worker."""
+"""Playing games on all cores. An episode depends on its game, not on its worker."""
 
 import signal
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,9 @@ class Workers:
         if self.count and self.count > 1 and self.ready.done():
             size = -(-len(games) // (2 * self.count))
             shares = [games[i : i + size] for i in range(0, len(games), size)]
-            for episodes in self.executor.map(_play, [self.interface] * len(shares), shares):
+            for episodes in self.executor.map(
+                _play, [self.interface] * len(shares), shares
+            ):
                 yield from episodes
             return
         began = perf_counter()
