@@ -14,6 +14,7 @@ SIZE = 60
 MAZES_ONLY = ("acs", "acs2")
 # The registry's learners, and the settings that run other code.
 VARIANTS = dict(LEARNERS) | {
+    "rbn-lcs-ga": partial(rn.RBNLCS, discovery="ga"),
     "xcs-network": partial(rn.XCS, representation="network"),
     "cxcs-accumulation": partial(rn.CXCS, output_rule="accumulation"),
 }

@@ -101,3 +101,84 @@ def assert_matches(model, rows, **reading):
     np.testing.assert_array_equal(model.match(rows), expected)
     for answer in 0, 1, NO_MATCH:
         assert np.mean(expected == answer) > 0.02
+
+
+def random_grown(width, generator):
+    """Write a random grown network, in which each kind of node is common."""
+    names, parts = [f"x{bit}" for bit in range(width)], [f"{width} inputs"]
+    for number in range(generator.integers(7)):
+        count = generator.integers(6)
+        read = generator.choice(names[-generator.integers(3, 9) :], count)
+        low, high = sorted(generator.integers(count + 1, size=2))
+        kinds = "odd", f"{low}..{high}", *[f"{count}..{count}"] * 3
+        wires = ["~" * generator.integers(2) + name for name in read]
+        parts.append(" ".join([f"n{number} =", generator.choice(kinds), "of", *wires]))
+        names.append(f"n{number}")
+    return "; ".join([*parts, "~" * generator.integers(2) + names[-1]])
+
+
+def grown_reference(condition, row):
+    """Say whether a written grown network matches one row."""
+    _, *nodes, output = condition.split("; ")
+    values = {f"x{bit}": bool(value) for bit, value in enumerate(row)}
+
+    def wire(name):
+        return values[name.lstrip("~")] != name.startswith("~")
+
+    for node in nodes:
+        name, _, counts, _, *wires = node.split()
+        count = sum(map(wire, wires))
+        low, _, high = counts.partition("..")
+        values[name] = count % 2 if counts == "odd" else int(low) <= count <= int(high)
+    return wire(output)
+
+
+class Words:
+    """Works out a printed formula on named inputs, as a person would."""
+
+    COUNTS = (
+        (r"at least (\d+) of \(", r"count(lambda n: n >= \1, "),
+        (r"at most (\d+) of \(", r"count(lambda n: n <= \1, "),
+        (r"exactly (\d+) of \(", r"count(lambda n: n == \1, "),
+        (r"(\d+) to (\d+) of \(", r"count(lambda n: \1 <= n <= \2, "),
+        (
+            r"fewer than (\d+) or more than (\d+) of \(",
+            r"count(lambda n: not \1 <= n <= \2, ",
+        ),
+        (r"an odd number of \(", "count(lambda n: n % 2 == 1, "),
+        (r"an even number of \(", "count(lambda n: n % 2 == 0, "),
+        (r" counted (\d+) times", r", times(\1)"),
+        (r"node (\d+)", r"node\1"),
+        (" = ", " == "),
+    )
+
+    def __init__(self, inputs):
+        self.rows = inputs.to_dict("records")
+
+    def holds(self, text):
+        for pattern, code in self.COUNTS:
+            text = re.sub(pattern, code, text)
+        lines = [line.strip() for line in text.splitlines()]
+        program = [line.replace(" is: ", " = ") for line in lines if " is: " in line]
+        cases = [line for line in lines if " is: " not in line]
+        answer = cases[0]
+        if len(cases) > 1:
+            answer = " else ".join(cases[1:]).replace("otherwise ", "")
+        code = compile("\n".join([*program, f"answer = {answer}"]), "words", "exec")
+        known = {"yes": True, "no": False, "always": True, "never": False}
+        known |= {"count": self.count, "times": range}
+        scopes = [known | row for row in self.rows]
+        for scope in scopes:
+            exec(code, scope)
+        return np.array([bool(scope["answer"]) for scope in scopes])
+
+    @staticmethod
+    def count(test, *terms):
+        pairs = zip(terms, (*terms[1:], None), strict=False)
+        return test(
+            sum(
+                term * (len(after) if isinstance(after, range) else 1)
+                for term, after in pairs
+                if not isinstance(term, range)
+            )
+        )

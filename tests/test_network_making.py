@@ -14,7 +14,7 @@ def connectivities(model):
 
 
 def test_random_rules_have_one_k_from_1_to_5_and_fair_tables():
-    model = rn.RBNLCS(random_state=0).learn(rn.Multiplexer(11), 0)
+    model = rn.RBNLCS(discovery="ga", random_state=0).learn(rn.Multiplexer(11), 0)
     k = connectivities(model)
     assert (k == k[:, :1]).all()
     np.testing.assert_allclose(

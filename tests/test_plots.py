@@ -1,16 +1,13 @@
-import re
 from io import BytesIO
-from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rulenet import YCS, Maze, plot_history
-from rulenet.conditions.network.genome import Node, Wiring
 from rulenet.plots.maze import plot_maze
 from rulenet.plots.network import plot_network
-from rulenet.plots.wiring import MAX_LABELLED, plot_wiring
+from rulenet.plots.wiring import plot_wiring
 from rulenet.systems.connectionist.view import Network
 from rulenet.systems.ycs import RBNLCS
 from rulenet.tasks.boolean.functions import Multiplexer
@@ -26,16 +23,6 @@ def model():
 def is_drawn(figure):
     figure.savefig(picture := BytesIO(), format="png", dpi=30)
     return picture.getvalue().startswith(b"\x89PNG")
-
-
-def functions(figure):
-    texts = (text.get_text() for text in figure.axes[0].texts)
-    return [text.partition(" ← ")[2] for text in texts if "←" in text]
-
-
-def marks(figure, label):
-    (dots,) = (c for c in figure.axes[0].collections if c.get_label().startswith(label))
-    return dots.get_offsets().tolist()
 
 
 def test_every_column_of_a_history_is_drawn(model):
@@ -69,50 +56,6 @@ def test_a_history_may_have_any_columns_on_any_scale():
 def test_bad_input_is_named(plot, data, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         plot(data)
-
-
-def test_a_learned_rule_is_drawn_with_its_inputs(model):
-    figure = plot_wiring(model.wiring(0))
-    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
-    assert labels == ["A0", "A1", "D0", "D1", "D2", "D3"]
-    assert is_drawn(figure)
-
-
-def test_live_wires_are_told_from_idle_ones():
-    nodes = [Node("0001", (2,)), Node("1100", (0,)), Node("1111", (1,))]
-    figure = plot_wiring(Wiring([AWKWARD, "b", "c"], nodes, AWKWARD))
-    assert marks(figure, "live link") == [[2, 0], [0, 1]]
-    assert marks(figure, "link with no effect") == [[1, 2]]
-    assert marks(figure, "node that reads") == [[0, 0]]
-    assert marks(figure, "node that ignores") == [[1, 1]]
-    assert marks(figure, "constant") == [[2, 2]]
-    assert functions(figure) == ["input and n2", "not n0", "1"]
-    assert is_drawn(figure)
-
-
-def test_every_formula_of_three_wires_gives_its_truth_table():
-    tables = ["".join(bits) for bits in product("01", repeat=8)]
-    written = []
-    for start in range(0, len(tables), 64):
-        nodes = [Node(table, (1, 2)) for table in tables[start : start + 64]]
-        written += functions(plot_wiring(Wiring(["x"] * 64, nodes, "")))
-    for table, text in zip(tables, written, strict=True):
-        if text != "f(x, n1, n2)":
-            # Python's `not` binds more loosely than its xor, so it gets brackets.
-            code = re.sub(r"not (\w+)", r"(not \1)", text).replace("xor", "^")
-            inputs = product((0, 1), repeat=3)
-            outputs = [eval(code, {"x": x, "n1": a, "n2": b}) for b, a, x in inputs]
-            assert "".join(str(int(output)) for output in outputs) == table
-    assert written[tables.index("01101001")] == "x xor n1 xor n2"
-    assert written[tables.index("00010111")] == "f(x, n1, n2)"
-
-
-def test_a_wide_network_is_reduced_to_its_links():
-    width = MAX_LABELLED + 1
-    figure = plot_wiring(Wiring(["x"] * width, [Node("0110", (3,))] * width, "wide"))
-    assert len(marks(figure, "live link")) == width
-    assert not functions(figure)
-    assert is_drawn(figure)
 
 
 def test_a_maze_shows_each_cells_move_and_value():

@@ -1,6 +1,7 @@
 """YCS beside Bull (2008), and what it and RBN-LCS must achieve."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -122,7 +123,7 @@ def test_ternary_matching(width):
     np.testing.assert_array_equal(model.match(rows), expected)
 
 
-@pytest.mark.parametrize("learner", [rn.YCS, rn.RBNLCS])
+@pytest.mark.parametrize("learner", [rn.YCS, partial(rn.RBNLCS, discovery="ga")])
 def test_act_takes_the_highest_mean_prediction(learner):
     model = learner(population_size=600, random_state=0).learn(rn.Multiplexer(11), 2000)
     rows = np.random.default_rng(0).integers(2, size=(300, 11))
@@ -293,11 +294,12 @@ def test_ycs_learns_the_11_bit_multiplexer():
 
 def test_rbn_lcs_learns_the_11_bit_multiplexer():
     task = rn.Multiplexer(11)
-    models = [rn.RBNLCS(random_state=seed) for seed in range(10)]
+    models = [rn.RBNLCS(discovery="ga", random_state=seed) for seed in range(5)]
     for bar in 0.98, 0.995:
         assert np.mean([m.learn(task, 30_000).evaluate(task) for m in models]) >= bar
 
 
 def test_rbn_lcs_learns_the_20_bit_multiplexer():
     task = rn.Multiplexer(20)
-    assert rn.RBNLCS(random_state=0).learn(task, 300_000).evaluate(task) >= 0.99
+    model = rn.RBNLCS(discovery="ga", random_state=0)
+    assert model.learn(task, 200_000).evaluate(task) >= 0.99

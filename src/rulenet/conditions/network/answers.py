@@ -6,10 +6,10 @@ Running a rule on 512 inputs costs far less than 512 runs, so answers are kept:
 - else to all the rows at hand, where those are few and may come again;
 - else to the next 512 rows.
 
-A handful of rows does not repay that, and each is run through the `Panels`.
+A handful of rows does not repay that, and all rules are run on each by itself.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +20,14 @@ from rulenet.compiled.lanes import (
     PICKS_AT_ONCE,
     PICKS_IN_PARTS,
     WORDS,
+    Lanes,
     Words,
     column,
     vectors,
     word_of,
 )
 from rulenet.conditions.base import NOBODY, Genomes
-from rulenet.conditions.network.dynamics import Course, Dynamics
 from rulenet.conditions.network.genome import entry_of, set_entry
-from rulenet.conditions.network.panels import Panels
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import FEW_INPUTS
 
@@ -39,11 +38,27 @@ NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 KEPT, START, STOP, LANE, ASKED = range(5)
 
 
+class BlockRunner(Protocol):
+    def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
+        """Give the lanes where a network matches with a 0, and those with a 1."""
+
+
+class RowRunner(Protocol):
+    @property
+    def members(self) -> int:
+        """Is 0 if the networks are too large for it."""
+
+    def enter(self, genome: Genomes, slot: int) -> None: ...
+
+    def match_one(self, observation: Bits, found: Words) -> None:
+        """Clear the bit of each rule that does not match."""
+
+
 @compiled
 class Answers(NamedTuple):
-    course: Course
-    dynamics: Dynamics
-    panels: Panels
+    width: int
+    dynamics: BlockRunner
+    panels: RowRunner
     window: NDArray[np.int64]  # Answers are kept from START to before STOP.
     inputs: Words  # [block, node]
     matches: Words  # [64 rows, slot]
@@ -51,15 +66,17 @@ class Answers(NamedTuple):
     stride: int  # Of those two.
 
     @classmethod
-    def empty(cls, course: Course, slots: int) -> Self:
+    def empty(
+        cls, width: int, dynamics: BlockRunner, panels: RowRunner, slots: int
+    ) -> Self:
         blocks = FEW_INPUTS // LANES
         stride = slots + WORDS  # A power of two would crowd one cache set.
         return cls(
-            course,
-            Dynamics.of(course),
-            Panels.empty(course, slots),
+            width,
+            dynamics,
+            panels,
             np.zeros(5, np.int64),
-            vectors(blocks, course.nodes),
+            vectors(blocks, width),
             vectors(blocks, stride),
             vectors(blocks, stride),
             stride,
@@ -80,7 +97,7 @@ class Answers(NamedTuple):
             window[KEPT] = window[START] = window[STOP] = 0
 
     def turn_to(self, inputs: Bits, row: int) -> bool:
-        window, rows, nodes = self.window, len(inputs), self.course.nodes
+        window, rows, nodes = self.window, len(inputs), self.width
         kept = window[KEPT]
         if kept == PATTERNS or (kept == ROWS and window[START] <= row < window[STOP]):
             return False
@@ -102,7 +119,7 @@ class Answers(NamedTuple):
 
     def transpose(self, inputs: Bits) -> None:
         """Give each input of the window a lane."""
-        window, nodes = self.window, self.course.nodes
+        window, nodes = self.window, self.width
         for word in range(self.blocks() * WORDS):
             for node in range(nodes):
                 bits = np.uint64(0)
@@ -137,13 +154,12 @@ class Answers(NamedTuple):
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         window = self.window
         if window[KEPT] == PANELS:
-            self.panels.run(inputs[row], False)
-            self.panels.match(found)
+            self.panels.match_one(inputs[row], found)
             return
         lane = int(row - window[START])
         if window[KEPT] == PATTERNS:
             lane = 0
-            for node in range(self.course.nodes):
+            for node in range(self.width):
                 lane |= int(inputs[row, node]) << node
         window[LANE], first = lane, (lane >> 6) * self.stride // WORDS
         for word in range(len(found)):
@@ -156,6 +172,6 @@ class Answers(NamedTuple):
 
     def side(self, slot: int) -> int:
         if self.window[KEPT] == PANELS:
-            return self.panels.side(slot)
+            return self.panels.side(slot)  # type: ignore[attr-defined, no-any-return]
         lane = int(self.window[LANE])
         return int(self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63) & 1)

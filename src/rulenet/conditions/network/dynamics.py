@@ -84,7 +84,7 @@ _k2, _k3, _k4, _k5, _k6 = map(_stepper, range(2, MAX_CONNECTIVITY + 1))
 
 
 @inlined
-def _at_least(needed: int, votes: Words) -> Lanes:
+def at_least(needed: int, votes: Words) -> Lanes:
     """Find the lanes where `needed` of the vectors are true, using the vectors up.
 
     Full adders leave one binary digit of the sum a pass, and the carries for the next.
@@ -172,8 +172,8 @@ class Dynamics(NamedTuple):
                 store(zeros, node, low)
                 store(ones, node, high)
             if cycle == self.course.held_cycles - 1 or not self.course.same_nodes:
-                off = off & _at_least(self.course.needed, zeros)
-                on = on & _at_least(self.course.needed, ones)
+                off = off & at_least(self.course.needed, zeros)
+                on = on & at_least(self.course.needed, ones)
         return off & ~on, on & ~off
 
     def prepare(self, genome: Genomes, inputs: Words) -> int:

@@ -94,14 +94,6 @@ class Node(NamedTuple):
         ]
 
 
-class Wiring(NamedTuple):
-    """A network rule as plain data, for drawing."""
-
-    inputs: list[str]  # The name of each node's input bit.
-    nodes: list[Node]
-    title: str
-
-
 def unpack(genome: Genomes) -> list[Node]:
     nodes = []
     for table, links in genome[HEAD:].view(np.uint64).reshape(-1, 2).tolist():

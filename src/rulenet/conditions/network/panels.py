@@ -183,5 +183,9 @@ class Panels(NamedTuple):
             zeros, ones = verdicts & every_byte(ZEROS), verdicts & every_byte(ONES)
             found[word] &= byte_flags(zeros) ^ byte_flags(ones)
 
+    def match_one(self, observation: Bits, found: Words) -> None:
+        self.run(observation, False)
+        self.match(found)
+
     def side(self, slot: int) -> int:
         return int(self.verdicts.view(np.uint8)[slot] == ONES)

@@ -11,12 +11,18 @@ from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import LANES, WORDS, Words, store, vectors
 from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.dynamics import Dynamics
+from rulenet.conditions.network.formulas import Formula
 from rulenet.conditions.network.genome import HEAD
+from rulenet.conditions.network.search.lists import Effort, Search
+from rulenet.conditions.network.search.pool import NodePool
+from rulenet.conditions.network.search.sets import packed, size_of, unpacked
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import ANY, Pattern, Schema
 from rulenet.tasks.base import all_inputs, random_inputs
 
-MAX_REGIONS = 4
+FORMULA_ROOM = 120  # As in a genome. That is about ten cases.
+FORMULA_ROWS = 2**14  # A formula is sought on so many inputs, and checked on all.
+FORMULA_EFFORT = 3e6
 MIN_HITS = 30
 MAX_SAMPLE = 2**16
 Runner = Callable[[Genomes, Words, Words], None]
@@ -30,6 +36,13 @@ def run_all(dynamics: Dynamics, genome: Genomes, inputs: Words, sets: Words) -> 
         off, on = dynamics.run(genome, inputs, block)
         store(sets, block, off)
         store(sets, blocks + block, on)
+
+
+def as_blocks(bits: Words) -> Words:
+    """Turn a set of inputs for each bit into a vector for each block and bit."""
+    blocks = vectors(bits.size // WORDS)
+    blocks[:] = bits.reshape(len(bits), -1, WORDS).swapaxes(0, 1).ravel()
+    return blocks
 
 
 class Reader:
@@ -55,24 +68,23 @@ class Reader:
             inputs = random_inputs(rows, width, np.random.default_rng(0))
             self.population = f"{rows:,} sampled {noun or 'inputs'}"
         self.schema, self.run, self.count = schema, run, len(inputs)
-        self.everywhere = _packed(np.ones((1, len(inputs)), np.uint8))[0]
-        ones = _packed(inputs.T)
+        self.everywhere = packed(np.ones((1, len(inputs)), np.uint8))[0]
+        ones = packed(np.ascontiguousarray(inputs.T))
         self.where = np.stack([~ones & self.everywhere, ones], axis=1)  # [bit, value]
-        self.inputs = vectors(ones.shape[1] // WORDS, width)
-        self._set_inputs(slice(None), ones)
+        self.rows, self.inputs = inputs, as_blocks(ones)
 
     def summary(self, genome: Genomes) -> str:
         """Say in a line where a rule advocates each action."""
         claims = [
             self._claim(action, inside)
-            for action, inside in zip(genome, self._sets(genome), strict=False)
+            for action, inside in zip(genome, self.sets(genome), strict=False)
             if inside.any()
         ]
         return "; ".join(claims) or f"matches none of the {self.population}"
 
     def account(self, genome: Genomes) -> str:
-        """Say what a rule depends on, and list the largest regions of each action."""
-        sets = self._sets(genome)
+        """Say what a rule depends on, and give a formula for each action."""
+        sets = self.sets(genome)
         if not sets.any():
             return self.summary(genome)
         names = [self.schema.names[i] for i in self._dependencies(genome, sets)]
@@ -82,14 +94,18 @@ class Reader:
         for action, inside in zip(genome, sets, strict=False):
             if inside.any():
                 lines.append(f"advocates {self._claim(action, inside)}")
-                lines += [f"    {line}" for line in self._regions(inside)]
+                lines += [f"    {line}" for line in self._formula(inside)]
         return "\n".join(lines)
 
-    def _set_inputs(self, bits: slice | Bits, ones: Words) -> None:
+    def extent(self, genome: Genomes, value: int) -> str:
+        """Say where a rule's nodes agree on a value."""
+        return self._extent(self.sets(genome)[value])
+
+    def _set_inputs(self, bits: Bits, ones: Words) -> None:
         inputs = self.inputs.reshape(-1, self.schema.width, WORDS)
         inputs[:, bits] = ones.reshape(len(ones), -1, WORDS).swapaxes(0, 1)
 
-    def _sets(self, genome: Genomes) -> Words:
+    def sets(self, genome: Genomes) -> Words:
         """Find the inputs on which the rule advocates each of its two actions."""
         sets = vectors(HEAD, len(self.everywhere) // WORDS)
         self.run(genome, self.inputs, sets)
@@ -101,15 +117,19 @@ class Reader:
             bits = self.schema.owners == position
             for code in feature.codes if bits.any() else ():
                 self._set_inputs(bits, code[:, None] * self.everywhere)
-                changes = not np.array_equal(self._sets(genome), sets)
+                changes = not np.array_equal(self.sets(genome), sets)
                 self._set_inputs(bits, self.where[bits, 1])
                 if changes:
                     yield position
                     break
 
     def _claim(self, action: int, inside: Words) -> str:
-        share = _percent(_count(inside) / self.count)
-        claim = f"{self.schema.say_action(action)} on {share} of {self.population}"
+        return f"{self.schema.say_action(action)} {self._extent(inside)}"
+
+    def _extent(self, inside: Words) -> str:
+        claim = f"on {_percent(size_of(inside) / self.count)} of {self.population}"
+        if not inside.any():
+            return claim
         common = self._common(inside)
         if (common == ANY).all() or self._is_chance(inside):
             return claim
@@ -121,7 +141,7 @@ class Reader:
 
     def _is_chance(self, inside: Words) -> bool:
         """Say whether a set is so few of a sample that they share values by luck."""
-        return not (self.is_whole or self.is_typical) and _count(inside) < MIN_HITS
+        return not (self.is_whole or self.is_typical) and size_of(inside) < MIN_HITS
 
     def _common(self, inside: Words) -> Pattern:
         """Find tests that all of a set pass, without those that others imply."""
@@ -131,48 +151,35 @@ class Reader:
             return pattern
         return self._shortened(pattern, self._fitting(pattern))
 
-    def _regions(self, inside: Words) -> Iterator[str]:
-        """Word regions that lie wholly within a set, and what each adds to it."""
-        common, left, total = self._common(inside), inside, _count(inside)
-        if np.array_equal(self._fitting(common), inside) or self._is_chance(inside):
-            return
-        for number in range(MAX_REGIONS):
-            region = self._region(common, inside, left)
-            fitting = self._fitting(region)
-            added, left = _count(left & fitting), left & ~fitting
-            further = self.schema.say(np.where(region == common, ANY, region))
-            lead = "or if" if number else "there, if" if (common != ANY).any() else "if"
-            yield f"{lead} {further} ({_percent(added / total)})"
-            if not left.any():
-                return
-        yield f"or in smaller regions ({_percent(_count(left) / total)})"
+    def _formula(self, inside: Words) -> list[str]:
+        """Search for a short formula of a set, within the tests that it all passes."""
+        passing = self._fitting(self._common(inside))
+        if np.array_equal(passing, inside) or self._is_chance(inside):
+            return []
+        rows, generator = np.flatnonzero(unpacked(passing)), np.random.default_rng(0)
+        is_inside = unpacked(inside)[rows] == 1
+        # Few inputs are repeated, so that the search takes none of them for chance.
+        drawn = np.resize(generator.permutation(len(rows)), FORMULA_ROWS)
+        pool, target = NodePool(self.rows[rows[drawn]]), packed(is_inside[drawn])
+        effort = Effort(FORMULA_EFFORT)
+        wire = Search(
+            pool, pool.everywhere, target, FORMULA_ROOM, effort, generator
+        ).run()
+        if wire is None:
+            return ["no short formula says where"]
+        network = pool.network(wire)
+        right = np.mean(network.holds(self.rows[rows]) == is_inside)
+        first, *more = Formula(network, self.schema).lines()
+        lead = "there, " * (not np.array_equal(passing, self.everywhere))
+        how = "exactly" if right == 1 else f"roughly (right on {int(100 * right)}%)"
+        if right == 1 and not (self.is_whole or self.is_typical):
+            how = "in the sample"
+        return [f"{lead}{how} where {first}", *(f"    {line}" for line in more)]
 
-    def _region(self, common: Pattern, inside: Words, wanted: Words) -> Pattern:
-        """Add the tests of most information gain, until no input outside is left."""
-        pattern, outside = common.copy(), self._fitting(common) & ~inside
-        while outside.any():
-            kept = np.bitwise_count(self.where & wanted).sum(axis=2)
-            stray = np.bitwise_count(self.where & outside).sum(axis=2)
-            before = _count(wanted) / (_count(wanted) + _count(outside))
-            helps = (kept > 0) & (stray < _count(outside))
-            gain = np.full(kept.shape, -np.inf)
-            gain[helps] = kept[helps] * np.log(
-                kept[helps] / (kept + stray)[helps] / before
-            )
-            bit, value = np.unravel_index(gain.argmax(), gain.shape)
-            pattern[bit] = value
-            wanted, outside = (
-                wanted & self.where[bit, value],
-                outside & self.where[bit, value],
-            )
-        return np.where(common != ANY, common, self._shortened(pattern, inside, common))
-
-    def _shortened(
-        self, pattern: Pattern, within: Words, keep: Pattern | int = ANY
-    ) -> Pattern:
+    def _shortened(self, pattern: Pattern, within: Words) -> Pattern:
         """Drop each test without which the pattern still lies `within` a set."""
         pattern = pattern.copy()
-        for bit in np.flatnonzero((pattern != ANY) & (keep == ANY)):
+        for bit in np.flatnonzero(pattern != ANY):
             value, pattern[bit] = pattern[bit], ANY
             if (self._fitting(pattern) & ~within).any():
                 pattern[bit] = value
@@ -182,15 +189,6 @@ class Reader:
         bits = np.flatnonzero(pattern != ANY)
         fitting: Words = np.bitwise_and.reduce(self.where[bits, pattern[bits]], axis=0)
         return fitting & self.everywhere
-
-
-def _packed(rows: Bits) -> Words:
-    padded = np.pad(np.ascontiguousarray(rows), [(0, 0), (0, -rows.shape[1] % LANES)])
-    return np.packbits(padded, axis=1, bitorder="little").view("<u8")
-
-
-def _count(inputs: Words) -> int:
-    return int(np.bitwise_count(inputs).sum())
 
 
 def _percent(share: float) -> str:

@@ -2,22 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from rulenet.checks import Rate, Within
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import LANES, WORDS, Words
-from rulenet.conditions.base import Genomes
+from rulenet.conditions.base import Advocacy, Genomes
 from rulenet.conditions.network.genome import HEAD
 from rulenet.conditions.network.memory import NodeStates, Stepper
 from rulenet.conditions.network.panels import ONES, ZEROS
 from rulenet.conditions.network.reading import Reader
 from rulenet.conditions.network.representation import (
+    AgreementOf,
+    Connectivity,
     Cycles,
     NetworkParameters,
     Networks,
+    Per,
+    Rounding,
 )
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import MAX_BITS
@@ -27,7 +31,6 @@ LEAST_STEPS = 3
 SAMPLE = 2048  # Episodes made up of seen inputs.
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class MemoryParameters(NetworkParameters):
     """`NetworkParameters`, for networks that may remember.
 
@@ -40,13 +43,21 @@ class MemoryParameters(NetworkParameters):
     """
 
     memory_nodes: Annotated[int, Within(0, 64)] = 0
+    # None, so that RBNLCS can tell which were given.
+    min_connectivity: Connectivity | None = None
+    max_connectivity: Connectivity | None = None
+    connectivity_per: Per | None = None
+    mutate_connectivity: bool | None = None
     cycles: Cycles | None = None
     agreement: Rate | None = None
     agreement_cycles: Cycles | None = None
+    agreement_of: AgreementOf | None = None
+    agreement_rounding: Rounding | None = None
 
-    def _usual_course(self) -> tuple[int, float, int]:
+    def _usual(self) -> dict[str, Any]:
         # A network that settles forgets, so one that remembers takes a cycle a step.
-        return (1, 1.0, 1) if self.memory_nodes else super()._usual_course()
+        brief = {"cycles": 1, "agreement": 1.0, "agreement_cycles": 1}
+        return super()._usual() | (brief if self.memory_nodes else {})
 
 
 @kernel
@@ -91,6 +102,9 @@ class RememberingNetworks(Networks):
 
     def index(self, slots: int) -> NodeStates:
         return NodeStates.empty(self.course, slots, self.schema.width)
+
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        raise ValueError("networks with memory_nodes keep a state, so have no rule set")
 
     def node_names(self) -> list[str]:
         names = super().node_names()

@@ -1,37 +1,44 @@
 """Network rules as Python sees them: their parameters, and their text."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from rulenet.checks import Parameters, Rate, Within
-from rulenet.conditions.base import Genomes, Representation
+from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.conditions.network.answers import Answers
+from rulenet.conditions.network.drawing import Wiring, pruned, table_nodes
 from rulenet.conditions.network.dynamics import Course, Dynamics
+from rulenet.conditions.network.exporting import AgreementTest
 from rulenet.conditions.network.genome import (
     HEAD,
     K_SHIFT,
     MAX_CONNECTIVITY,
-    Wiring,
+    Node,
     are_valid,
     pack,
     parse_node,
     table_at,
     unpack,
 )
+from rulenet.conditions.network.grown import width_of
+from rulenet.conditions.network.panels import Panels
 from rulenet.conditions.network.reading import Reader, run_all
 from rulenet.conditions.network.rules import Index, NetworkRules
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 
 Connectivity = Annotated[int, Within(1, MAX_CONNECTIVITY)]
+Per = Literal["rule", "node"]
+AgreementOf = Literal["same_nodes", "each_cycle"]
+Rounding = Literal["up", "down"]
 Cycles = Annotated[int, Within(1, 10_000)]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class NetworkParameters(Parameters):
     """The parameters of network rules, with the symbols of Bull (2008).
 
@@ -48,38 +55,31 @@ class NetworkParameters(Parameters):
         agreement_rounding: Whether φN is rounded "up" or "down".
     """
 
-    min_connectivity: Connectivity = 1
-    max_connectivity: Connectivity = 5
-    connectivity_per: Literal["rule", "node"] = "rule"
-    mutate_connectivity: bool = False
+    min_connectivity: Connectivity | None = 1
+    max_connectivity: Connectivity | None = 5
+    connectivity_per: Per | None = "rule"
+    mutate_connectivity: bool | None = False
     cycles: Cycles | None = 100
     agreement: Rate | None = 0.75
     agreement_cycles: Cycles | None = 2
-    agreement_of: Literal["same_nodes", "each_cycle"] = "same_nodes"
-    agreement_rounding: Literal["up", "down"] = "up"
+    agreement_of: AgreementOf | None = "same_nodes"
+    agreement_rounding: Rounding | None = "up"
 
     def _check_together(self) -> None:
         super()._check_together()
-        if self.min_connectivity > self.max_connectivity:
+        given = self._network_settings()
+        if given.min_connectivity > given.max_connectivity:
             raise ValueError("min_connectivity must not exceed max_connectivity")
-        if (course := self._course(1)).held_cycles > course.cycles:
+        if given.agreement_cycles > given.cycles:
             raise ValueError("agreement_cycles must not exceed cycles")
 
-    def _usual_course(self) -> tuple[int, float, int]:
-        """Give the T, φ and ψ that None stands for."""
-        return 100, 0.75, 2
+    def _usual(self) -> dict[str, Any]:
+        """Give the values that None stands for."""
+        return {each.name: each.default for each in fields(NetworkParameters)}
 
-    def _course(self, nodes: int) -> Course:
-        cycles, agreement, held_cycles = self._usual_course()
-        rounded = math.ceil if self.agreement_rounding == "up" else math.floor
-        share = (self.agreement or agreement) * nodes
-        return Course(
-            nodes,
-            self.cycles or cycles,
-            self.agreement_cycles or held_cycles,
-            max(1, rounded(round(share, 9))),  # 0.28 * 25 is 7, not just above.
-            self.agreement_of == "same_nodes",
-        )
+    def _network_settings(self) -> SimpleNamespace:
+        given = {n: v for n, v in self.get_params().items() if v is not None}
+        return SimpleNamespace(**self._usual() | given)
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,22 @@ class Networks(Representation):
 
     @property
     def course(self) -> Course:
-        return self.parameters._course(self.nodes)
+        given = self.parameters._network_settings()
+        rounded = math.ceil if given.agreement_rounding == "up" else math.floor
+        share = round(
+            given.agreement * self.nodes, 9
+        )  # 0.28 * 25 is 7, not just above.
+        return Course(
+            self.nodes,
+            given.cycles,
+            given.agreement_cycles,
+            max(1, rounded(share)),
+            given.agreement_of == "same_nodes",
+        )
 
     def index(self, slots: int) -> Index:
-        return Answers.empty(self.course, slots)
+        runners = Dynamics.of(self.course), Panels.empty(self.course, slots)
+        return Answers.empty(self.nodes, *runners, slots)
 
     def reader(self, examples: Bits, exact_bits: int) -> Reader:
         run = partial(run_all, Dynamics.of(self.course))
@@ -115,11 +127,12 @@ class Networks(Representation):
         return self.schema.bit_names()
 
     def compile(self, genomes: Genomes) -> NetworkRules:
-        parameters = self.parameters
+        parameters = self.parameters._network_settings()
         return NetworkRules(
             genomes,
             self.index(len(genomes)),
             self.schema.width,
+            self.course.needed,
             len(self.schema.actions),
             parameters.min_connectivity,
             parameters.max_connectivity,
@@ -143,6 +156,8 @@ class Networks(Representation):
 
     def parse(self, condition: str, action: Any) -> Genomes:
         width, texts = self.nodes, condition.split()
+        if width_of(condition):
+            raise ValueError("a grown network needs RBNLCS(discovery='search')")
         if len(texts) != width:
             raise ValueError(f"a network has {width} nodes, not {len(texts)}")
         nodes = [parse_node(text, width) for text in texts]
@@ -160,6 +175,16 @@ class Networks(Representation):
         example = f"{names[0]} or {names[-1]}"
         raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
 
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        course, reader = self.course, self.reader(examples, exact_bits=12)
+        return [
+            [
+                ((AgreementTest(genome, side, course, reader),), int(genome[side]))
+                for side in (0, 1)
+            ]
+            for genome in genomes
+        ]
+
     def summarize(self, genomes: Genomes, examples: Bits) -> list[str]:
         return list(map(self.reader(examples, exact_bits=12).summary, genomes))
 
@@ -167,5 +192,16 @@ class Networks(Representation):
         return list(map(self.reader(examples, exact_bits=20).account, genomes))
 
     def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
-        title = self.reader(examples, exact_bits=20).summary(genome)
-        return Wiring(self.node_names(), unpack(genome), title)
+        reader = self.reader(examples, exact_bits=20)
+        sets = reader.sets(genome)
+
+        def is_same(nodes: list[Node]) -> bool:
+            return np.array_equal(reader.sets(pack(nodes, [0, 1])), sets)
+
+        nodes = unpack(genome)
+        if reader.is_whole:  # Other inputs prove nothing of the nodes that look idle.
+            nodes = pruned(nodes, is_same)
+        live, title = table_nodes(nodes, self.node_names()), reader.summary(genome)
+        if fixed := len(nodes) - len(live):
+            title += f". {fixed} of {len(nodes)} nodes are as good as constant."
+        return Wiring(live, title)

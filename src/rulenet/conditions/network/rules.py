@@ -8,7 +8,6 @@ from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import Words
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Genomes
-from rulenet.conditions.network.dynamics import Course
 from rulenet.conditions.network.genome import (
     HEAD,
     K_SHIFT,
@@ -26,9 +25,6 @@ from rulenet.schema.features import Bits
 
 class Index(Protocol):
     """What networks say to inputs. Methods that `Rules` has too are described there."""
-
-    @property
-    def course(self) -> Course: ...
 
     def steer(self, genome: Genomes, observation: Bits, goal: Bits) -> None:
         """Set table entries, so that the nodes hold the `goal` at this observation."""
@@ -50,6 +46,7 @@ class NetworkRules(NamedTuple):
     genomes: Genomes
     answers: Index
     width: int  # Input bits. Any more nodes are for memory.
+    needed: int  # φN
     actions: int
     min_connectivity: int
     max_connectivity: int
@@ -93,7 +90,7 @@ class NetworkRules(NamedTuple):
         genome, width = self.genomes[slot], len(self.goal)
         if genome[0] != action and genome[1] != action:
             genome[rng.below(HEAD)] = action
-        value, needed = np.int64(genome[1] == action), self.answers.course.needed
+        value, needed = np.int64(genome[1] == action), self.needed
         shift, dissent = rng.below(width), rng.below(min(width - needed + 1, needed))
         for node in range(width):
             self.goal[node] = value ^ ((node + shift) % width < dissent)

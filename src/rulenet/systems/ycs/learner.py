@@ -1,8 +1,8 @@
 """The parameters of YCS and RBN-LCS, and the defaults that they derive from a task."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from rulenet.checks import Amount, Probability, Rate, Within
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Representation
 from rulenet.conditions.custom import Condition, Custom
+from rulenet.conditions.network.grown import width_of
 from rulenet.conditions.network.memory import NetworkMemory
 from rulenet.conditions.network.remembering import MemoryParameters, RememberingNetworks
 from rulenet.conditions.network.representation import Networks
@@ -30,7 +31,16 @@ from rulenet.systems.control.predicting import (
     intervals,
 )
 from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
+from rulenet.systems.growth.recipe import growing_recipe
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
+from rulenet.tasks.base import Task
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+Exponent = Annotated[float, Within(0, 100)]
+Scope = Literal["niche", "panmictic"]
+Vote = Literal["mean", "fitness"]
 
 
 class YCSFamily(ControlParameters, Learner):
@@ -62,36 +72,40 @@ class YCSFamily(ControlParameters, Learner):
     _fixed = (*Learner._fixed, "prediction")
 
     learning_rate: Rate | None = None
-    fitness_exponent: Annotated[float, Within(0, 100)] = 10.0
-    ga: Literal["niche", "panmictic"] = "niche"
+    fitness_exponent: Exponent | None = 10.0
+    ga: Scope | None = "niche"
     ga_threshold: Amount | None = None
-    ga_rate: Probability = 0.25
-    crossover_rate: Probability = 0.5
-    mutation_rate: Probability = 0.01
+    ga_rate: Probability | None = 0.25
+    crossover_rate: Probability | None = 0.5
+    mutation_rate: Probability | None = 0.01
     discount: Probability | None = None
-    initial_estimate: Amount = 10.0
+    initial_estimate: Amount | None = 10.0
     initial_population: Literal["random", "covered"] | None = None
-    covering: bool = True
+    covering: bool | None = True
     cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
-    vote: Literal["mean", "fitness"] = "mean"
+    vote: Vote | None = "mean"
 
     def _defaults(self, control: Control, most_rules: int) -> dict[str, Any]:
         schema = control.schema
         is_long = schema.is_multi_step
-        is_covered = self.covering and control.is_piloted
+        is_covered = self.covering is not False and control.is_piloted
         size = min(max(2000, 250 * schema.width), most_rules)
-        return {
-            "learning_rate": 0.2,
-            "discount": 0.9,
-            "ga_threshold": 200.0 if is_long else 25.0,
-            "cover_actions": len(schema.actions) if is_long else 1,
-            "initial_population": "covered" if is_covered else "random",
-        } | control.defaults(size, self.population_size)
+        return (
+            {each.name: each.default for each in fields(YCSFamily)}
+            | {
+                "learning_rate": 0.2,
+                "discount": 0.9,
+                "ga_threshold": 200.0 if is_long else 25.0,
+                "cover_actions": len(schema.actions) if is_long else 1,
+                "initial_population": "covered" if is_covered else "random",
+            }
+            | control.defaults(size, self.population_size)
+        )
 
     def _recipe(
         self, settings: Settings, conditions: Representation, control: Control
     ) -> Recipe:
-        first = self.initial_estimate
+        first = settings.initial_estimate
         recipe = Recipe(
             settings=settings,
             conditions=conditions,
@@ -101,18 +115,18 @@ class YCSFamily(ControlParameters, Learner):
                 "niche_size": Statistic(first),
             },
             agent=partial(self._agent, settings, control),
-            votes=self._votes,
+            votes=partial(self._votes, settings),
             census=("rule_error", "niche_size"),
             shares_slots=False,  # Each copy has estimates of its own.
         )
         return control.added_to(recipe, None)
 
-    def _votes(self, state: State) -> Votes:
+    def _votes(self, settings: Settings, state: State) -> Votes:
         prediction, error = state.arrays["prediction"], state.arrays["error"]
-        if self.vote == "mean":
+        if settings.vote == "mean":
             return Votes("mean", prediction)
         with np.errstate(over="ignore"):
-            fitness = 1 / (error**self.fitness_exponent + 1)  # (4)
+            fitness = 1 / (error**settings.fitness_exponent + 1)  # (4)
         return Votes("mean", prediction, fitness + TINY)
 
     def _agent(
@@ -202,31 +216,92 @@ def _conditions(schema: Schema, settings: Settings) -> Representation:
 
 
 class RBNLCS(MemoryParameters, YCSFamily):
-    """YCS with network rules: see `YCSFamily` and `MemoryParameters`."""
+    """A classifier system whose rules are Boolean networks.
+
+    Attributes:
+        discovery: "search" grows networks from a replay. "ga" is Bull's system, which
+            takes the parameters of `YCSFamily` and `MemoryParameters`. By default it
+            is "search", unless one of those is set or the task has many steps.
+    """
 
     presets = RBNLCS_PRESETS
     _fixed = (*YCSFamily._fixed, "memory_nodes")
 
-    crossover_rate: Probability = 0.0
+    discovery: Literal["search", "ga"] | None = None
+    # None, so that to give any of these, even at its usual value, chooses the GA.
+    fitness_exponent: Exponent | None = None
+    ga: Scope | None = None
+    ga_rate: Probability | None = None
+    crossover_rate: Probability | None = None
+    mutation_rate: Probability | None = None
+    initial_estimate: Amount | None = None
+    covering: bool | None = None
+    vote: Vote | None = None
 
     def make_recipe(self, schema: Schema) -> Recipe:
+        if self._discovery(schema) == "search":
+            settings = self.resolve(discovery="search")
+            return growing_recipe(settings, schema, self._ga_parameters())
         control = Control.of(schema, self.prediction, has_networks=True)
-        defaults = self._defaults(control, 5000)
+        defaults = self._defaults(control, 5000) | self._usual()
+        defaults |= {"discovery": "ga", "crossover_rate": 0.0}
         # Past 32 bits, hardly one random network in a thousand matches an input.
         # One that remembers seldom matches twice for the same reason.
-        if self.covering and (schema.width > 32 or self.memory_nodes):
+        if self.covering is not False and (schema.width > 32 or self.memory_nodes):
             defaults["initial_population"] = "covered"
-        names = "cycles", "agreement", "agreement_cycles"
-        settings = self.resolve(
-            **defaults, **dict(zip(names, self._usual_course(), strict=True))
-        )
+        settings = self.resolve(**defaults)
         if not self.memory_nodes:
             return self._recipe(settings, Networks(schema, self), control)
         recipe = self._recipe(settings, RememberingNetworks(schema, self), control)
         return replace(recipe, memory=_node_states)
 
+    def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
+        """As for any learner. A new model takes its kind of network from the rules."""
+        import pandas as pd
+
+        table = pd.DataFrame(rules)
+        if self._engine or self.discovery or not len(table.get("condition", ())):
+            return super().set_rules(table, task)
+        if width_of(str(table["condition"].iloc[0])):
+            return super().set_rules(table, task)
+        self.discovery = "ga"
+        try:
+            return super().set_rules(table, task)
+        except BaseException:
+            self.discovery = None
+            raise
+
+    @classmethod
+    def _ga_parameters(cls) -> set[str]:
+        return cls._kinds().keys() - {*Learner._kinds(), "discovery", "discount"}
+
+    def _discovery(self, schema: Schema) -> str:
+        changed = {f.name for f in fields(self) if getattr(self, f.name) != f.default}
+        needs_ga = schema.is_multi_step or changed & self._ga_parameters()
+        if self.discovery == "search" and needs_ga:
+            raise ValueError("discovery='search' needs a task of single steps")
+        return self.discovery or ("ga" if needs_ga else "search")
+
+    def _checked(self, name: str, value: Any) -> Any:
+        """A model that has rules keeps its kind of network."""
+        value = super()._checked(name, value)
+        if self._engine and value != getattr(self, name):
+            kind = self._discovery(self.schema_)
+            if name == "discovery" and value != kind:
+                raise ValueError("discovery cannot change once a model has rules")
+            if name in self._ga_parameters() and kind == "search":
+                raise ValueError(
+                    f"{name} does nothing to grown networks: make the model with "
+                    "discovery='ga'"
+                )
+            if name in self._ga_parameters():  # It may be what chose the GA.
+                vars(self)["discovery"] = kind
+        return value
+
     def _check_together(self) -> None:
         super()._check_together()
+        if self.discovery == "search":
+            self._refuse_changed(self._ga_parameters(), "discovery")
         if self.memory and self.memory_nodes:
             raise ValueError("give either memory or memory_nodes, not both")
         if self.memory_nodes and self.prediction == "linear":

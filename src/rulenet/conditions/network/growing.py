@@ -1,0 +1,88 @@
+"""Grown networks as a kind of rule: their room, their text and their export."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rulenet.conditions.base import Advocacy, Genomes, Representation
+from rulenet.conditions.network.answers import Answers
+from rulenet.conditions.network.drawing import Wiring, grown_nodes
+from rulenet.conditions.network.exporting import GrownTest
+from rulenet.conditions.network.formulas import Formula
+from rulenet.conditions.network.grown import (
+    ACTION,
+    ENTRIES_IN_WORD,
+    WIRES,
+    GrownNetwork,
+    parse_network,
+    width_of,
+)
+from rulenet.conditions.network.settling import GrownRules, Settler
+from rulenet.schema.features import Bits
+from rulenet.schema.schema import Schema
+
+
+@dataclass(frozen=True)
+class GrownNetworks(Representation):
+    size_name = "mean_k"
+    derived_columns = ("text", "k")
+
+    schema: Schema
+    room: int  # Entries in a genome.
+
+    @property
+    def words(self) -> int:
+        return -(-self.room // ENTRIES_IN_WORD)
+
+    def compile(self, genomes: Genomes) -> Any:
+        settler = Settler.of(genomes, width := self.schema.width)
+        return GrownRules(genomes, Answers.empty(width, settler, settler, len(genomes)))
+
+    def rule(self, genome: Genomes) -> tuple[GrownNetwork, int]:
+        """Give a rule's network and its action."""
+        action = int(genome.view(np.int16)[ACTION])
+        return GrownNetwork.from_genome(genome, self.schema.width), action
+
+    def are_valid(self, genomes: Genomes) -> bool:
+        try:
+            return all(
+                network.is_valid()
+                and 0 <= action < len(self.schema.actions)
+                and np.array_equal(network.to_genome(action, self.words), genome)
+                for genome in genomes
+                for network, action in [self.rule(genome)]
+            )
+        except ValueError:  # Its nodes run past the end of a genome.
+            return False
+
+    def columns(self, genomes: Genomes) -> dict[str, Any]:
+        rules = list(map(self.rule, genomes))
+        return {
+            "condition": [str(network) for network, _ in rules],
+            "action": [self.schema.actions[action] for _, action in rules],
+            "k": genomes.view(np.int16)[:, WIRES] / self.schema.width,
+        }
+
+    def parse(self, condition: str, action: Any) -> Genomes:
+        network = parse_network(condition, self.schema.width)
+        return network.to_genome(self.action_number(action), self.words)
+
+    def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
+        return width_of(condition) or 1, [str(action)]
+
+    def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
+        rules = map(self.rule, genomes)
+        return [[((GrownTest(net, self.schema),), action)] for net, action in rules]
+
+    def describe(self, genomes: Genomes, examples: Bits) -> list[str]:
+        accounts = []
+        for network, action in map(self.rule, genomes):
+            formula = "\n    ".join(Formula(network, self.schema).lines())
+            heading = f"advocates {self.schema.say_action(action)}"
+            accounts.append(f"{heading} {'where ' * (formula != 'always')}{formula}")
+        return accounts
+
+    def wiring(self, genome: Genomes, examples: Bits) -> Wiring:
+        nodes = grown_nodes(self.rule(genome)[0], self.schema.bit_names())
+        return Wiring(nodes, self.summarize(genome[None], examples)[0])

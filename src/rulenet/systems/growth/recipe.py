@@ -1,0 +1,87 @@
+"""The parts of an RBN-LCS that grows its networks."""
+
+from collections.abc import Collection
+from functools import partial
+
+import numpy as np
+
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.network.growing import GrownNetworks
+from rulenet.conditions.network.search.sets import MAX_ROWS
+from rulenet.core.population import Population
+from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.recipe import Recipe, Settings
+from rulenet.learner.state import COUNTER, MAX_STATISTIC, Saved, State, Statistic
+from rulenet.learner.voting import Votes
+from rulenet.schema.schema import PAYOFF, Schema
+from rulenet.storage.file import Arrays
+from rulenet.systems.growth.agent import GrowingAgent, StepRing
+from rulenet.systems.growth.review import review_steps
+
+USUAL_RULES = 500
+ROOM = 4096  # Entries in a genome, unless all of them would pass `MAX_ENTRIES`.
+MAX_ENTRIES = 2**26
+FULL_WIDTH = 512  # Wider inputs get a shorter replay.
+STATISTICS = {
+    # A rule that is given without a prediction says that its action is right.
+    "prediction": Statistic(PAYOFF, is_payoff=True, is_signed=True),
+    "error": Statistic(0, is_payoff=True),
+}
+
+
+def growing_recipe(settings: Settings, schema: Schema, idle: Collection[str]) -> Recipe:
+    settings.population_size = limit = settings.population_size or max(
+        USUAL_RULES, 2 * len(schema.actions)
+    )
+    conditions = GrownNetworks(schema, min(ROOM, MAX_ENTRIES // limit))
+    return Recipe(
+        settings=settings,
+        conditions=conditions,
+        statistics=STATISTICS,
+        agent=_agent,
+        votes=_votes,
+        saved=_ring_arrays(schema),
+        idle=idle,
+        census=("rule_error",),
+        review=partial(review_steps, conditions),
+    )
+
+
+def _ring_arrays(schema: Schema) -> dict[str, Saved]:
+    rows = MAX_ROWS >> ((schema.width - 1) // FULL_WIDTH).bit_length()
+
+    def used(arrays: Arrays) -> int:
+        return min(int(arrays["step_count"][0]), rows)
+
+    ring = partial(Saved, used=used, holds_observations=True)
+    return {
+        "step_inputs": ring((rows, -(-schema.width // 8)), np.uint8),
+        "step_actions": ring(
+            (rows,),
+            np.int16,
+            is_sound=lambda a: a.min() >= 0 and a.max() < len(schema.actions),
+        ),
+        "step_payoffs": ring((rows,), is_sound=lambda p: abs(p).max() <= MAX_STATISTIC),
+        "step_count": COUNTER._replace(holds_observations=True),
+    }
+
+
+def _votes(state: State) -> Votes:
+    copies = state.arrays["numerosity"].astype(np.float64)
+    return Votes("mean", state.arrays["prediction"], copies)
+
+
+def _agent(population: Population, state: State) -> GrowingAgent:
+    arrays = state.arrays
+    ring = (
+        arrays[f"step_{part}"] for part in ("inputs", "actions", "payoffs", "count")
+    )
+    return GrowingAgent(
+        population,
+        arrays["prediction"],
+        arrays["error"],
+        StepRing._make([*ring, state.review_due]),
+        PredictionArray.empty(len(state.schema.actions)),
+        Rng(arrays["rng"]),
+        arrays["clock"],
+    )

@@ -1,0 +1,93 @@
+"""Between trials: where rules miss the replay, grow new ones and keep the better."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulenet.conditions.network.growing import GrownNetworks
+from rulenet.core.loop import Floats
+from rulenet.learner.state import State
+from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown, predict
+from rulenet.systems.growth.splitting import GrownRule, Splitter, Steps
+from rulenet.tasks.base import Indices
+
+# At these counts of steps, rules that make no mistake may still give way to shorter.
+TIDYING = 4**5, 4**6, 4**7, 4**8
+STEPS_TO_ENTRY = 4  # Rules give way only to a replay that could have taught as much.
+WINDOW = CHECK // 2  # The latest so many steps are compared with the oldest.
+SURPRISE = 0.15  # A rise in the share of gross misses that means another task.
+
+
+def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -> bool:
+    """Replace the rules if better ones can be grown, and say whether they were."""
+    count, capacity = int(agent.replay.steps[0]), len(agent.replay.actions)
+    oldest = max(0, count - capacity)
+    ends = np.r_[oldest : oldest + WINDOW, count - WINDOW : count]
+    is_surprised = count > CHECK and _is_surprised(*_judged(agent, state, ends))
+    is_due = has_grown(count) if count < capacity else count % (capacity // 2) == 0
+    if not (is_due or is_surprised):
+        return False
+    steps, misses = _judged(agent, state, np.arange(oldest, count))
+    genomes = state.arrays["genomes"][state.slots]
+    sizes = [conditions.rule(genome)[0].entries for genome in genomes]
+    error = float(np.square(misses).sum())
+    if sizes and not (error or count in TIDYING):
+        return False
+    if STEPS_TO_ENTRY * max(sizes, default=0) > count:
+        return False
+    generator = np.random.default_rng(state.arrays["rng"])
+    rules = Splitter(state.limit, conditions.room, generator).rules(steps)
+    if is_surprised:
+        latest = _steps(agent, state, ends)
+        if _is_surprised(latest, latest.payoffs - _expected(rules, latest)):
+            agent.replay.steps[0] = 0  # No rules fit both the old steps and the new.
+            return False
+    new_error = sum(rule.squared_error for rule in rules)
+    if sizes and (new_error, sum(r.network.entries for r in rules)) >= (
+        error,
+        sum(sizes),
+    ):
+        return False
+    install(rules, conditions, state)
+    return True
+
+
+def install(
+    rules: Sequence[GrownRule], conditions: GrownNetworks, state: State
+) -> None:
+    """Make these rules the population."""
+    arrays = state.arrays
+    genomes = [r.network.to_genome(r.action, conditions.words) for r in rules]
+    arrays["genomes"][state.slots] = arrays["numerosity"][:] = 0
+    for slot, (rule, genome) in enumerate(zip(rules, genomes, strict=True)):
+        arrays["genomes"][slot], arrays["numerosity"][slot] = genome, 1
+        arrays["prediction"][slot], arrays["error"][slot] = rule.prediction, rule.error
+
+
+def _steps(agent: GrowingAgent, state: State, numbers: Indices) -> Steps:
+    replay, width = agent.replay, state.schema.width
+    rows = numbers % len(replay.actions)
+    inputs = np.unpackbits(replay.inputs[rows], axis=1, count=width, bitorder="little")
+    return Steps(inputs, replay.actions[rows].astype(np.int64), replay.payoffs[rows])
+
+
+def _judged(
+    agent: GrowingAgent, state: State, numbers: Indices
+) -> tuple[Steps, Floats]:
+    """Give some steps, and how far the present rules miss each payoff."""
+    steps, expected = _steps(agent, state, numbers), np.empty(len(numbers))
+    predict(agent, steps.inputs, steps.actions, expected)
+    return steps, steps.payoffs - expected
+
+
+def _expected(rules: Sequence[GrownRule], steps: Steps) -> Floats:
+    expected = np.zeros(len(steps.payoffs))
+    for rule in rules:
+        matches = rule.network.holds(steps.inputs) & (steps.actions == rule.action)
+        expected[matches] = rule.prediction
+    return expected
+
+
+def _is_surprised(steps: Steps, misses: Floats) -> bool:
+    is_gross = abs(misses) > np.ptp(steps.payoffs) / 2
+    return bool(is_gross[WINDOW:].mean() > is_gross[:WINDOW].mean() + SURPRISE)
