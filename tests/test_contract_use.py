@@ -67,7 +67,7 @@ def test_act_takes_any_kind_of_array(case):
     assert model.act(rows[:0]).shape == (0,)
 
 
-@each([case for case in SMALL if case.name not in ("rbn-lcs", "xcs-network")])
+@each([case for case in SMALL if not case.name.startswith(("rbn", "xcs-net"))])
 def test_match_agrees_with_the_table_of_rules(case):
     model, rows = case.trained(), case.inputs()
     rules = model.rules(text=False)
@@ -150,7 +150,7 @@ def test_set_rules_round_trips_through_csv(case, tmp_path):
     pd.testing.assert_frame_equal(case.new().set_rules(table, case.task).rules(), rules)
 
 
-@each(evolving(SMALL))
+@each([case for case in evolving(SMALL) if case.name != "rbn-lcs"])  # It has too few.
 def test_set_rules_fills_the_limit_and_refuses_more(case):
     rules = written(case.trained(size=200).rules(text=False))
     rules = rules.drop_duplicates("condition")

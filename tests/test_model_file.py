@@ -142,7 +142,9 @@ def test_values_out_of_range(model, path):
 
 @pytest.mark.parametrize("links", [0, 7 << 60, 2 << 60 | 6, 1 << 60 | 1])
 def test_a_network_that_is_wired_to_nowhere(tmp_path, links):
-    contents = rn.RBNLCS(population_size=20).learn(TASK, 0).to_contents()
+    contents = (
+        rn.RBNLCS(population_size=20, discovery="ga").learn(TASK, 0).to_contents()
+    )
     contents.arrays["genomes"][0, -2:] = 0, links
     file.write(tmp_path / "model", contents)
     assert_refused(tmp_path / "model", "rules")

@@ -90,6 +90,7 @@ YCS_PRESETS: Presets = {
 RBNLCS_PRESETS: Presets = {
     "bull-2008": _BULL
     | {
+        "discovery": "ga",
         "crossover_rate": 0,
         "covering": False,
         "min_connectivity": 1,

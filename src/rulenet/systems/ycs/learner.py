@@ -30,8 +30,8 @@ from rulenet.systems.control.predicting import (
     IntervalParameters,
     intervals,
 )
-from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
 from rulenet.systems.growth.recipe import growing_recipe
+from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
 from rulenet.tasks.base import Task
 
