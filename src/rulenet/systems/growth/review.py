@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulenet.conditions.network.growing import GrownNetworks
+from rulenet.conditions.network.search.lists import Effort
 from rulenet.core.loop import Floats
 from rulenet.learner.state import State
 from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown, predict
@@ -14,6 +15,8 @@ from rulenet.tasks.base import Indices
 # At these counts of steps, rules that make no mistake may still give way to shorter.
 TIDYING = 4**5, 4**6, 4**7, 4**8
 STEPS_TO_ENTRY = 4  # Rules give way only to a replay that could have taught as much.
+EFFORT = 1500  # For each step of the replay. A full one takes up to a second.
+FEWEST_ROWS = 256  # A smaller table is repeated, or no rule would be worth its price.
 WINDOW = CHECK // 2  # The latest so many steps are compared with the oldest.
 SURPRISE = 0.15  # A rise in the share of gross misses that means another task.
 
@@ -27,7 +30,10 @@ def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -
     is_due = has_grown(count) if count < capacity else count % (capacity // 2) == 0
     if not (is_due or is_surprised):
         return False
-    steps, misses = _judged(agent, state, np.arange(oldest, count))
+    numbers = np.arange(oldest, count)
+    if not (state.schema.is_plain or state.schema.has_quantities):
+        numbers = numbers[_table_rows(_steps(agent, state, numbers))]
+    steps, misses = _judged(agent, state, numbers)
     genomes = state.arrays["genomes"][state.slots]
     sizes = [conditions.rule(genome)[0].entries for genome in genomes]
     error = float(np.square(misses).sum())
@@ -35,8 +41,9 @@ def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -
         return False
     if STEPS_TO_ENTRY * max(sizes, default=0) > count:
         return False
+    effort = Effort(EFFORT * max(count - oldest, CHECK))
     generator = np.random.default_rng(state.arrays["rng"])
-    rules = Splitter(state.limit, conditions.room, generator).rules(steps)
+    rules = Splitter(state.limit, conditions.room, generator, effort).rules(steps)
     if is_surprised:
         latest = _steps(agent, state, ends)
         if _is_surprised(latest, latest.payoffs - _expected(rules, latest)):
@@ -69,6 +76,20 @@ def _steps(agent: GrowingAgent, state: State, numbers: Indices) -> Steps:
     rows = numbers % len(replay.actions)
     inputs = np.unpackbits(replay.inputs[rows], axis=1, count=width, bitorder="little")
     return Steps(inputs, replay.actions[rows].astype(np.int64), replay.payoffs[rows])
+
+
+def _table_rows(steps: Steps) -> Indices:
+    """Pick each step about as often as the table that it was drawn from holds it.
+
+    To draw a row again is no new evidence, and would have rules learn its noise.
+    """
+    parts = (part.reshape(len(part), -1).view(np.uint8) for part in steps[1:])
+    keys = np.hstack([np.packbits(steps.inputs, axis=1), *parts])
+    _, rows, counts = np.unique(
+        keys.view(f"V{keys.shape[1]}"), True, return_counts=True
+    )
+    rows = np.repeat(rows, np.maximum(1, counts // int(np.median(counts))))
+    return np.tile(rows, -(-min(FEWEST_ROWS, len(keys)) // len(rows)))
 
 
 def _judged(

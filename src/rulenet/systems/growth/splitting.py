@@ -18,7 +18,6 @@ from rulenet.core.loop import Floats
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import Indices
 
-EFFORT = 1e8  # For one review. That is about a second.
 CLEAR = 20  # Bits saved, above which a split is no accident.
 
 
@@ -79,9 +78,7 @@ class Splitter:
     limit: int  # Of rules.
     room: int  # In a genome.
     generator: np.random.Generator
-
-    def __post_init__(self) -> None:
-        self.effort = Effort(EFFORT)
+    effort: Effort
 
     def rules(self, steps: Steps) -> list[GrownRule]:
         niches = []

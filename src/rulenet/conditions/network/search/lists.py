@@ -11,7 +11,7 @@ import numpy as np
 from rulenet.compiled.lanes import Words
 from rulenet.conditions.network.grown import FIRST_WIRE, CountingNode
 from rulenet.conditions.network.search.conjunctions import Climber, best_conjunction
-from rulenet.conditions.network.search.pool import NodePool, Offer
+from rulenet.conditions.network.search.pool import NodePool
 from rulenet.conditions.network.search.proposals import propose_odd, propose_range
 from rulenet.conditions.network.search.sets import confusion
 
@@ -30,6 +30,7 @@ class Clause(NamedTuple):
 
     wires: list[int]
     verdict: bool
+    rows: Words  # Where the wires are true.
 
 
 class DecisionList(NamedTuple):
@@ -48,8 +49,8 @@ class Effort:
 
     left: float
 
-    def spend(self, offer: Offer) -> None:
-        self.left -= offer.values.size + CALL
+    def spend(self, sets: Words) -> None:
+        self.left -= sets.size + CALL
 
 
 @dataclass
@@ -90,14 +91,14 @@ class Search:
             return []
         offer = self.pool.offer(used if self.generator.random() < NESTED_SHARE else ())
         problem = self.pool, offer, region, self.target, self.price
-        self.effort.spend(offer)
+        self.effort.spend(offer.values)
         wires = propose_range(*problem), propose_odd(*problem, self.generator)
         return [wire for wire in wires if wire is not None]
 
     def _weak_regions(self) -> Iterator[Words]:
         """Draw the regions of some clauses, widened if they hold no mistakes."""
         clauses = self.best.clauses
-        regions = list(self._regions(clauses))
+        regions = self._regions(clauses)
         for place in self.generator.permutation(len(regions))[:REGIONS]:
             if confusion(regions[place], self.target) >= 2 * self.price:
                 yield regions[place]
@@ -130,16 +131,17 @@ class Search:
             clause, most = None, 0.0
             for verdict in verdicts:
                 size, saved = best_conjunction(climber, left, targets[verdict])
-                self.effort.spend(offer)
+                self.effort.spend(offer.values)
                 if saved > most:
                     wires = sorted(offer.wires[at] for at in climber.best[:size])
-                    clause, most = Clause(wires, verdict), saved
+                    rows = self.pool.within(self.rows, wires)
+                    clause, most = Clause(wires, verdict, rows), saved
             if clause is None:
                 break
             room -= len(clause.wires) + 2 * (FIRST_WIRE + 1)  # Its node, and a turn's.
             if room < 0:
                 break
-            region = self.pool.within(left, clause.wires)
+            region = left & clause.rows
             left = left ^ region
             length += self.price * (len(clause.wires) + 1)
             length += confusion(region, self.target)
@@ -153,13 +155,12 @@ class Search:
             found = min(found, self._measured(others), key=lambda each: each.length)
         return found
 
-    def _regions(self, clauses: list[Clause]) -> Iterator[Words]:
+    def _regions(self, clauses: list[Clause]) -> Words:
         """Give the rows that each clause decides, and then those that none does."""
-        left = self.rows
-        for clause in clauses:
-            yield (region := self.pool.within(left, clause.wires))
-            left = left ^ region
-        yield left
+        regions = np.array([*(clause.rows for clause in clauses), self.rows])
+        regions[1:] &= ~np.bitwise_or.accumulate(regions[:-1])
+        self.effort.spend(regions)
+        return regions
 
     def _measured(self, clauses: list[Clause]) -> DecisionList:
         wires = [wire for clause in clauses for wire in clause.wires]
@@ -167,7 +168,7 @@ class Search:
         # A change of verdict takes a node as well.
         turns = sum(a.verdict != b.verdict for a, b in pairwise(clauses))
         nodes = len(clauses) + 2 * len(behind) + 2 * turns
-        mistakes = sum(confusion(rows, self.target) for rows in self._regions(clauses))
+        mistakes = confusion(self._regions(clauses), self.target)
         length = self.price * (nodes + len(wires) + self.pool.fan_in(behind)) + mistakes
         return DecisionList(clauses, length, mistakes)
 

@@ -37,9 +37,11 @@ def glance(region: Words) -> Words:
     return region[: (word // WORDS + 1) * WORDS]
 
 
-def confusion(region: Words, target: Words) -> float:
-    """Give the bits that it takes to say which rows of a region are targets."""
-    return float(entropy(N_LOG_N, size_of(region), size_of(region & target)))
+def confusion(regions: Words, target: Words) -> float:
+    """Give the bits that it takes to say which rows of some regions are targets."""
+    rows = np.bitwise_count(regions).sum(axis=-1, dtype=np.int64)
+    hits = np.bitwise_count(regions & target).sum(axis=-1, dtype=np.int64)
+    return float(entropy(N_LOG_N, rows, hits).sum())
 
 
 @inlined
