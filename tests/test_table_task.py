@@ -35,7 +35,7 @@ def test_a_column_becomes_bits(column, bits):
     assert bits_of(column) == bits
 
 
-def test_numbers_are_cut_into_equal_shares():
+def test_numbers_that_say_nothing_alone_are_cut_into_equal_shares():
     assert bits_of(range(100), bins=4) == list(
         np.repeat(["000", "100", "110", "111"], 25)
     )
@@ -78,7 +78,7 @@ def test_a_model_keeps_its_encoding_for_other_tables():
         ([[1], [2]], pd.Series([0.5, 1], name="mpg"), "'mpg' is continuous"),
         ([[1], [1]], [0, 1], "no column tells"),
         (pd.DataFrame({"dose": [2, np.inf]}), [0, 1], "'dose' holds an infinite"),
-        (pd.DataFrame({"day": pd.date_range("2020", periods=2)}), [0, 1], "'day'"),
+        (pd.DataFrame({"gap": pd.to_timedelta([1, 2])}), [0, 1], "'gap'"),
         (pd.DataFrame(np.eye(2), columns=["a", "a"]), [0, 1], "named 'a'"),
         (sparse.eye(2), [0, 1], "sparse"),
     ],

@@ -65,6 +65,9 @@ def fit(
     bins: Annotated[
         int | None, option("--bins", "N", "The most ranges it cuts numbers into.")
     ] = None,
+    keep_rows: Annotated[
+        bool, option("--keep-rows", None, "Save its encoded rows, to go on learning.")
+    ] = False,
     seed: options.Seed = None,
     settings: options.Settings = None,
     save: options.Save = None,
@@ -74,7 +77,7 @@ def fit(
     """Learn rules from a table, and test them on unseen rows."""
     options.check_output(save, file)
     options.check_report(report, file, save)
-    system = options.without_none(trials=trials, bins=bins)
+    system = options.without_none(trials=trials, bins=bins, keep_rows=keep_rows or None)
     learner = learner or ("xcs" if system else RULENET)
     _check_choices(learner, bool(system), task, lags, time, bool(use))
     if lags is None and (series or driver):
@@ -136,7 +139,9 @@ def _check_choices(
 ) -> None:
     """Refuse options of `fit` that contradict each other."""
     if learner == RULENET and has_system_options:
-        raise ValueError("--trials and --bins are for a classifier system, such as xcs")
+        raise ValueError(
+            "--keep-rows, --trials and --bins are for a classifier system, such as xcs"
+        )
     if learner != RULENET and (task == "regress" or lags is not None):
         raise ValueError(f"{learner} only classifies: rulenet predicts numbers too")
     if lags is None and time is not None:

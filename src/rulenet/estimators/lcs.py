@@ -1,6 +1,6 @@
 """A paper's learner as a scikit-learn estimator."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulenet.checks import checked
-from rulenet.estimators.encoding import Bins
+from rulenet.estimators.encoding import MAX_COLUMNS, Bins
 from rulenet.estimators.inputs import as_column, as_rows
 from rulenet.estimators.progress import Progress
 from rulenet.estimators.task import Table
 from rulenet.learner.base import Interval, Learner
-from rulenet.schema.schema import MAX_BITS
+from rulenet.ruleset.conditions import Among, Opaque, plain
+from rulenet.ruleset.decisions import Choice
+from rulenet.ruleset.model import Model
+from rulenet.ruleset.ruleset import RuleSet
+from rulenet.ruleset.variables import Linear
+from rulenet.schema.cuts import Subsets
+from rulenet.schema.features import Category, Value
+from rulenet.schema.schema import Schema
 from rulenet.storage import file
 from rulenet.systems.registry import restore
 from rulenet.systems.xcs import XCS
@@ -23,18 +30,24 @@ from rulenet.tables.source import Source
 
 
 def _default_trials(table: Table) -> int:
-    """Choose the number of trials that suits a table."""
-    return min(max(50 * len(table), 10_000), 200_000)
+    """Show each row 50 times, within bounds that rise with the classes to try."""
+    classes = len(table.schema.actions)
+    return min(
+        max(50 * len(table), 10_000, 1000 * classes), max(200_000, 5000 * classes)
+    )
 
 
-class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LCSClassifier(Model, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classify the rows of a table with a learning classifier system.
 
     Args:
         learner: Gives the system and its parameters, and is never trained itself.
             By default `XCS()`.
         trials: How long to learn; by default derived from the table.
-        bins: The most ranges that a column of numbers is cut into.
+        bins: The most ranges that a column of numbers is cut into; by default as many
+            as the classes need.
+        keep_rows: Whether `save` also writes the encoded rows that the learner has
+            kept, so that it can go on learning just as it would have.
         random_state: The seed. If None, the learner's own is used.
 
     Attributes:
@@ -44,17 +57,21 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         source_: How the command line reads a file for this model.
     """
 
+    learns_from = "table"
+
     def __init__(
         self,
         learner: Learner | None = None,
         *,
         trials: int | None = None,
-        bins: int = 5,
+        bins: int | None = None,
+        keep_rows: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.learner = learner
         self.trials = trials
         self.bins = bins
+        self.keep_rows = keep_rows
         self.random_state = random_state
 
     def set_params(self, **parameters: Any) -> Self:
@@ -71,7 +88,7 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         After Ctrl-C the estimator holds what it has learned so far.
         """
         learner = self._new_learner()
-        table = Table(rows := as_rows(X, MAX_BITS), as_column(y), bins=self.bins)
+        table = Table(rows := as_rows(X, MAX_COLUMNS), as_column(y), bins=self.bins)
         trials = checked("trials", self.trials, Interval | None)
         trials = trials or _default_trials(table)
         validate_data(self, rows, skip_check_array=True)
@@ -86,8 +103,8 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Give each row's most probable class."""
-        best: NDArray[np.intp] = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        values = self._values(X)
+        return self.classes_[self._choice().places(values)]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give each class's share of the reward that the rules expect of all classes.
@@ -95,13 +112,20 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Values count from the lowest if that is negative. Where all are 0, give
         `class_prior_`.
         """
-        learner, rows = self._fitted(), as_rows(X, MAX_BITS)
-        validate_data(self, rows, reset=False, skip_check_array=True)
-        values = learner.action_values(rows.set_axis(learner.schema_.names, axis=1))
-        values -= values.min(axis=1, keepdims=True, initial=0)  # Responses have a sign.
-        values[~values.any(axis=1)] = self.class_prior_
-        values /= values.sum(axis=1, keepdims=True)
-        return values
+        values = self._values(X)
+        return self._choice().probabilities(values)
+
+    @property
+    def has_learned(self) -> bool:
+        return "learner_" in vars(self)
+
+    def for_tasks(self) -> Learner:
+        return self._fitted()
+
+    def rule_set(self) -> RuleSet:
+        """Give the rules as plain data, in the table's own columns and values."""
+        rules = self._fitted().rule_set()
+        return replace(rules, decision=self._choice(), target=self.source_.target)
 
     def rules(self) -> pd.DataFrame:
         """List the distinct rules, as the learner does."""
@@ -111,25 +135,25 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Say in words what the first `top` of `rules()` do."""
         return self._fitted().describe(top)
 
-    def save(self, path: file.PathLike) -> None:
-        """Write the fitted model for `rulenet.load`."""
-        file.write(path, self.to_contents())
-
     def to_contents(self) -> file.Contents:
         """Give what a model file holds."""
-        learned = self._fitted().to_contents()
+        keep_rows = checked("keep_rows", self.keep_rows, bool)
+        learned = self._fitted().to_contents(observations=keep_rows)
+        if not keep_rows:
+            learned.header["schema"] = _discreet(self.learner_).to_json()
         seed = None if self.random_state is None else self.learner_.random_state
         header = {
-            "model": "LCSClassifier",
+            "model": self.saved_name,
             "parameters": {
                 "trials": checked("trials", self.trials, Interval | None),
-                "bins": checked("bins", self.bins, Bins),
+                "bins": checked("bins", self.bins, Bins | None),
+                "keep_rows": keep_rows,
                 "random_state": seed,
             },
             "learner": self.learner and clone(self.learner).to_contents().header,
             "learned": learned.header,
             "class_prior": self.class_prior_.tolist(),
-            "is_named": hasattr(self, "feature_names_in_"),
+            "is_named": "feature_names_in_" in vars(self),
             "source": asdict(self.source_),
         }
         return file.Contents(header, learned.arrays)
@@ -155,9 +179,6 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model._hold(learner, np.full(classes, 1 / classes), Table.target)
         return model
 
-    def __str__(self) -> str:
-        return self.describe() if hasattr(self, "learner_") else repr(self)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
@@ -171,6 +192,15 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed = seed.randint(2**31)
         return learner if seed is None else learner.set_params(random_state=seed)
 
+    def _values(self, X: Any) -> NDArray[np.float64]:
+        learner, rows = self._fitted(), as_rows(X, MAX_COLUMNS)
+        validate_data(self, rows, reset=False, skip_check_array=True)
+        return learner.action_values(rows.set_axis(learner.schema_.names, axis=1))
+
+    def _choice(self) -> Choice:
+        prior = tuple(self.class_prior_.tolist())
+        return Choice(self.learner_.schema_.actions, "shares", prior=prior)
+
     def _hold(self, learner: Learner, prior: NDArray[np.float64], target: str) -> None:
         self.classes_ = learner.schema_.action_values
         self.class_prior_ = prior
@@ -180,3 +210,32 @@ class LCSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Learner:
         check_is_fitted(self)
         return self.learner_
+
+
+def _discreet(learner: Learner) -> Schema:
+    """Give the schema without the categories that no rule names, which are private."""
+    schema = learner.schema_.present
+    try:
+        rules = learner.rule_set()
+    except ValueError:  # Its rules are not plain data, and may read any bit.
+        return schema
+    named: dict[str, set[Value]] = {}
+    for rule in rules.rules:
+        tests = plain(rule.tests)
+        parts = *tests, *rule.outputs.values()
+        if learner.memory or any(isinstance(part, Opaque | Linear) for part in parts):
+            return schema
+        for test in tests:
+            if (
+                isinstance(test, Among)
+                and (variable := rules.variables[test.column]).categories
+            ):
+                labels = (variable.categories[int(value)] for value in test.values)
+                named.setdefault(variable.name, set()).update(labels)
+    features = list(schema.features)
+    for place, feature in enumerate(features):
+        if isinstance(feature, Subsets):
+            features[place] = feature.keeping(named.get(feature.name, set()))
+        elif isinstance(feature, Category) and feature.name not in named:
+            features[place] = Subsets(feature.name, ((),) * feature.width)
+    return replace(schema, features=tuple(features))

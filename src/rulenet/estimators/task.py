@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulenet.estimators.encoding import as_frame, as_labels, infer_schema, target_name
+from rulenet.estimators.encoding import MAX_COLUMNS, infer_schema
+from rulenet.estimators.labels import as_labels, target_name
 from rulenet.schema.features import Bits
+from rulenet.schema.frames import as_frame
 from rulenet.schema.schema import Schema
 from rulenet.tasks.base import FEW_INPUTS, Policy, Quiz, Task, quiz_from
 
@@ -16,14 +18,15 @@ from rulenet.tasks.base import FEW_INPUTS, Policy, Quiz, Task, quiz_from
 class Table(Task):
     """Classify the rows of `X`, a DataFrame or a 2-D array, as `y` does.
 
-    Columns become bits as `bins` says. A model that has learned keeps its own encoding.
+    A column of numbers is cut into at most `bins` ranges, by default as many as the
+    classes need. A model that has learned keeps its own encoding.
     """
 
     target = "class"  # The name of `y`, unless it has its own.
 
-    def __init__(self, X: Any, y: Any, *, bins: int = 5) -> None:
+    def __init__(self, X: Any, y: Any, *, bins: int | None = None) -> None:
         self.target = target_name(y, self.target)
-        self._rows = as_frame(X)
+        self._rows = as_frame(X, MAX_COLUMNS)
         self._labels = as_labels(y, len(self._rows))
         self._encode(infer_schema(self._rows, self._labels, self.target, bins))
         self._view = self

@@ -14,6 +14,7 @@ from rulenet.ruleset.conditions import Tests
 from rulenet.ruleset.escaping import escaped
 from rulenet.ruleset.variables import Indicator, Variable
 from rulenet.ruleset.wording import say
+from rulenet.schema import cuts as cuts  # Its features must be known to `from_json`.
 from rulenet.schema.features import ANY as ANY
 from rulenet.schema.features import Bit, Bits, Column, Feature, Value
 from rulenet.schema.features import Pattern as Pattern

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from rulenet.schema.features import Category, as_numbers
+from rulenet.schema.features import as_numbers
 from rulenet.storage.file import PathLike
 from rulenet.tables.names import require, tidy_name
 from rulenet.tables.source import Categories, Source
@@ -45,10 +45,7 @@ class FileModel:
         if not isinstance(model, LCSClassifier):
             model = LCSClassifier.from_learner(model)
         schema = model.learner_.schema_
-        inputs: dict[str, Categories] = dict.fromkeys(schema.names)
-        for feature in schema.features:
-            if isinstance(feature, Category):
-                inputs[feature.name] = feature.values + feature.rest
+        inputs = {v.name: v.categories for v in schema.inputs if v.formula is None}
         is_named = hasattr(model, "feature_names_in_")
         return cls(model, model.source_, inputs, schema.actions, is_named)
 
