@@ -17,36 +17,24 @@ from rulenet.cli.output import (
 )
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from rulenet.ruleset.model import Model
 
 
-def learner_of(model: Any) -> Any:
-    """Give the learner inside a fitted estimator, or else the model itself."""
-    return getattr(model, "learner_", model)
+def learner_of(model: Any) -> Any:  # Going: use Model.for_tasks.
+    return model.for_tasks() or model
 
 
-def rules_of(model: Any, top: int | None = None) -> "pd.DataFrame":
-    """Give the rules as a flat table. A forecaster's linear part comes last."""
-    import pandas as pd
-
-    if hasattr(model, "linear_part"):
-        return model.flat_rules(top)
-    is_net = hasattr(model, "rule_set_")  # Its bias is a row, but no rule.
-    table = model.rules()[: None if top is None else top + is_net]
-    if is_net and "weights" in table:
-        weights = pd.DataFrame(list(table.pop("weights")), table.index, model.classes_)
-        table = table.join(weights.fillna(0.0).add_prefix("weight_"))
-    return table
+def rules_of(model: Any) -> Any:  # Going: use Model.flat_rules.
+    return model.flat_rules()
 
 
 def _on_files(model: Any, interval: float | None = None) -> Any:
-    from rulenet.workflows.files import FileModel
-    from rulenet.workflows.series_files import FileForecaster
+    if model.learns_from == "series":
+        from rulenet.workflows.series_files import FileForecaster
 
-    if hasattr(model, "lags"):
         return FileForecaster(model, interval)
-    if interval is not None:
-        raise ValueError("--interval needs a model that was fitted with --lags")
+    from rulenet.workflows.files import FileModel
+
     return FileModel.of(model)
 
 
@@ -59,6 +47,10 @@ def predict(
     ] = False,
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "Copy to the output. Repeatable.")
+    ] = None,
+    reasons: Annotated[
+        int | None,
+        option("--reasons", "N", "Add each row's N main reasons.", min=1, max=100),
     ] = None,
     ahead: Annotated[
         int | None, option("--ahead", "N", "Forecast the N steps after a series.")
@@ -75,14 +67,17 @@ def predict(
     """Print a prediction for each row of a table, as CSV."""
     from rulenet.loading import load_for_use
 
-    user = _on_files(load_for_use(model), interval)
+    loaded = load_for_use(model)
+    for flag, value in ("--ahead", ahead), ("--interval", interval):
+        if value is not None and loaded.learns_from != "series":
+            raise ValueError(f"{flag} needs a model that was fitted with --lags")
+    user = _on_files(loaded, interval)
     if ahead is None:
-        table = user.predict(file, proba, keep or (), **reading)
-    elif not hasattr(user, "forecast"):
-        raise ValueError("--ahead needs a model that was fitted with --lags")
-    elif proba or keep:
+        extras = options.without_none(reasons=reasons)
+        table = user.predict(file, proba, keep or (), **extras, **reading)
+    elif proba or keep or reasons:
         raise ValueError(
-            "--ahead makes new rows, with nothing to --keep and no --proba"
+            "--ahead makes new rows, so it takes no --keep, --proba or --reasons"
         )
     else:
         table = user.forecast(file, ahead, **reading)
@@ -108,27 +103,37 @@ def evaluate(
     from rulenet.loading import load_for_use
 
     loaded = load_for_use(model)
-    if not (hasattr(loaded, "rule_set_") or hasattr(loaded, "lags")):
-        from rulenet.tasks.catalogue import is_file_name, score_facts, task_named
+    if (actor := loaded.for_tasks()) and _is_task(subject, actor):
+        from rulenet.tasks import catalogue
 
-        learner = learner_of(loaded)
-        if learner.schema_.is_multi_step or not is_file_name(subject):
-            task = task_named(subject)
-            facts = {"task": subject, **score_facts(task, learner.evaluate(task))}
-            return print_facts(facts, as_json)
-    facts = _on_files(loaded).evaluate(Path(subject), target, **reading)
-    return print_facts(facts, as_json)
+        task = catalogue.task(subject)
+        facts = {"task": subject, **task.facts(actor.evaluate(task))}
+    else:
+        facts = _on_files(loaded).evaluate(Path(subject), target, **reading)
+    print_facts(facts, as_json)
+
+
+def _is_task(subject: str, actor: "Model") -> bool:
+    """To a learner of single steps a file is a table, and to any other a maze."""
+    from rulenet.learner.base import Learner
+    from rulenet.tasks.catalogue import is_file_name
+
+    takes_rows = isinstance(actor, Learner) and not actor.schema_.is_multi_step
+    return not (takes_rows and is_file_name(subject))
 
 
 def show(
     model: options.ModelFile,
     as_csv: Annotated[bool, option("--csv", None, "Print the rules as CSV.")] = False,
+    scorecard: Annotated[
+        bool, option("--scorecard", None, "Print a table of points for each column.")
+    ] = False,
     top: Annotated[
         int | None,
         option("--top", "N", "How many rules; a classifier system words 10.", min=0),
     ] = None,
     plot: Annotated[
-        Path | None, option("--plot", "FILE", "Draw a network rule, or a CLCS or CXCS.")
+        Path | None, option("--plot", "FILE", "Draw a policy, a network or a rule.")
     ] = None,
     rule: Annotated[
         int | None, option("--rule", "N", "The rule to draw; by default 1.", min=1)
@@ -138,33 +143,44 @@ def show(
     """Print a model's rules."""
     from rulenet.loading import load_for_use
 
-    if as_csv and as_json:
-        raise ValueError("choose one of --csv and --json")
+    if as_csv + as_json + scorecard > 1:
+        raise ValueError("choose one of --csv, --json and --scorecard")
+    if scorecard and top is not None:
+        raise ValueError("a scorecard is of all the rules, so it takes no --top")
     if rule and not plot:
         raise ValueError("--rule chooses the rule to draw, so it needs --plot FILE")
     options.check_plot(plot, model)
     loaded = load_for_use(model)
     if plot:
-        save_plot(_picture(learner_of(loaded), rule, top), plot)
+        save_plot(_picture(loaded.for_tasks(), rule, top), plot)
     if as_json:
-        print_json({"rules": records(rules_of(loaded, top))})
+        print_json({"rules": records(loaded.flat_rules(top))})
     elif as_csv:
-        print_csv(rules_of(loaded, top))
+        print_csv(loaded.flat_rules(top))
+    elif scorecard:
+        print_text(str(loaded.rule_set().scorecard()))
     elif top is None:
         print_text(str(loaded))
     else:
         print_text(loaded.describe(top))
 
 
-def _picture(learner: Any, rule: int | None, top: int | None) -> Any:
+def _picture(actor: Any, rule: int | None, top: int | None) -> Any:
+    if actor is None:
+        raise ValueError("--plot draws networks: for a table, see fit --report")
+    from rulenet.estimators.policy.policy import RuleNetPolicy
     from rulenet.plots.network import plot_network
     from rulenet.plots.wiring import plot_wiring
+    from rulenet.systems.connectionist.output import OutputParameters
 
-    if hasattr(learner, "rule_set_"):
-        raise ValueError("--plot draws networks: for a table, see fit --report")
-    if hasattr(learner, "network") and not rule:
+    if isinstance(actor, RuleNetPolicy) and rule:
+        raise ValueError("--rule chooses a network rule, and a policy is drawn whole")
+    if isinstance(actor, RuleNetPolicy):
+        return actor.plot_policy()
+    has_output_layer = isinstance(actor, OutputParameters)
+    if has_output_layer and not rule:
         limit = options.without_none(top=top or None)
-        return plot_network(learner.network(), learner.schema_, **limit)
-    if (rule := rule or 1) > (count := len(learner.rules(text=False))):
+        return plot_network(actor.network(), actor.schema_, **limit)
+    if (rule := rule or 1) > (count := len(actor.rules(text=False))):
         raise ValueError(f"there is no rule {rule}: the model has {count:,}")
-    return plot_wiring(learner.wiring(rule - 1))  # People count from 1.
+    return plot_wiring(actor.wiring(rule - 1))  # People count from 1.

@@ -7,6 +7,8 @@ import numpy as np
 from rulenet.checks import unknown
 from rulenet.conditions.base import Genomes, Representation
 from rulenet.learner.state import State, Statistic
+from rulenet.ruleset.variables import Linear
+from rulenet.ruleset.wording import say_linear
 from rulenet.schema.features import Bit
 from rulenet.schema.schema import Schema
 from rulenet.storage.file import Arrays
@@ -157,9 +159,9 @@ def _terms(schema: Schema) -> list[str]:
 
 
 def _formula(intercept: float, slopes: Any, schema: Schema) -> str:
-    pairs = zip(slopes * schema.unit, _terms(schema), strict=True)
-    terms = (f" {'-' if s < 0 else '+'} {abs(s):.4g} * {x}" for s, x in pairs if s)
-    return f"payoff = {intercept * schema.unit:.4g}{''.join(terms)}"
+    terms = zip(schema.bit_columns, (slopes * schema.unit).tolist(), strict=True)
+    formula = Linear(intercept * schema.unit, tuple(t for t in terms if t[1]))
+    return f"payoff = {say_linear(formula, schema.variables, '{:.4g}'.format)}"
 
 
 def _columns(name: str, kind: Statistic, schema: Schema) -> list[str]:

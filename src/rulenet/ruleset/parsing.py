@@ -28,6 +28,7 @@ TOKEN = re.compile(
 )
 HEAD = re.compile(r"\s*rule\s.*\bcondition\s*")
 DATE_PARTS = "month", "day", "weekday", "hour"
+AFTER_A_NAME = {"<", "<=", ">", ">=", "=", "==", "!=", "is", "in", "not", "from", ":"}
 LESS = "<", "<="
 
 
@@ -102,7 +103,7 @@ class _Line:
         return self.peek(1) in ("=", "(") and self.tokens[-1] == ";"
 
     def is_formula(self) -> bool:
-        return self.peek() == "plus" and "*" in self.tokens
+        return self.peek() == "plus" and self.peek(1) not in AFTER_A_NAME
 
     def rule(self) -> tuple[int | None, Rule]:
         """Read a rule's number and weight, if it has them, and its condition."""
@@ -126,8 +127,10 @@ class _Line:
             terms = list(before.terms) if isinstance(before, Linear) else []
             while self.tokens:
                 self.skip("+")
-                slope = float(-self.number() if self.skip("-") else self.number())
-                self.expect("*")
+                slope = -1.0 if self.skip("-") else 1.0
+                if NUMBER.fullmatch(self.peek()):
+                    slope *= self.number()
+                    self.expect("*")
                 terms.append((self.variable(), slope))
             return {0: Linear(text.constant_of(before), tuple(terms))}
         while self.tokens:

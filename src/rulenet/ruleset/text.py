@@ -86,27 +86,37 @@ def aligned(columns: Sequence[Sequence[str]]) -> list[str]:
 def say_rule(base: RuleBase, rule: Rule) -> str:
     """Word a rule's condition and, where there is a choice, what it favours."""
     condition, decision = say(rule.tests, base.variables), base.decision
-    formulas = {
-        p: o for p, o in rule.outputs.items() if isinstance(o, Linear) and o.terms
-    }
     if rule.remark:
-        return f"{condition} ({rule.remark})"
-    if isinstance(decision, Choice) and not (formulas and len(rule.outputs) > 1):
+        return f"{condition} ({escaped(rule.remark)})"
+    if not isinstance(decision, Choice):
+        outputs = "; ".join(say_outputs(base, rule)) if base.combine == "first" else ""
+        return f"{condition} -> {outputs}" if outputs else condition
+    if len(rule.outputs) < 2 or not any(map(_varies, rule.outputs.values())):
         return f"{condition} -> {say_place(base, favoured(decision, rule))}"
     if base.combine != "first":
         return condition
-    outputs = say_outputs(base, rule)
-    if not isinstance(decision, Choice):
-        return f"{condition} -> {'; '.join(outputs)}"
-    if len(rule.outputs) == 2 and len(formulas) == 1:
-        ((place, formula),) = formulas.items()
-        (other,) = rule.outputs.keys() - {place}
+    return f"{condition} -> {_say_contest(base, rule)}"
+
+
+def _say_contest(base: RuleBase, rule: Rule) -> str:
+    """Word a choice by formulas. Of the constants, only the highest can win."""
+    rivals = {place: each for place, each in rule.outputs.items() if _varies(each)}
+    constants = sorted(rule.outputs.keys() - rivals.keys())
+    if constants:
+        other = max(constants, key=lambda place: constant_of(rule.outputs[place]))
+        rivals[other] = constant_of(rule.outputs[other])
+    place, formula = next(iter(rivals.items()))
+    if constants and len(rivals) == 2 and isinstance(formula, Linear):
         sign = ">" if place > other else ">="  # The first wins a tie.
-        test = f"{say_linear(formula, base.variables)} {sign} "
-        test += literal(constant_of(rule.outputs[other]))
-        words = f"{say_place(base, place)} if {test}, else {say_place(base, other)}"
-        return f"{condition} -> {words}"
-    return f"\n{'':8}".join([f"{condition} -> the highest of", *outputs])
+        limit = literal(constant_of(rivals[other]))
+        test = f"{say_linear(formula, base.variables)} {sign} {limit}"
+        return f"{say_place(base, place)} if {test}, else {say_place(base, other)}"
+    outputs = say_outputs(base, Rule((), dict(sorted(rivals.items()))))
+    return f"\n{'':8}".join(["the highest of", *outputs])
+
+
+def _varies(output: Output) -> bool:
+    return isinstance(output, Linear) and bool(output.terms)
 
 
 def say_in_a_line(base: RuleBase, rule: Rule) -> str:

@@ -78,7 +78,8 @@ def say_linear(
     number: Callable[[float], str] = literal,
 ) -> str:
     terms = "".join(
-        f" {'-' if slope < 0 else '+'} {number(abs(slope))} * "
+        f" {'-' if slope < 0 else '+'} "
+        + f"{number(abs(slope))} * " * (abs(slope) != 1)
         + say_name(variables[column])
         for column, slope in linear.terms
     )
