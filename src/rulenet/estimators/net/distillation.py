@@ -1,67 +1,98 @@
-"""More rows for a small table: made-up ones, labelled by a smoother model.
+"""More rows for a small table: made-up ones, labelled by smoother models.
 
-A few rules chosen on a few rows follow their accidents, which a forest averages out.
-Rules that must also agree with an average on the rows in between do so less.
+A few rules chosen on a few rows follow their accidents, which an ensemble averages out.
+Rules that must also agree with an ensemble on the rows in between do so less.
 """
+
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.estimators.columns import Cells, TableColumn
-from rulenet.estimators.net.conditions import Conjunction, Floats, Singles, strength
+from rulenet.estimators.net.conditions import Conjunction, Floats, strength
+from rulenet.estimators.net.growth import Growth
 from rulenet.estimators.net.library import is_unordered
-from rulenet.estimators.net.losses import Loss, softmax
+from rulenet.estimators.net.losses import Loss, NormalLoss
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import FEW_VALUES
-from rulenet.estimators.net.training_set import TrainingSet
+from rulenet.estimators.net.teachers import Opinion, additive_model, kernel_model
 
-MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 1000, 500, 50
+MOST_EVIDENCE = 1500  # The loss of guessing, in nats. Rare events give little a row.
+MOST_ROWS, MOST_FOR_A_KERNEL, MOST_COLUMNS, MOST_CLASSES = 20_000, 2000, 200, 50
 MADE_UP_ROWS = 1500
-MADE_UP_WEIGHT = 6  # Of them all, beside that of all real rows.
-SMOOTHER_SHARE = 0.65  # Of their labels. The rules so far give the rest.
-STRONG, SPARSE = 8, 0.7  # If rules of such worth have this share, they say all.
-CLEARLY_WORSE = 1.3  # A ratio of losses.
-BLIND = 0.55  # A ratio of gains over guessing.
-SWAP_CHANCE = 0.3
-KERNEL_RIDGE = 0.05
-TEMPERATURES = np.geomspace(1, 20, 12, dtype=np.float32)
-MOST_INDICATORS = 32  # For one column.
+MADE_UP_WEIGHT = 6  # Beside all real rows. It is 1 in a table too long for a kernel.
+RULES_SHARE = 0.3  # Of their labels. The teachers give the rest.
+SWAP_CHANCE = 0.2
+# A teacher is not heard if its loss is so many times that of the rules, which flatters
+# them, or if it finds less than a share of what they find.
+WORSE_FOR_CLASSES, WORSE_FOR_NUMBERS, BLIND = 1.3, 6, 0.55
+LUCKY_GAIN = 1.0  # On noise a teacher seldom removes so much loss from left-out rows.
 
 
 def distilled(
-    data: TrainingSet, sample: Sample, conditions: list[Conjunction], layer: Layer
+    sample: Sample, columns: tuple[TableColumn, ...], chosen: list[int], growth: Growth
 ) -> tuple[Sample, Loss] | None:
-    """Enlarge a small sample, unless the rules so far clearly beat the smoother."""
-    columns, generator = data.columns, np.random.default_rng(0)
-    rows, total = len(sample.counts), sample.counts.sum()
-    if max(rows, total) > MOST_ROWS or len(columns) > MOST_COLUMNS:
+    """Enlarge a small sample, unless no teacher has anything to add to the rules."""
+    rows, total, layer = len(sample.counts), sample.counts.sum(), growth.layer
+    evidence = layer.loss.of_guessing() * layer.loss.noise
+    is_short = rows <= MOST_FOR_A_KERNEL and total <= 2 * MOST_FOR_A_KERNEL
+    if not is_short and (rows > MOST_ROWS or evidence > MOST_EVIDENCE or layer.loss.outputs > 1):
         return None
-    if data.groups is not None or not 1 < sample.classes <= MOST_CLASSES:
+    if len(chosen) > MOST_COLUMNS or sample.classes > MOST_CLASSES:
         return None
-    worths = layer.worths()[1:]
-    if worths[worths > STRONG].sum() >= SPARSE * worths.sum():
-        return None
-    sources = np.arange(MADE_UP_ROWS) % rows
+    generator = np.random.default_rng(0)  # The rows are a grid, and no part of the search.
+    sources = np.arange(max(MADE_UP_ROWS, rows)) % rows
     cells = np.hstack([sample.cells, _blends(sample, columns, sources, generator)])
-    known = np.eye(sample.classes, dtype=np.float32)[:, sample.targets]
-    smoothed, loss = _smoothed(_points(cells, rows, columns), known, sample.counts)
-    guessing, ruled = layer.loss.of_guessing(), layer.cost + layer.freedom()
-    if loss > CLEARLY_WORSE * ruled or guessing - loss < BLIND * (guessing - ruled):
+    if not (opinions := _opinions(cells, columns, chosen, growth)):
         return None
-    held = [strength(each, cells[:, rows:]) for each in [(), *conditions]]
-    chances = layer.loss.expected(layer.weights.T @ np.array(held, np.float32))
-    wanted = np.hstack(
-        [known, SMOOTHER_SHARE * smoothed + (1 - SMOOTHER_SHARE) * chances]
-    )
+    held = [strength(rule.condition, cells[:, rows:]) for rule in growth.rules]
+    scores = layer.weights.T @ np.array([np.ones(len(sources)), *held], np.float32)
+    trust = np.array([each.loss for each in opinions]) ** -3.0
+    taught = np.average([each.expected[:, rows:] for each in opinions], 0, trust)
+    taught += RULES_SHARE * (layer.loss.expected(scores) - taught)
+    wanted = np.hstack([layer.loss.wanted, taught])
     counts = sample.counts[sources]
-    counts = np.append(sample.counts, counts * (MADE_UP_WEIGHT * total / counts.sum()))
+    counts = np.append(sample.counts, counts * ((MADE_UP_WEIGHT if is_short else 1) * total / counts.sum()))
+    targets = wanted.argmax(axis=0) if sample.classes else wanted[0]
+    places = np.append(sample.places, np.full(len(sources), -1))
     order = generator.permutation(len(counts))
-    wanted = wanted.take(order, axis=1)
-    places = np.append(sample.places, np.full(len(sources), -1))[order]
-    cells, counts = cells.take(order, axis=1), counts[order]
-    larger = Sample(cells, wanted.argmax(axis=0), counts, sample.classes, places)
-    return larger, layer.loss.aimed_at(wanted, counts)
+    larger = Sample(cells, targets, counts, sample.classes, places).part(order)
+    loss = layer.loss.aimed_at(wanted.take(order, axis=1), larger.counts)
+    loss.is_calibrated = True  # Made-up rows have no noise, and would hide the real.
+    return larger, loss
+
+
+def _opinions(
+    cells: Cells, columns: tuple[TableColumn, ...], chosen: list[int], growth: Growth
+) -> list[Opinion]:
+    """Ask the teachers, and give the opinions that are worth hearing."""
+    layer, loss = growth.layer, growth.layer.loss
+    cells, kinds = cells[chosen], tuple(columns[place] for place in chosen)
+    guessing, ruled = loss.of_guessing(), layer.cost + layer.freedom()
+    opinions, spreads = [], np.ones(len(chosen))
+    if loss.outputs == 1:
+        opinion, spreads = additive_model(cells, kinds, loss)
+        opinions.append(opinion)
+    if growth.is_chance():  # A kernel would take over the rules' luck with columns.
+        return [each for each in opinions if guessing - each.loss > LUCKY_GAIN]
+    by_rules = _spreads([rule.condition for rule in growth.rules], layer, len(columns))
+    relevance = sum(each / (each.sum() or 1) for each in (spreads, by_rules[chosen]))
+    if len(loss.counts) <= MOST_FOR_A_KERNEL:
+        opinions += kernel_model(cells, kinds, loss, relevance, min(ruled / guessing, 1))
+    limit = WORSE_FOR_NUMBERS * ruled
+    if not isinstance(loss, NormalLoss):
+        limit = min(WORSE_FOR_CLASSES * ruled, guessing - BLIND * (guessing - ruled))
+    return [each for each in opinions if 0 < each.loss <= limit]
+
+
+def _spreads(conditions: list[Conjunction], layer: Layer, columns: int) -> Floats:
+    """Give the spread of scores that the rules on each column make."""
+    spreads = np.zeros(columns)
+    sizes = layer.held.std(axis=1) * np.linalg.norm(layer.weights, axis=1)
+    for condition, size in zip(conditions, sizes[1:], strict=True):
+        spreads[[test.column for test in condition]] += size**2
+    return np.sqrt(spreads)
 
 
 def _blends(
@@ -70,64 +101,18 @@ def _blends(
     sources: NDArray[np.intp],
     generator: np.random.Generator,
 ) -> Cells:
-    """Move rows towards a mate, often of their class, and take some cells from it."""
+    """Move rows towards a mate, often with a like target, and take some cells from it."""
     rows, size = len(sample.counts), len(sources)
-    by_class = np.argsort(sample.targets, kind="stable")
-    ordered, own = sample.targets[by_class], sample.targets[sources]
-    kin = generator.integers(ordered.searchsorted(own), ordered.searchsorted(own + 1))
+    by_target = np.argsort(sample.targets, kind="stable")
+    ordered, own = sample.targets[by_target], sample.targets[sources]
+    spread = 0 if sample.classes else rows // 10
+    first = (ordered.searchsorted(own) - spread).clip(0)
+    kin = generator.integers(first, (ordered.searchsorted(own, "right") + spread).clip(max=rows))
     anyone = generator.integers(rows, size=size)
-    mates = by_class[np.where(generator.random(size) < 0.5, anyone, kin)]
+    mates = by_target[np.where(generator.random(size) < 0.5, anyone, kin)]
     cells, others = sample.cells[:, sources], sample.cells[:, mates]
     shares = generator.random(size) / 2
-    for column, values, ones, twos in zip(
-        columns, sample.cells, cells, others, strict=True
-    ):
-        if (
-            not (column.levels or is_unordered(column))
-            and len(np.unique(values)) > FEW_VALUES
-        ):
+    for column, values, ones, twos in zip(columns, sample.cells, cells, others, strict=True):
+        if not (column.levels or is_unordered(column)) and len(np.unique(values)) > FEW_VALUES:
             np.copyto(ones, ones * (1 - shares) + twos * shares, where=~np.isnan(twos))
     return np.where(generator.random(cells.shape) < SWAP_CHANCE, others, cells)
-
-
-def _points(table: Cells, real: int, columns: tuple[TableColumn, ...]) -> Singles:
-    """Place rows in a space where all columns have a like spread on the real rows."""
-    axes = []
-    for column, cells in zip(columns, table, strict=True):
-        missing = np.isnan(cells)
-        values = np.sort(cells[:real][~missing[:real]])
-        if is_unordered(column):
-            labels, sizes = np.unique(values, return_counts=True)
-            common = labels[np.argsort(-sizes, kind="stable")[:MOST_INDICATORS]]
-            axes += list(1.2 * (cells == common[:, None]))
-        elif len(values) and values[0] < values[-1]:
-            ranks = values.searchsorted(cells) + values.searchsorted(cells, "right")
-            scaled = cells / np.abs(values).max()
-            usual = scaled[:real][~missing[:real]]
-            scores = ((scaled - usual.mean()) / (usual.std() or 1)).clip(-3, 3)
-            both = (ranks / len(values) - 1) * np.sqrt(3) + scores
-            axes.append(np.where(missing, 0, both / 2))
-        axes.append(0.7 * missing)
-    return np.array(axes, np.float32).T
-
-
-def _smoothed(points: Singles, known: Singles, counts: Floats) -> tuple[Singles, float]:
-    """Fit kernel ridge regression to the first points, and label the others.
-
-    Also give the log loss of leaving out each of the first in turn.
-    """
-    real, squares = len(counts), (points**2).sum(axis=1)
-    gaps = squares[:real, None] + squares - 2 * points[:real] @ points.T
-    distances = np.sqrt(gaps.clip(0, out=gaps), out=gaps)
-    np.fill_diagonal(distances, 0)
-    kernel = np.exp(distances / -(2 * distances[:, :real].mean() or 1))
-    inverse = np.linalg.inv(kernel[:, :real] + np.diag(KERNEL_RIDGE / counts))
-    prior = known.mean(axis=1, keepdims=True)
-    duals = (known - prior) @ inverse
-    left_out = known - duals / inverse.diagonal()
-    losses = [
-        -np.log((softmax(left_out * heat)[0] * known).sum(axis=0) + 1e-4) @ counts
-        for heat in TEMPERATURES
-    ]
-    scores = duals.astype(np.float32) @ kernel[:, real:] + prior
-    return softmax(scores * TEMPERATURES[np.argmin(losses)])[0], min(losses)

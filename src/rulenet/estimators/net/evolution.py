@@ -154,10 +154,13 @@ def evolve(
     ridge: float,
     total: float,
     starters: Genomes,
+    merits: Floats,
     offspring: int,
     rng: Rng,
 ) -> None:
     """Judge the pool afresh, then the `starters` of up to two tests, then offspring.
+
+    The fitness of each starter is left in `merits`.
 
     Fitness is the sum of slopes squared, over the sum of curves, less the tests' price.
     """
@@ -188,6 +191,8 @@ def evolve(
         if not pool.allows(slot, slope):
             gain = 0.0
         value, key = gain - price, (count << 42) ^ (slope_units << 21) ^ curve_units
+        if 0 <= turn - child < len(starters):
+            merits[turn - child] = value
         if turn >= child and value <= fitness[worst]:
             continue
         twin = -1

@@ -16,7 +16,9 @@ OFFSPRING = 2000  # For each rule. Searches after a failure get more.
 FAILURES = 3
 PRICE = 0.7  # The loss that a nat of description must remove, on a noisy table.
 FIRST_SHARE = 0.7  # Of the nats of naming a column.
-TRIFLE = 2e-4  # The share of a guess's loss that any rule must remove.
+TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
+TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
+NUMBERS_PRICE = 2  # A factor for each further test. Outliers let luck gain more there.
 BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
 ROUNDS = 2
 KEPT = 0.8  # The share of the rules that outlives a round.
@@ -42,6 +44,8 @@ class Growth:
         # Many classes have to share the few rules, and so need longer ones.
         self.full_price = PRICE * min(3 / layer.loss.outputs, 1) ** 0.7
         self.price, self.first_nats = self.full_price, 0.0
+        self.trifle = TRIFLE
+        self.test_factor = 1 if search.sample.classes else NUMBERS_PRICE
         self.best_gain = math.inf if rules else 0.0
         self._adapt()
 
@@ -50,14 +54,16 @@ class Growth:
         yield from self._fill()
         yield self._tune()
 
-    def improve(self, is_rehearsed: bool) -> Iterator[State]:
+    def improve(self, is_taught: bool) -> Iterator[State]:
         """Replace the weakest rules: once, and again if all are in demand.
 
         On real rows alone a weak rule is likely luck, so its first test is priced too.
         """
-        if not is_rehearsed:
+        if is_taught:
+            self.trifle = TRIFLE_TAUGHT
+        else:
             self.first_nats = FIRST_SHARE * self.search.library.column_nats
-        for _ in range(1 if is_rehearsed else ROUNDS):
+        for _ in range(1 if is_taught else ROUNDS):
             yield from self._prune(math.ceil(self.max_rules * KEPT))
             yield from self._fill()
             yield self._tune()
@@ -83,7 +89,7 @@ class Growth:
         """Add the best candidate that pays its price, if there is one."""
         search, layer = self.search, self.layer
         ridge = self.ridge * float(stiffness([2])[0])
-        rules = search.candidates(layer, ridge, self.price, offspring)
+        rules = search.candidates(layer, ridge, self.price * self.test_factor, offspring)
         rules += search.slopes(self.rules, layer)
         held = np.array([search.held(rule.condition) for rule in rules])
         ridges = self.ridge * stiffness(_lengths(rules))
@@ -145,8 +151,8 @@ class Growth:
     ) -> Floats:
         """Take each rule's price from its gain. Failing a demand costs all."""
         demands, conditions = self.search.demands, [rule.condition for rule in rules]
-        least = TRIFLE * self.layer.loss.of_guessing() + self.price * self.first_nats
-        prices = least + self.price * np.array([rule.nats for rule in rules])
+        least = self.trifle * self.layer.loss.of_guessing() + self.price * self.first_nats
+        prices = least + self.test_factor * self.price * np.array([rule.nats for rule in rules])
         is_allowed = demands.allow(conditions, held, weights, self.search.sample)
         values = gains / demands.scepticism(conditions) - prices
         return np.where(is_allowed, values, -np.inf)

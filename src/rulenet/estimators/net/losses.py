@@ -29,6 +29,7 @@ class Loss(ABC):
 
     outputs = 1  # The number of weights that a rule has.
     noise = 1.0  # The variance of a numeric target about its prediction.
+    is_calibrated = False  # Whether its own parameters are to stay as they are.
     offset: Singles | None = None  # What rules with fixed weights add to the scores.
 
     def __init__(self, wanted: NDArray[Any], counts: Floats) -> None:

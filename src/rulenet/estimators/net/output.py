@@ -1,6 +1,6 @@
 """The output layer: the weights that suit given rules, and what a rule is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
@@ -29,7 +29,7 @@ class Layer:
         self.cost = self._cost(self.fit, weights)
 
     @classmethod
-    def of(cls, loss: Loss, held: Sequence[NDArray[Any]], ridge: float) -> "Layer":
+    def of(cls, loss: Loss, held: Iterable[NDArray[Any]], ridge: float) -> "Layer":
         """Begin with a bias, and weights of 0 for rules that hold as `held` says."""
         rows = np.array([np.ones_like(loss.counts), *held], np.float32)
         ridges = np.full((len(rows), loss.outputs), ridge, np.float32)
@@ -86,6 +86,12 @@ class Layer:
         own = (self.held * self.held) @ self.fit.curves.T + self.ridges
         crowding = self._inverse[0].diagonal() * own.mean(axis=1)
         return np.minimum(crowding[:, None] / own, 1 / self.ridges)
+
+    def left_out_scores(self) -> Singles:
+        """Estimate each row's one score as if it had been left out, by a Newton step."""
+        spreads = np.einsum("rn,rn->n", self._inverse[0] @ self.held, self.held)
+        leverages = (spreads * self.fit.curves).clip(max=0.95)
+        return self.scores - spreads * self.fit.slopes / (1 - leverages)
 
     def freedom(self) -> float:
         """Count the weights that the rows determine, rather than the penalty."""

@@ -29,6 +29,7 @@ def adapted(layer: Layer, lengths: list[int], ridge: float) -> tuple[Layer, floa
     caution = CAUTION_FOR_ONE if loss.outputs == 1 else CAUTION_FOR_MANY
     ridge = (caution * freedom + 1) / (float((shares * squares).sum()) + 1)
     ridge = max(ridge, LEAST_RIDGE)
-    loss.calibrate(layer.scores, freedom)
+    if not loss.is_calibrated:
+        loss.calibrate(layer.scores, freedom)
     ridges = np.concatenate([layer.ridges[:1], ridge * shares])
     return Layer(loss, layer.held, ridges, layer.weights).refit(1), ridge

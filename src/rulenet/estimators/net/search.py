@@ -1,5 +1,6 @@
 """Proposing rules: the GA's best, softer versions of them, and linear terms."""
 
+import math
 from functools import cache, lru_cache
 from itertools import product
 from typing import Any
@@ -34,13 +35,13 @@ from rulenet.estimators.net.screening import FEW_VALUES
 
 POOL_SIZE = 48
 CACHED_CELLS = 2**24
-FINALISTS, TAKEN_APART = 8, 3  # The fittest are judged, and the tests of a few alone.
+FINALISTS = 8  # The fittest conditions, which are judged exactly.
 STEEP, NARROW, WIDE = 0.03, 0.2, 0.5  # Shares of the rows on each side of a new bound.
 STEEP_NATS = 12  # Steep bounds fit noise best, so they must win clearly.
 LINES_TRIED, LARGE_SETS, PRODUCTS_TRIED = 12, 24, 6
 TESTS_FOR_A_PAIR = 6  # Of each of its columns.
 LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
-HALVES = 0
+SINGLES = 6  # The columns whose best lone test is judged.
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
 
 
@@ -81,10 +82,11 @@ class Search:
             everyone.repeat(1 + SLOPE_BITS + CURVE_BITS, axis=0),
         )
         self.starters = self._starters(tested, pairs if demands.max_tests > 1 else [])
+        self.merits = np.zeros(len(self.starters))
         # Luck gains more from rows that repeat each other.
         self.nats = library.nats * demands.repetition[tested]
         soft = [c for c in tested[starts].tolist() if len(self.ordered(c))]
-        self.lines = [line for column in soft for line in self._lines(column)]
+        self.lines = list(map(self._line, soft))
         self.line_held = np.array([self._truth(line) for line in self.lines])
         # The GA follows one mix of classes, and misses sets that part very many.
         sets = {
@@ -114,16 +116,18 @@ class Search:
             slopes, curves = direction @ slopes, direction**2 @ curves
         found = self.fittest(slopes.ravel(), curves.ravel(), ridge, price, offspring)
         best = found[0]
-        parts = [[gene] for genes in found[:TAKEN_APART] for gene in genes]
-        parts += [best[:place] + best[place + 1 :] for place in range(len(best))]
+        singles = self._best_singles()
+        found = [genes for genes in found[:FINALISTS] if len(genes) > 1]
+        parts = [
+best[:place] + best[place + 1 :] for place in range(len(best)) if len(best) > 2]
         rules = [
             self.rule(frozenset(genes), softness)
             for softness in ((NARROW, WIDE) if self.demands.is_soft else (0,))
-            for genes in found[:FINALISTS] + parts
+            for genes in found + singles + parts
             if genes
         ]
         if self.demands.is_soft:
-            for genes in found[:TAKEN_APART]:
+            for genes in found[:2] + singles[:2]:
                 steep = self.rule(frozenset(genes), STEEP)
                 if steep not in rules:  # As one without a soft bound is.
                     rules.append(steep._replace(nats=steep.nats + STEEP_NATS))
@@ -186,11 +190,19 @@ class Search:
             float(ridge),
             curves.sum() + 1e-12 if has_bias else np.inf,
             self.starters,
+            self.merits,
             offspring,
             self.rng,
         )
         ranked = pool.genomes[np.argsort(-pool.fitness, kind="stable")].tolist()
         return [genes[: genes.index(NO_TEST)] for genes in ranked if genes[0] >= 0]
+
+    def _best_singles(self) -> list[list[int]]:
+        """Give the best lone test of each of the best columns, whatever the GA has found."""
+        merits = self.merits[: len(self.library.tests)]
+        order = np.argsort(-merits, kind="stable")
+        firsts = np.unique(self.pool.column_of[order], return_index=True)[1]
+        return order[np.sort(firsts)[:SINGLES], None].tolist()
 
     def _starters(
         self, tested: NDArray[np.intp], pairs: list[tuple[int, int]]
@@ -249,18 +261,14 @@ class Search:
         ends = max(middle - margin, ordered[0]), min(middle + margin, ordered[-1])
         return test.spanning(*map(float, ends))
 
-    def _lines(self, column: int) -> list[Cut]:
-        """Give a slope over nearly all of a column, and one over each half."""
+    def _line(self, column: int) -> Cut:
+        """Give a slope over all of a column but its outliers."""
         ordered = self.ordered(column)
         edge = int(LINE_TAIL * len(ordered))
-        low, middle, high = ordered[[edge, len(ordered) // 2, -1 - edge]].tolist()
-        reach = (high - low) / 2
-        whole = (
-            max(low - reach, float(ordered[0])),
-            min(high + reach, float(ordered[-1])),
-        )
-        spans = [whole, (low, middle), (middle, high)][: 1 + 2 * HALVES]
-        return [Cut(column, True, 0).spanning(*s) for s in spans if s[0] < s[1]]
+        low, high = ordered[[edge, -1 - edge]].tolist()
+        reach = (high - low) / 2 or math.inf
+        ends = max(low - reach, float(ordered[0])), min(high + reach, float(ordered[-1]))
+        return Cut(column, True, 0).spanning(*ends)
 
     def _ordered(self, column: int) -> Floats:
         """Sort a column's real cells, or give none if it cannot have slopes."""

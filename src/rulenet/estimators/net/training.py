@@ -22,6 +22,7 @@ from rulenet.estimators.net.search import Search
 from rulenet.estimators.net.training_set import TrainingSet
 
 EXACT_RIDGE = 0.02
+FAINT_RULES = 6  # The most, where only a teacher finds more than luck would.
 MANY_CLASSES, CLASSES_SEARCHED = 128, 64
 MANY_CLASSES_RIDGE = 0.1
 
@@ -59,15 +60,18 @@ class Training:
             return
         growth = Growth(search, first.rules, first.layer, self.max_rules)
         yield from (Stage(*state, sample) for state in growth.begin())
-        if growth.is_chance():
+        larger = None
+        if self.data.groups is None:  # A teacher would learn each group by heart.
+            larger = distilled(sample, self.data.columns, self._screen.columns, growth)
+        if growth.is_chance() and not larger:
             yield first
             return
-        conditions = [rule.condition for rule in growth.rules]
-        if larger := distilled(self.data, sample, conditions, growth.layer):
+        if larger:
             sample, loss = larger
             layer = _fitted(growth.rules, sample, loss, growth.ridge).layer
             search = self._search(sample) or search
-            growth = Growth(search, growth.rules, layer, self.max_rules, growth.ridge)
+            most = min(self.max_rules, FAINT_RULES) if growth.is_chance() else self.max_rules
+            growth = Growth(search, growth.rules, layer, most, growth.ridge)
         yield from (Stage(*state, sample) for state in growth.improve(bool(larger)))
 
     def finished(

@@ -15,7 +15,7 @@ from rulenet.estimators.net.search import Search
 BATCH = 256
 STEPS = 100  # For a table of one batch. A larger one gets somewhat more.
 CENTRE_RATE, SLOPE_RATE, WEIGHT_RATE = 0.06, 0.05, 0.2
-INSET = 1.5
+INSET = 1.5  # Times the least rows of a rule, since those on a slope count in part.
 NARROWEST = np.float32(1e-3)  # Of the width that a ramp began with.
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 

@@ -1,0 +1,147 @@
+"""Two smooth models that no one could read, but that are steadier than a few rules.
+
+Each learns from the first, real, rows of `cells` and gives its opinion of all the rows.
+"""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from rulenet.estimators.columns import Cells, TableColumn
+from rulenet.estimators.net.conditions import Floats, Singles
+from rulenet.estimators.net.library import is_unordered
+from rulenet.estimators.net.losses import Loss, NormalLoss, softmax
+from rulenet.estimators.net.output import Layer
+
+MOST_PIECES, MOST_TERMS = 8, 400  # Of one column's curve, and of all together.
+MOST_INDICATORS = 32  # For one column.
+ROUNDS = 5
+DEGREES = 3  # How firmly each column's variance is held to the common one.
+KERNEL_RIDGE = 0.1
+WIDTH = 2  # Of the kernel, in mean distances between rows.
+TEMPERATURES = np.geomspace(1, 20, 12, dtype=np.float32)
+
+
+class Opinion(NamedTuple):
+    expected: Singles  # Each row's number, or its chance of each class.
+    loss: float  # On the real rows, each predicted without itself.
+
+
+def additive_model(
+    cells: Cells, columns: tuple[TableColumn, ...], loss: Loss
+) -> tuple[Opinion, Floats]:
+    """Fit a broken line to each column. Also give the spread of each column's effect."""
+    real, pieces = len(loss.counts), min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES)
+    blocks = [_terms(*each, real, pieces) for each in zip(cells, columns, strict=True)]
+    owners = np.repeat(np.arange(len(columns)), list(map(len, blocks)))
+    terms = np.concatenate(blocks).astype(np.float32)
+    terms -= terms[:, :real].mean(axis=1, keepdims=True)
+    prior = (5 if isinstance(loss, NormalLoss) else 15) / max(len(columns), 5)
+    noise, loss = loss.noise, copy(loss)
+    layer = Layer.of(loss, terms[:, :real], 1 / prior).refit(2)
+    for _ in range(ROUNDS):  # MacKay's updates, with a variance for each column.
+        freedom = np.bincount(owners, (1 - layer.ridges * layer.variances())[1:, 0], len(columns))
+        squares = np.bincount(owners, layer.weights[1:, 0] ** 2, len(columns))
+        common = (squares.sum() + 0.3 * prior) / (freedom.sum() + 0.3)
+        layer.ridges[1:, 0] = ((freedom + DEGREES) / (squares + DEGREES * common))[owners]
+        loss.calibrate(layer.scores, freedom.sum() / 2)
+        layer = Layer(loss, layer.held, layer.ridges, layer.weights).refit(1, 0)
+    effects = layer.weights[1:] * terms
+    spreads = [effects[owners == c, :real].sum(axis=0).std() for c in range(len(columns))]
+    expected = loss.expected(layer.weights[:1] + effects.sum(axis=0))
+    left_out = loss(layer.left_out_scores()).loss * loss.noise / noise
+    return Opinion(expected, left_out), np.array(spreads)
+
+
+def _terms(cells: Cells, column: TableColumn, real: int, pieces: int) -> Floats:
+    """Give a column's indicators, or ramps between its quantiles and a straight line."""
+    missing = np.isnan(cells)
+    values = np.sort(cells[:real][~missing[:real]])
+    terms = np.zeros((0, len(cells)))
+    if is_unordered(column):
+        terms = _indicators(cells, values) * 0.7
+    elif len(values) and values[0] < values[-1]:
+        knots = np.unique(values[np.arange(pieces + 1) * (len(values) - 1) // pieces])
+        cells = np.where(missing, values[len(values) // 2], cells.clip(knots[0], knots[-1]))
+        ramps = ((cells / 2 - knots[:-1, None] / 2) / np.diff(knots / 2)[:, None]).clip(0, 1)
+        terms = ramps / np.sqrt(len(ramps))
+        if len(ramps) > 1:
+            terms = np.vstack([terms, (_standard(cells, values) / 3.5 + ramps.mean(axis=0)) / 3])
+    return np.vstack([terms, missing * 0.7]) if len(values) < real else terms
+
+
+def kernel_model(
+    cells: Cells, columns: tuple[TableColumn, ...], loss: Loss, relevance: Floats, noise: float
+) -> list[Opinion]:
+    """Fit kernel ridge regression, in which distances are by the columns' `relevance`.
+
+    `noise` is the share of the target's variance that is thought to be noise.
+    """
+    real, known = len(loss.counts), loss.wanted
+    axes = [
+        _axes(*each, real) * np.sqrt(weight)
+        for *each, weight in zip(cells, columns, relevance, strict=True)
+    ]
+    points = np.concatenate(axes).astype(np.float32)
+    squares = np.einsum("an,an->n", points, points)
+    kernel = (-2 * points[:, :real].T) @ points
+    kernel += squares
+    kernel += squares[:real, None]
+    np.sqrt(np.maximum(kernel, 0, out=kernel), out=kernel)
+    np.fill_diagonal(kernel, 0)
+    kernel *= -1 / (WIDTH * kernel[:, :real].mean() or 1)
+    np.exp(kernel, out=kernel)
+    matrix = kernel[:, :real].copy()
+    matrix.flat[:: real + 1] += (KERNEL_RIDGE * noise + 0.01) / loss.counts
+    factor, failure = lapack.spotrf(matrix.T, overwrite_a=True)
+    if failure:  # Rounding has made the matrix singular.
+        return []
+    root = lapack.strtri(factor, overwrite_c=True)[0]  # Times its transpose, the inverse.
+    usual = (known @ loss.counts / loss.counts.sum())[:, None]
+    duals = (known - usual) @ root @ root.T
+    left_out = known - duals / np.einsum("ij,ij->i", root, root)
+    scores = np.hstack([left_out, duals @ kernel[:, real:] + usual])
+    if isinstance(loss, NormalLoss):
+        return [Opinion(scores, loss(left_out).loss)]
+    return [_as_chances(scores, usual, loss)]
+
+
+def _as_chances(scores: Singles, usual: Singles, loss: Loss) -> Opinion:
+    """Turn the kernel's shares into chances, as sharp as suits the left-out rows."""
+    real = len(loss.counts)
+
+    def sharpened(scores: Singles, heat: float) -> Singles:
+        return softmax(np.log(usual + np.float32(1e-9)) + (scores - usual) * heat)[0]
+
+    losses = [
+        -np.log((sharpened(scores[:, :real], heat) * loss.wanted).sum(axis=0) + 1e-4) @ loss.counts
+        for heat in TEMPERATURES
+    ]
+    return Opinion(sharpened(scores, TEMPERATURES[np.argmin(losses)]), float(min(losses)))
+
+
+def _axes(cells: Cells, column: TableColumn, real: int) -> Floats:
+    """Place a column's cells on axes, such that all columns have a like spread."""
+    missing = np.isnan(cells)
+    values = np.sort(cells[:real][~missing[:real]])
+    axes = [0.7 * missing]
+    if is_unordered(column):
+        axes += list(1.2 * _indicators(cells, values))
+    elif len(values) and values[0] < values[-1]:
+        ranks = values.searchsorted(cells) + values.searchsorted(cells, "right")
+        both = (ranks / len(values) - 1) * np.sqrt(3) + _standard(cells, values).clip(-3, 3)
+        axes.append(np.where(missing, 0, both / 2))
+    return np.array(axes[not missing.any() :]).reshape(-1, len(cells))
+
+
+def _standard(cells: Cells, values: Floats) -> Floats:
+    unit = np.abs(values).max()  # Squares of the values themselves could overflow.
+    return (cells / unit - (values / unit).mean()) / ((values / unit).std() or 1)
+
+
+def _indicators(cells: Cells, values: Floats) -> NDArray[np.bool_]:
+    labels, sizes = np.unique(values, return_counts=True)
+    return cells == labels[np.argsort(-sizes, kind="stable")[:MOST_INDICATORS], None]
