@@ -23,30 +23,31 @@ def read_test(tokens):
     if verb == "is":
         wanted = tokens.pop(0) == "missing"
         del tokens[: not wanted]
-        return lambda row: float(pd.isna(row[name]) == wanted)
-    if verb in ("in", "not"):
+        values = []
+    elif verb in ("in", "not"):
         end = tokens.index("}")
         values = [value(token) for token in tokens[tokens.index("{") + 1 : end : 2]]
         del tokens[: end + 1]
+    elif verb == "from":
+        values = [value(tokens[0]), value(tokens[3])]
+        del tokens[:4]
     else:
         values = [value(tokens.pop(0))]
-    margin = 0
-    if tokens[:1] == ["±"]:
-        margin = value(tokens[1])
-        del tokens[:2]
     del tokens[: 3 * or_missing]
 
     def truth(row):
         cell = row[name]
+        if verb == "is":
+            return float(pd.isna(cell) == wanted)
         if pd.isna(cell):
-            return 1 if or_missing else 0.5 if margin else 0
-        if margin:
-            part = min(max((cell - (values[0] - margin)) / (2 * margin), 0), 1)
-            return part if verb == ">" else 1 - part
+            return truth.if_missing
+        if verb == "from":
+            return min(max((cell - values[0]) / (values[1] - values[0]), 0), 1)
         if verb in (">", "<="):
             return float((cell > values[0]) == (verb == ">"))
         return float((cell in values) == (verb in ("=", "in")))
 
+    truth.name, truth.if_missing = name, float(or_missing)
     return truth
 
 
@@ -67,9 +68,9 @@ def strength(tests, row):
     return product
 
 
-def apply(text, rows):
-    """Give the predictions that the text describes."""
-    preamble, table = text.split("\n\n")
+def read_rules(text):
+    """Give each rule's tests, and its weights by class."""
+    _, table, *footer = text.split("\n\n")
     head, *lines = table.split("\n")
     rules = []
     for line in lines:
@@ -80,6 +81,18 @@ def apply(text, rows):
         else:
             weights = {None: float(tokens[1])} if "weight" in head else {}
             rules.append((read_condition(tokens[len(head.split()) - 1 :]), weights))
+    for number, shares in re.findall(r"rule (\d+): (.*?);", "".join(footer)):
+        tokens = TOKEN.findall(shares)
+        for name, share in zip(tokens[::3], tokens[1::3], strict=True):
+            tests = rules[int(number)][0]
+            test = next(t for t in tests if t.name == value(name) and not t.if_missing)
+            test.if_missing = float(share)
+    return rules
+
+
+def apply(text, rows):
+    """Give the predictions that the text describes."""
+    preamble, rules = text.split("\n\n")[0], read_rules(text)
     sides = re.search(r"above 0 predicts (.*), and any other (.*)\.", preamble)
     predictions = []
     for row in rows.to_dict("records"):

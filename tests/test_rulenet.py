@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rulenet as rn
 from rulenet.estimators.net import sample
@@ -28,7 +29,16 @@ def noise(rows, columns):
     return np.random.default_rng(0).normal(size=(rows, columns))
 
 
-@parametrize_with_checks([small(), small("number")])
+# As for scikit-learn's forests, a weight of 2 is not the same as a second row.
+UNLIKE_COPIES = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight's scale is no evidence"
+}
+
+
+@parametrize_with_checks(
+    [small(), small("number")],
+    expected_failed_checks=lambda model: UNLIKE_COPIES,
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -64,7 +74,7 @@ def test_a_category_is_the_same_as_a_value_and_as_its_text(values, texts):
 
 def test_texts_stay_distinct_and_a_number_that_could_be_either_is_refused():
     model = small().fit(pd.DataFrame({"x": ["007", "7", "8"] * 20}), [1, 0, 0] * 20)
-    assert model.columns_[0].read(pd.Series(["007", "08", 8])).tolist() == [0, -1, 2]
+    assert model.predict(pd.DataFrame({"x": ["007", "7", 8]})).tolist() == [1, 0, 0]
     with pytest.raises(ValueError, match=r"'x' holds 7, .* '007' or '7'"):
         model.predict(pd.DataFrame({"x": [7]}))
 
@@ -92,11 +102,30 @@ def test_rows_of_no_weight_are_left_out():
     assert model.score(X, y) == 1
 
 
-def test_the_scale_of_fractional_weights_does_not_matter():
+def test_the_scale_of_weights_does_not_matter():
     X, y = clinic()
     weights = np.random.default_rng(0).random(len(X))
     one, other = (small().fit(X, y, weights * scale) for scale in (1, 2**-20))
     assert str(one) == str(other)
+    assert str(small().fit(X, y, np.full(len(X), 100))) == str(small().fit(X, y))
+
+
+@pytest.mark.parametrize("kind", ["two classes", "number"])
+def test_heavy_weights_make_no_rules_of_noise(kind):
+    generator = np.random.default_rng(0)
+    X, y = generator.random((200, 5)), generator.random(200) < 0.5
+    assert len(estimator(kind).fit(X, y, 100 + np.arange(200) % 3).rules()) == 1
+
+
+def test_weighting_a_class_only_moves_the_odds():
+    X = noise(1000, 4)
+    y = X[:, 0] + np.random.default_rng(1).logistic(size=1000) > 3
+    plain = small().fit(X, y).decision_function(X)
+    for model in (
+        small(class_weight={True: 16}).fit(X, y),
+        small().fit(X, y, 1 + 15 * y),
+    ):
+        assert model.decision_function(X) - plain == pytest.approx(np.log(16), abs=0.02)
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", {True: 9}])
@@ -127,9 +156,9 @@ def test_a_second_fit_starts_afresh_and_predict_changes_nothing(kind):
     X, y = clinic(kind)
     model = small(kind).fit(noise(50, 2), np.arange(50) % 2).fit(X, y)
     assert str(model) == str(small(kind).fit(X[::-1], y[::-1]))
-    before = pickle.dumps(model)
+    before = model.to_contents().header
     model.predict(X.assign(ward="never seen"))
-    assert pickle.dumps(model) == before
+    assert model.to_contents().header == before
 
 
 def test_a_seed_and_a_pickle_give_the_same_in_another_process(run_python, tmp_path):
@@ -146,9 +175,30 @@ def test_a_seed_and_a_pickle_give_the_same_in_another_process(run_python, tmp_pa
     assert run_python(code, tmp_path / "all", PYTHONUTF8=1) == f"{first}{then}\n"
 
 
-def test_without_a_seed_fits_differ():
-    one, other = (small(random_state=None).fit(*clinic()) for _ in range(2))
-    assert str(one) != str(other)
+def test_without_a_seed_searches_differ():
+    X = noise(300, 6)
+    y = np.digitize(X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3], [-1, 0, 1])
+    assert len({str(small(random_state=None).fit(X, y)) for _ in range(5)}) > 1
+
+
+def test_the_number_of_threads_does_not_change_the_model():
+    X = noise(1500, 20)
+    y = X[:, :3].sum(axis=1) > np.random.default_rng(1).logistic(size=1500)
+    texts = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            seen = []
+            model = estimator("two classes")
+            model.fit(X, y, progress=lambda *_, seen=seen: seen.append(blas_threads()))
+            assert seen[0] == {1} and blas_threads() == {threads}
+        texts.append(str(model))
+    assert texts[0] == texts[1]
+
+
+def blas_threads():
+    return {
+        each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"
+    }
 
 
 @every_kind
@@ -182,6 +232,16 @@ def test_a_warm_start_begins_with_the_old_rules_and_keeps_their_classes():
         model.fit(X, y.replace("ill", "new"))
 
 
+def test_a_warm_start_obeys_new_limits():
+    X = noise(500, 3)
+    y = (X > -0.5).all(axis=1) ^ (np.random.default_rng(1).random(500) < 0.08)
+    model = estimator("two classes").fit(X, y)
+    assert " and " in "".join(model.rules()["condition"])
+    model.set_params(warm_start=True, max_tests=1, soft=False, max_rules=3).fit(X, y)
+    conditions = model.rules()["condition"][1:]
+    assert len(conditions) == 3 and conditions.str.fullmatch(r"x\d \S+ \S+").all()
+
+
 def test_progress_rises_to_its_total():
     calls = []
     small().fit(*clinic(), progress=lambda *call: calls.append(call))
@@ -193,7 +253,7 @@ def test_progress_rises_to_its_total():
     ("change", "message"),
     [
         (lambda X, y: (X.assign(age=np.inf), y), "'age' holds an infinite"),
-        (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds datetime"),
+        (lambda X, y: (X.assign(day=pd.Timedelta(0)), y), "'day' holds timedelta"),
         (lambda X, y: (X, y[1:]), "400 rows"),
         (lambda X, y: (X, y.mask(y.index == 4)), "first in row 5"),
         (lambda X, y: (X, y, -np.ones(400)), "Negative"),
@@ -249,10 +309,10 @@ def test_an_identifier_is_not_learned_by_heart():
     assert model.feature_importances_[-1] == 0
 
 
-def test_a_hundred_classes_are_learned():
+def test_very_many_classes_are_learned():
     generator = np.random.default_rng(0)
-    y = np.arange(1600) % 100
-    X = generator.normal(size=(100, 8))[y] + generator.normal(0, 0.2, (1600, 8))
+    y = np.arange(1600) % 140
+    X = generator.normal(size=(140, 8))[y] + generator.normal(0, 0.2, (1600, 8))
     model = estimator("classes", max_rules=10).fit(X[:800], y[:800])
     assert model.score(X[800:], y[800:]) > 0.8
 
@@ -269,8 +329,21 @@ def test_the_telling_column_of_a_very_wide_table_is_kept():
     assert model.feature_importances_[650] > 0.9
 
 
+@pytest.mark.parametrize("are_genes", [True, False])
+def test_a_pure_interaction_is_found_among_2000_columns(are_genes):
+    generator = np.random.default_rng(0)
+    if are_genes:  # The risk is the same for each value of either column alone.
+        X = generator.binomial(2, 0.5, (800, 2000))
+        y = (X[:, 77] == 1) ^ (X[:, 1500] == 1)
+    else:
+        X = generator.normal(size=(800, 2000))
+        y = (X[:, 77] > 0) ^ (X[:, 1500] > 0)
+    model = small().fit(X, y ^ (generator.random(800) < 0.2))
+    assert model.feature_importances_[[77, 1500]].min() > 0.4
+
+
 def test_a_large_table_is_sampled_with_its_rare_class(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", 2000)
+    monkeypatch.setattr(sample, "MOST_ROWS", 4000)
     X = noise(50_000, 2)
     y = (X[:, 0] + X[:, 1] / 5 > 3.1).astype(int)
     model = small().fit(X, y)

@@ -1,5 +1,6 @@
 """A RuleNet's model file opens whole or is refused."""
 
+import pickle
 from copy import deepcopy
 
 import numpy as np
@@ -22,17 +23,37 @@ def test_a_saved_model_is_the_same(kind, load, tmp_path):
     loaded = load(tmp_path / "model")
     assert str(loaded) == str(model) and loaded.source_ == model.source_
     pd.testing.assert_frame_equal(loaded.explain(X), model.explain(X))
-    with pytest.raises(ValueError, match="order"):
-        loaded.predict(X.iloc[:, ::-1])
+    assert (loaded.feature_importances_ == model.feature_importances_).all()
 
 
 def test_parameters_and_labels_keep_their_types(tmp_path):
     X, y = np.arange(40.0)[:, None], np.arange(40) // 20 * 2 + 2
-    model = estimator("two classes", class_weight={2: 3.0}, max_tests=2).fit(X, y)
+    model = estimator(
+        "two classes",
+        class_weight={2: 3.0},
+        max_tests=2,
+        monotone={0: 1},
+        costs={4: 2.0},
+    ).fit(X, y)
     model.save(tmp_path / "model")
     loaded = rn.load(tmp_path / "model")
     assert loaded.get_params() == model.get_params()
     assert loaded.predict(X).dtype == y.dtype
+
+
+def test_a_file_holds_only_the_values_that_its_rules_name(tmp_path):
+    rows = np.arange(400)
+    X = pd.DataFrame(
+        {"email": [f"p{i % 200}@example.org" for i in rows], "age": rows % 70}
+    )
+    X["ward"] = np.array(["secret a", "secret b", "secret c", "named"])[rows % 4]
+    X["grade"] = pd.Categorical(
+        ["secret"] * 400, ["secret", "secret too"], ordered=True
+    )
+    model = estimator("two classes").fit(X, (X["age"] > 40) & (X["ward"] == "named"))
+    model.save(tmp_path / "model")
+    for saved in (tmp_path / "model").read_bytes(), pickle.dumps(model):
+        assert b"named" in saved and b"secret" not in saved and b"@example" not in saved
 
 
 def test_predicting_imports_neither_scikit_learn_nor_numba(run_python, tmp_path):
@@ -40,7 +61,7 @@ def test_predicting_imports_neither_scikit_learn_nor_numba(run_python, tmp_path)
     code = """if True:
         import sys, pandas, rulenet.loading
         model = rulenet.loading.load_for_use(sys.argv[1])
-        model.predict(pandas.DataFrame({c.name: [1] for c in model.columns_}))
+        model.predict(pandas.DataFrame({n: [1] for n in model.rule_set().inputs}))
         print({"sklearn", "numba"} & set(sys.modules))"""
     assert run_python(code, tmp_path / "model") == "set()\n"
 
@@ -80,6 +101,6 @@ def test_an_altered_file_is_refused_or_works(kind, tmp_path, monkeypatch):
             assert "is not a valid rulenet model" in str(error)
             refused += 1
         else:
-            columns = {c.name: [1.0] for c in model.columns_}
-            assert len(model.rule_set_.predict(pd.DataFrame(columns))) == 1
+            rules = model.rule_set()
+            assert len(rules.predict([[1.0] * len(rules.inputs)])) == 1
     assert refused > 400

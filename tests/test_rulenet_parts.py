@@ -5,16 +5,20 @@ import pytest
 from clinic import KINDS, clinic
 from hypothesis import given
 from hypothesis import strategies as st
-from rulenet.estimators.net.columns import infer_columns
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from rulenet.estimators.net.conditions import Among, Bound, merged, strength
-from rulenet.estimators.net.library import build_library, roundest
-from rulenet.estimators.net.output import Layer, Loss
-from rulenet.estimators.net.revision import thin
+from rulenet.estimators.columns import TableColumn, infer_columns
+from rulenet.estimators.net import teachers
+from rulenet.estimators.net.conditions import OneOf, merged, strength
+from rulenet.estimators.net.demands import Demands
+from rulenet.estimators.net.library import build_library
+from rulenet.estimators.net.losses import NormalLoss, loss_on
+from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import draw_sample
-from rulenet.estimators.net.search import Rule, Search
+from rulenet.estimators.net.search import Search
 from rulenet.estimators.net.tuning import Ramps, backward, forward
 
 
@@ -25,8 +29,10 @@ def searcher(kind="two classes"):
         (y.to_numpy() / 2000, 0) if kind == "number" else (targets, len(labels))
     )
     columns, counts = infer_columns(X), 1.0 + np.arange(300) % 2
-    sample = draw_sample(X, columns, targets, counts, classes, generator)
-    return Search(sample, build_library(sample, columns, sample), 3, True, generator)
+    sample = draw_sample(X, columns, targets, counts, classes)
+    demands = Demands(3, True, {}, np.ones(len(columns)), sample)
+    library = build_library(sample, columns, list(range(len(columns))), demands)
+    return Search(sample, library, columns, [], demands, generator)
 
 
 def test_each_bitset_holds_the_rows_that_pass_its_test():
@@ -46,7 +52,7 @@ def test_fitness_from_bit_planes_is_that_of_plain_sums():
 
     def plain(genes):
         tests = tuple(search.library.tests[gene] for gene in genes)
-        held = strength(tests, search.sample.cells.__getitem__, 300)
+        held = strength(tests, search.sample.cells)
         curve = held @ curves * (1 - held @ curves / curves.sum())
         return (held @ slopes) ** 2 / (2 * (curve + 5)) - search.library.nats[
             genes
@@ -62,7 +68,7 @@ def test_fitness_from_bit_planes_is_that_of_plain_sums():
 def test_the_layer_finds_the_least_cost_and_foresees_a_rule_s_gain(kind):
     sample, held = searcher(kind).sample, np.random.default_rng(0).random((4, 300)) ** 2
     held[:3] = sample.cells[0] > 50, sample.cells[5], sample.cells[6] == 1
-    layer = Layer.of(Loss(sample), list(held[:2]), 2).refit(30, 1e-6)
+    layer = Layer.of(loss_on(sample, None), list(held[:2]), 2).refit(30, 1e-6)
 
     def cost(flat):
         weights = flat.reshape(layer.weights.shape)
@@ -79,20 +85,42 @@ def test_the_layer_finds_the_least_cost_and_foresees_a_rule_s_gain(kind):
     held = held.astype(np.float32)
     larger = layer.plus(held[2], 2).refit(30, 1e-6)
     gain = layer.cost - larger.cost
-    assert layer.gains(held[2:3], np.float32([2]))[0] == pytest.approx(gain, rel=0.4)
+    assert layer.gains(held[2:3], np.float32([2]))[0][0] == pytest.approx(gain, rel=0.4)
     assert larger.worths()[3] == pytest.approx(gain, rel=0.4)
 
 
-def test_thinning_takes_the_test_that_is_missed_least():
-    search = searcher()
-    old, young = Bound(0, True, 60, 10), Bound(0, False, 70, 10)
-    others = Among(5, (1.0,)), Among(6, (1.0,), True)
-    idle = Bound(0, True, 0, 20)  # It holds wholly from the age of 20.
-    conditions = [(old,), (young, *others), (old, idle, others[0])]
-    layer = Layer.of(Loss(search.sample), list(map(search.held, conditions)), 1)
-    rules, thinner = thin(search, [Rule(each, 0) for each in conditions], layer)
-    assert [rule.condition for rule in rules] == [*conditions[:2], (old, others[0])]
-    assert thinner.cost == pytest.approx(layer.cost, abs=0.1)
+def test_the_ordinal_loss_has_the_derivatives_of_its_value():
+    loss = loss_on(searcher("four classes").sample, np.array([2.0, 0, 3, 1]))
+    scores = np.random.default_rng(0).normal(size=(1, 300)).astype(np.float32)
+    below, at, above = (loss(scores + np.float32(step)) for step in (-0.01, 0, 0.01))
+    assert at.slopes[0] == pytest.approx((below.losses - above.losses) / 0.02, abs=0.01)
+    assert at.curves == pytest.approx((below.slopes - above.slopes) / 0.02, abs=0.01)
+
+
+def test_left_out_scores_are_those_of_fitting_without_the_row():
+    generator = np.random.default_rng(0)
+    held, y = generator.random((3, 30)), generator.normal(size=(1, 30))
+
+    def fit(counts):
+        return Layer.of(NormalLoss(y, counts), held, 1).refit(5, 0)
+
+    plain = [fit(1.0 * (np.arange(30) != row)).scores[0, row] for row in range(30)]
+    assert fit(np.ones(30)).left_out_scores()[0] == pytest.approx(plain, abs=1e-3)
+
+
+def test_the_kernel_teacher_is_kernel_ridge_regression():
+    generator = np.random.default_rng(0)
+    cells, y = generator.integers(5, size=(2, 50)) * 1.0, generator.normal(size=40)
+    y -= y.mean()
+    columns = (TableColumn("x", "category"),) * 2
+    loss = NormalLoss(y[None], np.ones(40))
+    (opinion,) = teachers.kernel_model(cells, columns, loss, np.ones(2), 1)
+    distances = np.sqrt((cells[:, :, None] != cells[:, None, :40]).sum(axis=0))
+    kernel = np.exp(-distances / (teachers.WIDTH * distances[:40].mean()))
+    ridge = KernelRidge(teachers.KERNEL_RIDGE + 0.01, kernel="precomputed")
+    left_out = cross_val_predict(ridge, kernel[:40], y, cv=LeaveOneOut())
+    plain = np.r_[left_out, ridge.fit(kernel[:40], y).predict(kernel[40:])]
+    assert opinion.expected[0] == pytest.approx(plain, abs=0.01)
 
 
 def test_ramps_have_the_strengths_and_gradients_of_their_formula():
@@ -126,17 +154,8 @@ def test_ramps_have_the_strengths_and_gradients_of_their_formula():
         assert shares[:, ramp].sum(axis=1) == pytest.approx(changes, abs=1e-3)
 
 
-finite = st.floats(allow_nan=False, allow_infinity=False)
-
-
-@given(finite, finite)
-def test_the_roundest_number_lies_in_its_gap(one, other):
-    low, high = sorted([one, other])
-    assert low == high or low <= roundest(low, high) < high
-
-
 sets = st.builds(
-    Among,
+    OneOf,
     st.just(0),
     st.lists(st.sampled_from([0.0, 1.0, 2.0]), unique=True).map(tuple),
     st.booleans(),
@@ -146,6 +165,6 @@ sets = st.builds(
 
 @given(st.lists(sets, min_size=1, max_size=3))
 def test_merged_sets_hold_on_the_same_cells(tests):
-    cells = [np.array([-1, 0, 1, 2, np.nan])].__getitem__
+    cells = np.array([[-1, 0, 1, 2, np.nan]])
     (one,) = merged(tuple(tests))
-    assert (strength((one,), cells, 5) == strength(tuple(tests), cells, 5)).all()
+    assert (strength((one,), cells) == strength(tuple(tests), cells)).all()

@@ -1,6 +1,5 @@
 """What a RuleNet's rules say, and that they say all."""
 
-import re
 from itertools import product
 
 import numpy as np
@@ -10,14 +9,14 @@ import pytest
 from clinic import KINDS, clinic, estimator, fitted
 
 import rulenet as rn
+from rulenet.ruleset.conditions import Among, Bound, Slope
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 soft_or_sharp = pytest.mark.parametrize("soft", [True, False])
 
 
 def parsed(model):
-    conditions = model.rules()["condition"]
-    return [printed.read_condition(printed.TOKEN.findall(c)) for c in conditions]
+    return [tests for tests, _ in printed.read_rules(str(model))]
 
 
 def strengths(tests, X):
@@ -32,7 +31,7 @@ def test_the_text_is_the_model(kind, soft):
     X.loc[:20, "ward"], X.loc[10:30, "age"] = "never seen", np.nan
     expected = printed.apply(str(model), X)
     assert model.predict(X).tolist() == pytest.approx(expected)
-    assert ("±" in str(model)) == soft
+    assert ("is a slope" in str(model)) == soft
 
 
 @every_kind
@@ -40,7 +39,7 @@ def test_the_text_is_the_model(kind, soft):
 def test_coverage_and_precision_are_those_of_the_training_rows(kind, soft):
     model, (X, y) = fitted(kind, soft), clinic(kind)
     for tests, rule in zip(parsed(model), model.rules().itertuples(), strict=True):
-        held = strengths(tests, X)
+        held = strengths(tests, X) > 0
         assert rule.coverage == pytest.approx(held.mean())
         if kind == "number":
             assert rule.mean == pytest.approx(np.average(y, weights=held))
@@ -60,12 +59,16 @@ def test_rules_are_few_short_round_and_have_no_idle_test(kind, soft):
         for test in tests:
             others = [each for each in tests if each is not test]
             assert (strengths(others, X) != strengths(tests, X)).any()
-    bounds = re.findall(r"(age|weight|'dose \(mg\)') (?:>|<=) ([-\d.e]+)", str(model))
-    assert bounds
-    for name, number in bounds:
-        cells = X[name.strip("'")]
-        assert cells.min() * 0.5 <= float(number) <= cells.max() * 1.1
-        assert float(f"{float(number):.4g}") == float(number)
+    variables = model.rule_set().variables
+    tests = [test for rule in model.rule_set().rules for test in rule.tests]
+    for test in (test for test in tests if not isinstance(test, Among)):
+        cells = X[variables[test.column].name]
+        is_slope = isinstance(test, Slope)
+        for number in (test.start, test.end) if is_slope else (test.threshold,):
+            assert cells.min() <= number <= cells.max()
+            assert is_slope or number not in set(cells)
+            assert float(f"{number:.5g}") == number
+    assert any(isinstance(test, Slope if soft else Bound) for test in tests)
 
 
 @every_kind
@@ -103,7 +106,7 @@ def test_a_pure_rule_has_a_precision_of_exactly_one(rows):
 def test_an_interval_is_two_bounds_with_the_lower_first():
     X = pd.DataFrame({"rise_time": np.arange(400) % 100})
     model = rn.RuleNetClassifier(random_state=0).fit(X, X["rise_time"].between(14, 83))
-    assert model.rules()["condition"][1] == "rise_time > 13 and rise_time <= 83"
+    assert model.rules()["condition"][1] == "rise_time > 13.5 and rise_time <= 83.5"
 
 
 def test_values_on_an_edge_are_told_apart():
@@ -171,9 +174,9 @@ def test_stages_lead_up_to_the_whole_model(kind):
 
 def test_describe_gives_the_first_rules():
     model = fitted("two classes")
-    *lines, last = model.describe(3).split("\n")
+    *lines, last = model.describe(3).split("\n\n")[1].split("\n")
     assert [line.split() for line in lines] == [
-        line.split() for line in str(model).split("\n")[: len(lines)]
+        line.split() for line in str(model).split("\n\n")[1].split("\n")[: len(lines)]
     ]
     assert lines[-1].split()[0] == "3"
     assert last == f"and {len(model.rules()) - 4} more"

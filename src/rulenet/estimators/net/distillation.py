@@ -4,7 +4,6 @@ A few rules chosen on a few rows follow their accidents, which an ensemble avera
 Rules that must also agree with an ensemble on the rows in between do so less.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,11 +36,15 @@ def distilled(
     rows, total, layer = len(sample.counts), sample.counts.sum(), growth.layer
     evidence = layer.loss.of_guessing() * layer.loss.noise
     is_short = rows <= MOST_FOR_A_KERNEL and total <= 2 * MOST_FOR_A_KERNEL
-    if not is_short and (rows > MOST_ROWS or evidence > MOST_EVIDENCE or layer.loss.outputs > 1):
+    if not is_short and (
+        rows > MOST_ROWS or evidence > MOST_EVIDENCE or layer.loss.outputs > 1
+    ):
         return None
     if len(chosen) > MOST_COLUMNS or sample.classes > MOST_CLASSES:
         return None
-    generator = np.random.default_rng(0)  # The rows are a grid, and no part of the search.
+    generator = np.random.default_rng(
+        0
+    )  # The rows are a grid, and no part of the search.
     sources = np.arange(max(MADE_UP_ROWS, rows)) % rows
     cells = np.hstack([sample.cells, _blends(sample, columns, sources, generator)])
     if not (opinions := _opinions(cells, columns, chosen, growth)):
@@ -53,7 +56,10 @@ def distilled(
     taught += RULES_SHARE * (layer.loss.expected(scores) - taught)
     wanted = np.hstack([layer.loss.wanted, taught])
     counts = sample.counts[sources]
-    counts = np.append(sample.counts, counts * ((MADE_UP_WEIGHT if is_short else 1) * total / counts.sum()))
+    counts = np.append(
+        sample.counts,
+        counts * ((MADE_UP_WEIGHT if is_short else 1) * total / counts.sum()),
+    )
     targets = wanted.argmax(axis=0) if sample.classes else wanted[0]
     places = np.append(sample.places, np.full(len(sources), -1))
     order = generator.permutation(len(counts))
@@ -79,7 +85,9 @@ def _opinions(
     by_rules = _spreads([rule.condition for rule in growth.rules], layer, len(columns))
     relevance = sum(each / (each.sum() or 1) for each in (spreads, by_rules[chosen]))
     if len(loss.counts) <= MOST_FOR_A_KERNEL:
-        opinions += kernel_model(cells, kinds, loss, relevance, min(ruled / guessing, 1))
+        opinions += kernel_model(
+            cells, kinds, loss, relevance, min(ruled / guessing, 1)
+        )
     limit = WORSE_FOR_NUMBERS * ruled
     if not isinstance(loss, NormalLoss):
         limit = min(WORSE_FOR_CLASSES * ruled, guessing - BLIND * (guessing - ruled))
@@ -101,18 +109,25 @@ def _blends(
     sources: NDArray[np.intp],
     generator: np.random.Generator,
 ) -> Cells:
-    """Move rows towards a mate, often with a like target, and take some cells from it."""
+    """Move rows towards a mate, often of a like target, and take some of its cells."""
     rows, size = len(sample.counts), len(sources)
     by_target = np.argsort(sample.targets, kind="stable")
     ordered, own = sample.targets[by_target], sample.targets[sources]
     spread = 0 if sample.classes else rows // 10
     first = (ordered.searchsorted(own) - spread).clip(0)
-    kin = generator.integers(first, (ordered.searchsorted(own, "right") + spread).clip(max=rows))
+    kin = generator.integers(
+        first, (ordered.searchsorted(own, "right") + spread).clip(max=rows)
+    )
     anyone = generator.integers(rows, size=size)
     mates = by_target[np.where(generator.random(size) < 0.5, anyone, kin)]
     cells, others = sample.cells[:, sources], sample.cells[:, mates]
     shares = generator.random(size) / 2
-    for column, values, ones, twos in zip(columns, sample.cells, cells, others, strict=True):
-        if not (column.levels or is_unordered(column)) and len(np.unique(values)) > FEW_VALUES:
+    for column, values, ones, twos in zip(
+        columns, sample.cells, cells, others, strict=True
+    ):
+        if (
+            not (column.levels or is_unordered(column))
+            and len(np.unique(values)) > FEW_VALUES
+        ):
             np.copyto(ones, ones * (1 - shares) + twos * shares, where=~np.isnan(twos))
     return np.where(generator.random(cells.shape) < SWAP_CHANCE, others, cells)

@@ -1,6 +1,6 @@
 """RuleNet as scikit-learn estimators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -21,6 +21,7 @@ from rulenet.estimators.net.model import FittedNet
 from rulenet.estimators.net.training_set import Target, TrainingSet
 from rulenet.estimators.progress import Progress
 from rulenet.ruleset.decisions import Choice
+from rulenet.ruleset.ruleset import RuleSet
 from rulenet.schema.frames import column_names
 from rulenet.storage.file import Contents
 from rulenet.tables.source import Source
@@ -89,19 +90,8 @@ class RuleNet(FittedNet, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, np.random.RandomState):
             seed = self.random_state.randint(2**31)
         old = self.rule_set() if self.warm_start and self.has_learned else None
-        rows = self._rows(X) if old else as_rows(X, arguments.MAX_COLUMNS)
-        no_rows = rows.iloc[:0]
-        validate_data(BaseEstimator(), no_rows, skip_check_array=True)
-        data = self._training_set(rows, y, sample_weight, groups, old is not None)
+        data, keep = self._begin(X, y, sample_weight, groups, old)
         directions = arguments.directions(settings["monotone"], data)
-
-        def keep(measured: MeasuredRules) -> None:
-            if not old:
-                validate_data(self, no_rows, skip_check_array=True)
-                name = data.target.name
-                self.source_ = Source(name, [*column_names(rows), name])
-            self._keep(measured, data)
-
         sizes = settings["max_rules"], settings["max_tests"], settings["soft"]
         with one_thread():
             learn(data, Limits(*sizes, directions), seed, old, keep, progress)
@@ -128,11 +118,12 @@ class RuleNet(FittedNet, BaseEstimator):  # type: ignore[misc]
             add: Conditions of new rules.
             fix: Rules that keep their weights, or a dict from each to its weight.
         """
-        data = self._training_set(self._rows(X), y, sample_weight, groups, True)
+        old = self.rule_set() if self.has_learned else None
+        data, keep = self._begin(X, y, sample_weight, groups, old)
         directions = arguments.directions(self._settings()["monotone"], data)
         edits = Edits(rules, drop, add, fix)
         with one_thread():
-            self._keep(edited(self.rule_set(), edits, data, directions), data)
+            keep(edited(old, edits, data, directions))
         return self
 
     def to_contents(self) -> Contents:
@@ -183,15 +174,28 @@ class RuleNet(FittedNet, BaseEstimator):  # type: ignore[misc]
                 }
         return settings
 
-    def _training_set(
-        self, rows: pd.DataFrame, y: Any, sample_weight: Any, groups: Any, goes_on: bool
-    ) -> TrainingSet:
-        """Read the arguments. A model that `goes_on` keeps its classes and columns."""
-        old = self.rule_set() if goes_on else None
+    def _begin(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, old: RuleSet | None
+    ) -> tuple[TrainingSet, Callable[[MeasuredRules], None]]:
+        """Read the arguments. Also give the function that keeps a result.
+
+        Until that is called the estimator is unchanged, so bad input loses nothing.
+        """
+        rows = self._rows(X) if old else as_rows(X, arguments.MAX_COLUMNS)
+        no_rows = rows.iloc[:0]
+        validate_data(BaseEstimator(), no_rows, skip_check_array=True)
         weights = arguments.row_weights(sample_weight, len(rows))
         name = old.target if old else target_name(y, self._target)
-        target = self._read_target(y, name, weights, goes_on)
-        return arguments.training_set(rows, target, weights, groups, old)
+        target = self._read_target(y, name, weights, old is not None)
+        data = arguments.training_set(rows, target, weights, groups, old)
+
+        def keep(measured: MeasuredRules) -> None:
+            if not old:
+                validate_data(self, no_rows, skip_check_array=True)
+                self.source_ = Source(name, [*column_names(rows), name])
+            self._keep(measured, data)
+
+        return data, keep
 
     def _read_target(self, y: Any, name: str, weights: Floats, goes_on: bool) -> Target:
         raise NotImplementedError
@@ -263,18 +267,27 @@ class RuleNetClassifier(ClassifierMixin, RuleNet):  # type: ignore[misc]
 
     @property
     def cut_off_(self) -> float:
-        decision = self.rule_set().decision
-        assert isinstance(decision, Choice)
-        return decision.cut_off
+        return self._choice().cut_off
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each class's probability: the softmax of the scores."""
         return self.rule_set().predict_proba(self._rows(X))
 
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Give the probabilities from the first 1, 2, ... rules."""
+        return map(
+            self._choice().probabilities, self._fitted().staged_scores(self._rows(X))
+        )
+
     def decision_function(self, X: Any) -> Floats:
         """Give each class's score or, with two, the log odds of the second."""
         scores = self.rule_set().scores(self._rows(X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _choice(self) -> Choice:
+        decision = self.rule_set().decision
+        assert isinstance(decision, Choice)
+        return decision
 
     def _read_target(self, y: Any, name: str, weights: Floats, goes_on: bool) -> Target:
         settings, known = self._settings(), self.classes_ if goes_on else None

@@ -89,7 +89,9 @@ class Growth:
         """Add the best candidate that pays its price, if there is one."""
         search, layer = self.search, self.layer
         ridge = self.ridge * float(stiffness([2])[0])
-        rules = search.candidates(layer, ridge, self.price * self.test_factor, offspring)
+        rules = search.candidates(
+            layer, ridge, self.price * self.test_factor, offspring
+        )
         rules += search.slopes(self.rules, layer)
         held = np.array([search.held(rule.condition) for rule in rules])
         ridges = self.ridge * stiffness(_lengths(rules))
@@ -151,8 +153,12 @@ class Growth:
     ) -> Floats:
         """Take each rule's price from its gain. Failing a demand costs all."""
         demands, conditions = self.search.demands, [rule.condition for rule in rules]
-        least = self.trifle * self.layer.loss.of_guessing() + self.price * self.first_nats
-        prices = least + self.test_factor * self.price * np.array([rule.nats for rule in rules])
+        least = (
+            self.trifle * self.layer.loss.of_guessing() + self.price * self.first_nats
+        )
+        prices = least + self.test_factor * self.price * np.array(
+            [rule.nats for rule in rules]
+        )
         is_allowed = demands.allow(conditions, held, weights, self.search.sample)
         values = gains / demands.scepticism(conditions) - prices
         return np.where(is_allowed, values, -np.inf)

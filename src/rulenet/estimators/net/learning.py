@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import compress
 from threading import Lock
 from typing import NamedTuple
 
@@ -88,11 +89,13 @@ def learn(
 def _finished(training: Training, stage: Stage, is_hurried: bool) -> MeasuredRules:
     data, sample = training.data, training.data.sample
     found, layer = training.finished(stage, is_hurried)
-    variables = variables_of(data.inputs)
+    weights, variables = round_weights(layer, data), variables_of(data.inputs)
+    is_kept = weights[1:].any(axis=1)
+    found, weights = list(compress(found, is_kept)), weights[np.r_[True, is_kept]]
     conditions = with_usual_shares(
         published(found, data.columns, variables),
         cells_of(variables, data, sample.places),
         sample.counts,
         1e-9 if stage.is_exact else least_rows(sample),  # Exact rules need every row.
     )
-    return measured(data, conditions, variables, round_weights(layer, data), is_hurried)
+    return measured(data, conditions, variables, weights, is_hurried)

@@ -1,6 +1,6 @@
 """A RuleNet's rule set, with what was measured of it in training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulenet.ruleset.base import Rule
-from rulenet.ruleset.conditions import Floats, Tests
-from rulenet.ruleset.decisions import Amounts, Choice, Decision
+from rulenet.ruleset.conditions import Floats
+from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.saving import from_json, to_json
 from rulenet.ruleset.text import constant_of, has_bias
@@ -19,7 +18,6 @@ from rulenet.storage.file import Contents
 
 BLOCK_CELLS = 2**22  # Work on so many scores at a time.
 ARRAYS = "coverage", "precision", "overlap", "importances"
-CORRECTS = "corrects others"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +38,13 @@ class MeasuredRules:
             row[list(rule.outputs)] = list(map(constant_of, rule.outputs.values()))
         return weights
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Predict with the first 1, 2, ... rules, reweighted to stand in for all."""
-        rules, weights, overlap = (
-            self.rule_set,
-            self.weights,
-            self.overlap,
-        )
-        held = rules.strengths(X)
+    def staged_scores(self, X: Any) -> Iterator[Floats]:
+        """Score with the first 1, 2, ... rules, reweighted to stand in for all."""
+        held, weights, overlap = self.rule_set.strengths(X), self.weights, self.overlap
         for end in range(2, len(weights) + 1):
             rest = overlap[:end, end:] @ weights[end:]
             first = weights[:end] + np.linalg.lstsq(overlap[:end, :end], rest)[0]
-            scores = (
-                held[part, :end] @ first for part in blocks(len(held), first.shape[1])
-            )
-            yield np.concatenate([rules.decision.answers(each) for each in scores])
+            yield held[:, :end] @ first
 
     def rules(self) -> pd.DataFrame:
         """List the bias, as rule 0, and then the rules, the most telling first."""
@@ -127,32 +117,6 @@ class MeasuredRules:
             importances = self.importances.copy
 
         return Old()
-
-
-def weighted_rules(
-    conditions: Sequence[Tests], weights: Floats, corrects: Sequence[Any]
-) -> tuple[Rule, ...]:
-    """Make rules that list their weights other than 0. The bias lists all."""
-    return tuple(
-        Rule(
-            tests,
-            {place: w for place, w in enumerate(row) if w or not tests},
-            remark=CORRECTS if is_correction else "",
-        )
-        for tests, row, is_correction in zip(
-            conditions, weights.tolist(), corrects, strict=True
-        )
-    )
-
-
-def decision_on(
-    classes: Sequence[Any] | None, cut_off: float = 0.5, floor: float | None = None
-) -> Decision:
-    if classes is None:
-        return Amounts(low=(-np.inf if floor is None else floor,))
-    return Choice(
-        tuple(classes), "softmax" if len(classes) > 2 else "logistic", cut_off
-    )
 
 
 def favoured(weights: Floats) -> NDArray[np.intp]:

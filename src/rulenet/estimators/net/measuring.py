@@ -9,18 +9,18 @@ import numpy as np
 from rulenet.estimators.net.measured import (
     BLOCK_CELLS,
     MeasuredRules,
-    decision_on,
     favoured,
-    weighted_rules,
 )
 from rulenet.estimators.net.training_set import TrainingSet
 from rulenet.estimators.net.translation import Comparisons, Variables, forgetting
+from rulenet.ruleset.base import Rule
 from rulenet.ruleset.conditions import Cells, Floats, strength
-from rulenet.ruleset.decisions import Choice
+from rulenet.ruleset.decisions import Amounts, Choice, Decision
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.variables import OfDate
 from rulenet.schema.frames import date_part
 
+CORRECTS = "corrects others"
 HURRIED_ROWS = 20_000
 SHUFFLED_ROWS, SHUFFLED_SCORES, MOST_SHUFFLES = 4000, 2**18, 16
 
@@ -33,26 +33,52 @@ def measured(
     is_hurried: bool = False,
 ) -> MeasuredRules:
     """Make the model of conditions and their weights, which begin with the bias."""
-    places = [0, *(np.flatnonzero(weights[1:].any(axis=1)) + 1)]
-    conditions, variables = forgetting(
-        [[(), *conditions][p] for p in places], variables
-    )
-    weights, target = weights[places], data.target
-    classes = None if target.classes is None else target.classes.tolist()
-    decision = decision_on(classes, floor=0.0 if target.values.min() >= 0 else None)
-    rules = weighted_rules(conditions, weights, [False] * len(places))
-    rule_set = RuleSet(variables, rules, decision, target=target.name)
+    conditions, variables = forgetting([(), *conditions], variables)
+    decision = _decision(data)
+    rules = _weighted(conditions, weights)
+    rule_set = RuleSet(variables, rules, decision, target=data.target.name)
     step = len(data.rows) // HURRIED_ROWS + 1 if is_hurried else 1
     coverage, precision, overlap, corrects = _statistics(rule_set, weights, data, step)
     importances = _importances(rule_set, conditions, weights, data)
     order = _telling_order(overlap, weights)
-    rules = weighted_rules(conditions, weights, corrects)
+    rules = tuple(
+        rule._replace(remark=CORRECTS if is_correction else "", usual=usual)
+        for rule, is_correction, usual in zip(
+            rules, corrects, overlap[0].tolist(), strict=True
+        )
+    )
     return MeasuredRules(
         replace(rule_set, rules=tuple(rules[place] for place in order)),
         coverage[order],
         precision[order],
         overlap[np.ix_(order, order)],
         importances,
+    )
+
+
+def _decision(data: TrainingSet) -> Decision:
+    """A target that was never on one side of 0 is never predicted there."""
+    values, classes = data.target.values, data.target.classes
+    if classes is not None:
+        return Choice(
+            tuple(classes.tolist()), "softmax" if len(classes) > 2 else "logistic"
+        )
+    low = 0.0 if values.min() >= 0 else -np.inf
+    return Amounts((low,), (0.0 if low < 0 and values.max() <= 0 else np.inf,))
+
+
+def _weighted(conditions: Sequence[Comparisons], weights: Floats) -> tuple[Rule, ...]:
+    """Make rules that list their weights other than 0. The bias lists all."""
+    return tuple(
+        Rule(
+            tests,
+            {
+                place: w
+                for place, w in enumerate(row)
+                if w or not tests or len(row) == 1
+            },
+        )
+        for tests, row in zip(conditions, weights.tolist(), strict=True)
     )
 
 

@@ -38,7 +38,8 @@ class FittedNet(Model):
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Predict with the first 1, 2, ... rules, reweighted to stand in for all."""
-        return self._fitted().staged_predict(self._rows(X))
+        stages = self._fitted().staged_scores(self._rows(X))
+        return map(self.rule_set().decision.answers, stages)
 
     def reasons(self, X: Any, top: int = 3) -> list[list[str]]:
         """Give for each row, in words, the `top` reasons for its prediction."""

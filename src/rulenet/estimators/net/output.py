@@ -88,7 +88,7 @@ class Layer:
         return np.minimum(crowding[:, None] / own, 1 / self.ridges)
 
     def left_out_scores(self) -> Singles:
-        """Estimate each row's one score as if it had been left out, by a Newton step."""
+        """Estimate each row's one score had it been left out, by a Newton step."""
         spreads = np.einsum("rn,rn->n", self._inverse[0] @ self.held, self.held)
         leverages = (spreads * self.fit.curves).clip(max=0.95)
         return self.scores - spreads * self.fit.slopes / (1 - leverages)

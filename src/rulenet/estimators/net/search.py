@@ -119,7 +119,10 @@ class Search:
         singles = self._best_singles()
         found = [genes for genes in found[:FINALISTS] if len(genes) > 1]
         parts = [
-best[:place] + best[place + 1 :] for place in range(len(best)) if len(best) > 2]
+            best[:place] + best[place + 1 :]
+            for place in range(len(best))
+            if len(best) > 2
+        ]
         rules = [
             self.rule(frozenset(genes), softness)
             for softness in ((NARROW, WIDE) if self.demands.is_soft else (0,))
@@ -198,7 +201,7 @@ best[:place] + best[place + 1 :] for place in range(len(best)) if len(best) > 2]
         return [genes[: genes.index(NO_TEST)] for genes in ranked if genes[0] >= 0]
 
     def _best_singles(self) -> list[list[int]]:
-        """Give the best lone test of each of the best columns, whatever the GA has found."""
+        """Give the best lone test of each of the best columns."""
         merits = self.merits[: len(self.library.tests)]
         order = np.argsort(-merits, kind="stable")
         firsts = np.unique(self.pool.column_of[order], return_index=True)[1]
@@ -267,7 +270,10 @@ best[:place] + best[place + 1 :] for place in range(len(best)) if len(best) > 2]
         edge = int(LINE_TAIL * len(ordered))
         low, high = ordered[[edge, -1 - edge]].tolist()
         reach = (high - low) / 2 or math.inf
-        ends = max(low - reach, float(ordered[0])), min(high + reach, float(ordered[-1]))
+        ends = (
+            max(low - reach, float(ordered[0])),
+            min(high + reach, float(ordered[-1])),
+        )
         return Cut(column, True, 0).spanning(*ends)
 
     def _ordered(self, column: int) -> Floats:

@@ -33,8 +33,11 @@ class Opinion(NamedTuple):
 def additive_model(
     cells: Cells, columns: tuple[TableColumn, ...], loss: Loss
 ) -> tuple[Opinion, Floats]:
-    """Fit a broken line to each column. Also give the spread of each column's effect."""
-    real, pieces = len(loss.counts), min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES)
+    """Fit a broken line to each column. Also give each column's spread."""
+    real, pieces = (
+        len(loss.counts),
+        min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES),
+    )
     blocks = [_terms(*each, real, pieces) for each in zip(cells, columns, strict=True)]
     owners = np.repeat(np.arange(len(columns)), list(map(len, blocks)))
     terms = np.concatenate(blocks).astype(np.float32)
@@ -43,14 +46,20 @@ def additive_model(
     noise, loss = loss.noise, copy(loss)
     layer = Layer.of(loss, terms[:, :real], 1 / prior).refit(2)
     for _ in range(ROUNDS):  # MacKay's updates, with a variance for each column.
-        freedom = np.bincount(owners, (1 - layer.ridges * layer.variances())[1:, 0], len(columns))
+        freedom = np.bincount(
+            owners, (1 - layer.ridges * layer.variances())[1:, 0], len(columns)
+        )
         squares = np.bincount(owners, layer.weights[1:, 0] ** 2, len(columns))
         common = (squares.sum() + 0.3 * prior) / (freedom.sum() + 0.3)
-        layer.ridges[1:, 0] = ((freedom + DEGREES) / (squares + DEGREES * common))[owners]
+        layer.ridges[1:, 0] = ((freedom + DEGREES) / (squares + DEGREES * common))[
+            owners
+        ]
         loss.calibrate(layer.scores, freedom.sum() / 2)
         layer = Layer(loss, layer.held, layer.ridges, layer.weights).refit(1, 0)
     effects = layer.weights[1:] * terms
-    spreads = [effects[owners == c, :real].sum(axis=0).std() for c in range(len(columns))]
+    spreads = [
+        effects[owners == c, :real].sum(axis=0).std() for c in range(len(columns))
+    ]
     expected = loss.expected(layer.weights[:1] + effects.sum(axis=0))
     left_out = loss(layer.left_out_scores()).loss * loss.noise / noise
     return Opinion(expected, left_out), np.array(spreads)
@@ -65,18 +74,28 @@ def _terms(cells: Cells, column: TableColumn, real: int, pieces: int) -> Floats:
         terms = _indicators(cells, values) * 0.7
     elif len(values) and values[0] < values[-1]:
         knots = np.unique(values[np.arange(pieces + 1) * (len(values) - 1) // pieces])
-        cells = np.where(missing, values[len(values) // 2], cells.clip(knots[0], knots[-1]))
-        ramps = ((cells / 2 - knots[:-1, None] / 2) / np.diff(knots / 2)[:, None]).clip(0, 1)
+        cells = np.where(
+            missing, values[len(values) // 2], cells.clip(knots[0], knots[-1])
+        )
+        ramps = ((cells / 2 - knots[:-1, None] / 2) / np.diff(knots / 2)[:, None]).clip(
+            0, 1
+        )
         terms = ramps / np.sqrt(len(ramps))
         if len(ramps) > 1:
-            terms = np.vstack([terms, (_standard(cells, values) / 3.5 + ramps.mean(axis=0)) / 3])
+            terms = np.vstack(
+                [terms, (_standard(cells, values) / 3.5 + ramps.mean(axis=0)) / 3]
+            )
     return np.vstack([terms, missing * 0.7]) if len(values) < real else terms
 
 
 def kernel_model(
-    cells: Cells, columns: tuple[TableColumn, ...], loss: Loss, relevance: Floats, noise: float
+    cells: Cells,
+    columns: tuple[TableColumn, ...],
+    loss: Loss,
+    relevance: Floats,
+    noise: float,
 ) -> list[Opinion]:
-    """Fit kernel ridge regression, in which distances are by the columns' `relevance`.
+    """Fit kernel ridge regression, with distances by the columns' `relevance`.
 
     `noise` is the share of the target's variance that is thought to be noise.
     """
@@ -99,7 +118,9 @@ def kernel_model(
     factor, failure = lapack.spotrf(matrix.T, overwrite_a=True)
     if failure:  # Rounding has made the matrix singular.
         return []
-    root = lapack.strtri(factor, overwrite_c=True)[0]  # Times its transpose, the inverse.
+    root = lapack.strtri(factor, overwrite_c=True)[
+        0
+    ]  # Times its transpose, the inverse.
     usual = (known @ loss.counts / loss.counts.sum())[:, None]
     duals = (known - usual) @ root @ root.T
     left_out = known - duals / np.einsum("ij,ij->i", root, root)
@@ -117,10 +138,13 @@ def _as_chances(scores: Singles, usual: Singles, loss: Loss) -> Opinion:
         return softmax(np.log(usual + np.float32(1e-9)) + (scores - usual) * heat)[0]
 
     losses = [
-        -np.log((sharpened(scores[:, :real], heat) * loss.wanted).sum(axis=0) + 1e-4) @ loss.counts
+        -np.log((sharpened(scores[:, :real], heat) * loss.wanted).sum(axis=0) + 1e-4)
+        @ loss.counts
         for heat in TEMPERATURES
     ]
-    return Opinion(sharpened(scores, TEMPERATURES[np.argmin(losses)]), float(min(losses)))
+    return Opinion(
+        sharpened(scores, TEMPERATURES[np.argmin(losses)]), float(min(losses))
+    )
 
 
 def _axes(cells: Cells, column: TableColumn, real: int) -> Floats:
@@ -132,7 +156,9 @@ def _axes(cells: Cells, column: TableColumn, real: int) -> Floats:
         axes += list(1.2 * _indicators(cells, values))
     elif len(values) and values[0] < values[-1]:
         ranks = values.searchsorted(cells) + values.searchsorted(cells, "right")
-        both = (ranks / len(values) - 1) * np.sqrt(3) + _standard(cells, values).clip(-3, 3)
+        both = (ranks / len(values) - 1) * np.sqrt(3) + _standard(cells, values).clip(
+            -3, 3
+        )
         axes.append(np.where(missing, 0, both / 2))
     return np.array(axes[not missing.any() :]).reshape(-1, len(cells))
 

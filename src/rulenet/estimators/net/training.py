@@ -70,7 +70,11 @@ class Training:
             sample, loss = larger
             layer = _fitted(growth.rules, sample, loss, growth.ridge).layer
             search = self._search(sample) or search
-            most = min(self.max_rules, FAINT_RULES) if growth.is_chance() else self.max_rules
+            most = (
+                min(self.max_rules, FAINT_RULES)
+                if growth.is_chance()
+                else self.max_rules
+            )
             growth = Growth(search, growth.rules, layer, most, growth.ridge)
         yield from (Stage(*state, sample) for state in growth.improve(bool(larger)))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulenet.estimators.columns import TableColumn
 from rulenet.estimators.net.conditions import Check, Conjunction, Cut, OneOf
-from rulenet.ruleset.conditions import Among, Bound, Comparison, Slope
+from rulenet.ruleset.conditions import Among, Bound, Comparison, Interval, Slope
 from rulenet.ruleset.spelling import look_up, meaning
 from rulenet.ruleset.variables import OfDate, Variable
 
@@ -84,12 +84,26 @@ def searchable(
     found = []
     for condition in conditions:
         tests = [
-            _searchable(test, variables[test.column], columns[place], place)
+            _searchable(part, variables[test.column], columns[place], place)
             for test in condition
             if (place := places.get(_key(variables[test.column]))) is not None
+            for part in _sides(test)
         ]
         found.append(tuple(test for test in tests if test))
     return [condition for condition in found if condition]
+
+
+def _sides(test: Comparison) -> list[Comparison]:
+    """Turn an interval, which only a person writes, into its bounds."""
+    if not isinstance(test, Interval):
+        return [test]
+    low = math.nextafter(test.low, -math.inf) if test.includes_low else test.low
+    high = test.high if test.includes_high else math.nextafter(test.high, -math.inf)
+    return [
+        Bound(test.column, is_above, end, 0.0, test.if_missing)
+        for is_above, end in ((True, low), (False, high))
+        if math.isfinite(end)
+    ]
 
 
 def _searchable(
