@@ -63,14 +63,15 @@ def _for_recall(
 ) -> float:
     """Give the highest chance of a class above which a share `recall` of it is found.
 
-    The rules were fitted to these rows, so new ones are found less often. The cut-off
-    therefore must also do for the rows that the chances themselves lead one to expect.
+    It aims one standard error higher, so that new rows usually get there too. And since
+    the rules were fitted to these rows, it must also do for those that are expected.
     """
+    recall += np.sqrt(recall * (1 - recall) / max(is_wanted.sum(), 1))
     values, places = np.unique(chances, return_inverse=True)
     lowest = len(values) - 1
     for amounts in weights * is_wanted, weights * chances:
         missed = np.bincount(places, amounts).cumsum()
-        allowed = (1 - recall + 1e-12) * missed[-1]
+        allowed = max(1 - recall, 0) * missed[-1]
         lowest = min(lowest, int(missed.searchsorted(allowed, "right")))
     low, high = float(values[lowest - 1]) if lowest else 0.0, float(values[lowest])
     return between(low, high)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulenet.compiled.lanes import LANES, Words
 from rulenet.estimators.columns import UNKNOWN, Cells, TableColumn, between
 from rulenet.estimators.net.conditions import Check, Cut, Flags, Floats, OneOf
-from rulenet.estimators.net.demands import Demands
+from rulenet.estimators.net.demands import Demands, least_rows
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import FEW_VALUES, leanings
 
@@ -64,7 +64,7 @@ def build_library(
     demands: Demands,
 ) -> Library:
     """Try tests of the `chosen` columns on `sample`. The real rows suggest them."""
-    real = demands.real
+    real, enough = demands.real, least_rows(demands.real)
     tests: list[Check] = []
     rows, choices = [pack(np.zeros((0, len(sample.counts)), bool))], []
     for place in chosen:
@@ -75,7 +75,8 @@ def build_library(
         else:
             may_be_codes = is_free and columns[place].kind == "number"
             families = list(_bounds(place, cells, real.cells[place], may_be_codes))
-        if (missing := np.isnan(cells)).any() and not missing.all():
+        missing = np.isnan(cells)  # A few blanks do not show what blanks mean.
+        if np.isnan(real.cells[place]) @ real.counts >= enough and not missing.all():
             families += [
                 Family(
                     [t._replace(or_missing=True) for t in each], flags | missing, n + 1

@@ -10,6 +10,7 @@ from rulenet.estimators.net.conditions import (
     Conjunction,
     Cut,
     Floats,
+    OneOf,
     merged,
     strength,
 )
@@ -91,15 +92,14 @@ def _opposite(condition: Conjunction, cells: Cells) -> Conjunction | None:
     if len(condition) != 1:
         return None
     (test,) = condition
-    has_missing = bool(np.isnan(cells[test.column]).any())
+    is_sharp = isinstance(test, OneOf) or not test.margin
+    if np.isnan(cells[test.column]).any() and is_sharp != test.or_missing:
+        return None  # The opposite would have to say something else of blanks.
     if isinstance(test, Cut):
-        if test.or_missing if test.margin else has_missing and not test.or_missing:
-            return None
         return (test._replace(is_above=not test.is_above, or_missing=False),)
-    if not test.is_negated:
+    if not (test.is_negated and test.values):
         return None
-    or_missing = has_missing and not test.or_missing
-    return (test._replace(is_negated=False, or_missing=or_missing),)
+    return (test._replace(is_negated=False, or_missing=False),)
 
 
 def _without_idle_tests(condition: Conjunction, cells: Cells) -> Conjunction:

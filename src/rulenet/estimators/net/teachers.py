@@ -95,7 +95,7 @@ def kernel_model(
     relevance: Floats,
     noise: float,
 ) -> list[Opinion]:
-    """Fit kernel ridge regression, with distances by the columns' `relevance`.
+    """Fit kernel ridge regression, with columns scaled by their `relevance`.
 
     `noise` is the share of the target's variance that is thought to be noise.
     """
