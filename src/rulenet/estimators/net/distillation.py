@@ -30,7 +30,7 @@ LUCKY_GAIN = 1.0  # On noise a teacher seldom removes so much loss from left-out
 
 
 def distilled(
-    sample: Sample, columns: tuple[TableColumn, ...], chosen: list[int], growth: Growth
+    sample: Sample, columns: tuple[TableColumn, ...], growth: Growth
 ) -> tuple[Sample, Loss] | None:
     """Enlarge a small sample, unless no teacher has anything to add to the rules."""
     rows, total, layer = len(sample.counts), sample.counts.sum(), growth.layer
@@ -40,14 +40,14 @@ def distilled(
         rows > MOST_ROWS or evidence > MOST_EVIDENCE or layer.loss.outputs > 1
     ):
         return None
-    if len(chosen) > MOST_COLUMNS or sample.classes > MOST_CLASSES:
+    if len(columns) > MOST_COLUMNS or sample.classes > MOST_CLASSES:
         return None
     generator = np.random.default_rng(
         0
     )  # The rows are a grid, and no part of the search.
     sources = np.arange(max(MADE_UP_ROWS, rows)) % rows
     cells = np.hstack([sample.cells, _blends(sample, columns, sources, generator)])
-    if not (opinions := _opinions(cells, columns, chosen, growth)):
+    if not (opinions := _opinions(cells, columns, growth)):
         return None
     held = [strength(rule.condition, cells[:, rows:]) for rule in growth.rules]
     scores = layer.weights.T @ np.array([np.ones(len(sources)), *held], np.float32)
@@ -70,23 +70,22 @@ def distilled(
 
 
 def _opinions(
-    cells: Cells, columns: tuple[TableColumn, ...], chosen: list[int], growth: Growth
+    cells: Cells, columns: tuple[TableColumn, ...], growth: Growth
 ) -> list[Opinion]:
     """Ask the teachers, and give the opinions that are worth hearing."""
     layer, loss = growth.layer, growth.layer.loss
-    cells, kinds = cells[chosen], tuple(columns[place] for place in chosen)
     guessing, ruled = loss.of_guessing(), layer.cost + layer.freedom()
-    opinions, spreads = [], np.ones(len(chosen))
+    opinions, spreads = [], np.ones(len(columns))
     if loss.outputs == 1:
-        opinion, spreads = additive_model(cells, kinds, loss)
+        opinion, spreads = additive_model(cells, columns, loss)
         opinions.append(opinion)
     if growth.is_chance():  # A kernel would take over the rules' luck with columns.
         return [each for each in opinions if guessing - each.loss > LUCKY_GAIN]
     by_rules = _spreads([rule.condition for rule in growth.rules], layer, len(columns))
-    relevance = sum(each / (each.sum() or 1) for each in (spreads, by_rules[chosen]))
+    relevance = sum(each / (each.sum() or 1) for each in (spreads, by_rules))
     if len(loss.counts) <= MOST_FOR_A_KERNEL:
         opinions += kernel_model(
-            cells, kinds, loss, relevance, min(ruled / guessing, 1)
+            cells, columns, loss, relevance, min(ruled / guessing, 1)
         )
     limit = WORSE_FOR_NUMBERS * ruled
     if not isinstance(loss, NormalLoss):

@@ -9,7 +9,7 @@ from rulenet.estimators.columns import Cells
 from rulenet.estimators.net.conditions import Singles
 from rulenet.estimators.net.sample import Sample
 
-MOST_COLUMNS, ENOUGH_COLUMNS = 500, 100  # To keep, of a long and of a short table.
+MOST_COLUMNS, ENOUGH_COLUMNS = 500, 200  # To keep, of a long and of a short table.
 FEW_COLUMNS = 16  # Evolution finds the pairs among so few by itself.
 FEW_VALUES = 5  # Up to here all sets of categories are tried, and numbers may be codes.
 MOST_ORDERS = 12

@@ -66,7 +66,7 @@ def additive_model(
 
 
 def _terms(cells: Cells, column: TableColumn, real: int, pieces: int) -> Floats:
-    """Give a column's indicators, or ramps between its quantiles and a straight line."""
+    """Give a column's indicators, or ramps between its quantiles and a line."""
     missing = np.isnan(cells)
     values = np.sort(cells[:real][~missing[:real]])
     terms = np.zeros((0, len(cells)))

@@ -61,8 +61,9 @@ class Training:
         growth = Growth(search, first.rules, first.layer, self.max_rules)
         yield from (Stage(*state, sample) for state in growth.begin())
         larger = None
-        if self.data.groups is None:  # A teacher would learn each group by heart.
-            larger = distilled(sample, self.data.columns, self._screen.columns, growth)
+        # A teacher would learn groups by heart, and trust columns screened in by luck.
+        if self.data.groups is None and len(self._screen.columns) == len(sample.cells):
+            larger = distilled(sample, self.data.columns, growth)
         if growth.is_chance() and not larger:
             yield first
             return
