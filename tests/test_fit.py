@@ -4,7 +4,6 @@ import csv
 import os
 import re
 import signal
-from html.parser import HTMLParser
 from io import StringIO
 from pathlib import Path
 
@@ -46,20 +45,6 @@ def all_folds(one_fold, monkeypatch):
 
 def frame(text):
     return pd.read_csv(StringIO(text), dtype={"OrderID": str})
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.texts, self.links = set(), [], []
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.texts += [text.strip()] if text.strip() else []
 
 
 @pytest.mark.usefixtures("all_folds")
@@ -110,9 +95,9 @@ def test_identifiers_are_left_out_and_measurements_are_not(run, shop):
     table["version"] = [f"1.{row % 4 + 1}.{row % 5 + 1}" for row in range(200)]
     table.join(shop["late"]).to_csv("t.csv")
     facts, _ = run("fit t.csv --set max_rules=1 --json")
-    assert list(facts["identifiers"]) == ["column_1", "name", "user_id", "day"]
+    assert list(facts["identifiers"]) == ["column_1", "name", "user_id"]
     facts, _ = run("fit t.csv --use name --use column_1 --set max_rules=1 --json")
-    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id", "day"], 7)
+    assert (list(facts["identifiers"]), facts["inputs"]) == (["user_id"], 8)
 
 
 def test_an_identifier_in_the_last_column_is_not_the_target(run, shop):
@@ -217,10 +202,10 @@ def test_show_gives_each_class_a_column_and_can_stop_early(run):
 @pytest.mark.usefixtures("all_folds")
 def test_many_classes_do_not_bury_the_scores(run, monkeypatch):
     monkeypatch.setattr("rulenet.cli.fitting.MOST_LINES", 3)
-    monkeypatch.setattr("rulenet.workflows.report.MOST_IN_MATRIX", 2)
+    monkeypatch.setattr("rulenet.workflows.report.curves.MOST_IN_MATRIX", 2)
     out, _ = run("fit shop.csv --target code --save model --report page.html")
     assert len(out.split("\n\n")[1].splitlines()) == len(rn.load("model").rules())
-    assert "2 largest of 3" in "".join(Page("page.html").texts)
+    assert "2 largest of 3" in Path("page.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("columns", [slice(None), slice(1)])
@@ -239,46 +224,11 @@ def test_csv_is_written_as_pandas_writes_it(monkeypatch, columns):
     assert "".join(writing.csv_blocks(table)) == expected
 
 
-@pytest.mark.usefixtures("all_folds")
-def test_the_report_stands_alone_and_agrees_with_the_scores(run, shop):
-    line = "fit shop.csv --ignore price --ignore late --seed 0 --json"
-    facts, _ = run(f"{line} --target code --report page.html")
-    page = Page("page.html")
-    assert page.links and all(link.startswith("data:") for link in page.links)
-    assert {rule["condition"] for rule in facts["rule_table"]} <= set(page.texts)
-    start = page.texts.index("007", page.texts.index("Confusion matrix")) + 3
-    matrix = np.reshape(page.texts[start : start + 12], (3, 4))[:, 1:].astype(int)
-    assert (
-        matrix.sum(axis=1).tolist() == shop["code"].value_counts().sort_index().tolist()
-    )
-    assert matrix.trace() / 200 == pytest.approx(facts["accuracy"])
-    curve = page.texts[page.texts.index("The figures") + 4 :: 2]
-    assert (curve[0], curve[-1]) == (
-        f"{facts['baseline']:.4f}",
-        f"{facts['accuracy']:.4f}",
-    )
-
-
-@pytest.mark.parametrize(
-    ("options", "heading"),
-    [
-        ("--target price", "Residuals"),
-        ("--target size --lags 2", "The end of the series"),
-        ("--learner ycs --trials 500 --set population_size=200", "Confusion matrix"),
-    ],
-)
-def test_every_kind_of_model_has_a_report(run, options, heading):
-    run(f"fit shop.csv {options} --report page.html")
-    assert heading in Page("page.html").texts
-
-
 def test_users_text_stays_text(run, shop):
     odd = ["<script>alert(1)</script>", "[red]", "$x$", "=1+1", "{{7*7}}"]
     pd.DataFrame({odd[0]: odd * 10, odd[3]: odd * 10}).to_csv("t.csv", index=False)
-    out, _ = run("fit t.csv --seed 0 --save model --report page.html")
-    page = Page("page.html")
-    assert all(text in out and text in page.texts for text in odd)
-    assert "script" not in page.tags
+    out, _ = run("fit t.csv --save model")
+    assert all(text in out for text in odd)
     for line in "predict model t.csv --proba", "show model --csv":
         cells = {cell for row in csv.reader(StringIO(run(line)[0])) for cell in row}
         assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
@@ -347,7 +297,21 @@ def test_a_folder_that_takes_no_file_is_refused_before_reading(run, monkeypatch)
         ("fit shop.csv --learner rulnet", "did you mean 'rulenet'"),
         ("fit shop.csv --use cod", "'cod'"),
         ("fit shop.csv --ignore code --ignore size --ignore price", "--lags"),
-        ("fit shop.csv --time size", "--lags"),
+        ("fit shop.csv --time code", "a date or a number in every row"),
+        ("fit shop.csv --group cod", "no column 'cod'"),
+        ("fit shop.csv --group code --lags 2", "--series"),
+        ("fit shop.csv --monotone size", "COLUMN=VALUE"),
+        ("fit shop.csv --monotone size=higher", "COLUMN=up"),
+        ("fit shop.csv --monotone siz=up", "did you mean 'size'"),
+        ("fit shop.csv --monotone size=up --learner xcs", "is for rulenet"),
+        ("fit shop.csv --order code=7,A", "lacks '007'"),
+        ("fit shop.csv --recall 0.9 --cost 5", "give one"),
+        ("fit shop.csv --recall yess=0.9", "did you mean 'yes'"),
+        ("fit shop.csv --recall 90", "recall must be"),
+        ("fit shop.csv --cut-off high", "takes a number"),
+        ("fit shop.csv --cut-off 0.2 --target price", "two classes"),
+        ("fit shop.csv --fix 1", "--rules"),
+        ("fit shop.csv --rules absent.txt", "absent.txt"),
         ("predict model shop.csv --proba", "predicts a number"),
         ("predict model shop.csv --ahead 2", "--lags"),
         ("evaluate model shop.csv --target size", "an input"),

@@ -1,22 +1,18 @@
 """The command that fits a table."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from rulenet.cli import options
 from rulenet.cli.options import option
-from rulenet.cli.output import (
-    print_facts,
-    print_text,
-    progress_bar,
-    records,
-)
+from rulenet.cli.output import print_facts, print_text, progress_bar, records
 from rulenet.cli.saving import saving
-from rulenet.cli.using import rules_of
 
 RULENET = "rulenet"
 MOST_LINES = 200
+DIRECTIONS = {"up": 1, "down": -1}
 
 
 @options.reads_table
@@ -31,7 +27,7 @@ def fit(
     ] = None,
     use: Annotated[
         list[str] | None,
-        option("--use", "COLUMN", "Keep what looks like an identifier. Repeatable."),
+        option("--use", "COLUMN", "Take a doubtful column as it is. Repeatable."),
     ] = None,
     task: Annotated[
         Literal["classify", "regress"] | None,
@@ -42,7 +38,41 @@ def fit(
     ] = None,
     time: Annotated[
         str | None,
-        option("--time", "COLUMN", "Orders a series; by default the first with dates."),
+        option("--time", "COLUMN", "Test on the latest rows, or order a series."),
+    ] = None,
+    group: Annotated[
+        str | None,
+        option("--group", "COLUMN", "Whom a row is about, such as a patient; or none."),
+    ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        option("--monotone", "COLUMN=up|down", "Fix a direction. Repeatable."),
+    ] = None,
+    order: Annotated[
+        list[str] | None,
+        option("--order", "COLUMN=A,B,C", "Rank its words, lowest first. Repeatable."),
+    ] = None,
+    cost: Annotated[
+        list[str] | None,
+        option(
+            "--cost", "[CLASS=]N", "Of missing a row of the rarer class, against 1."
+        ),
+    ] = None,
+    recall: Annotated[
+        str | None,
+        option("--recall", "[CLASS=]SHARE", "How much of the rarer class to find."),
+    ] = None,
+    cut_off: Annotated[
+        str | None,
+        option("--cut-off", "[CLASS=]P", "Predict the rarer class above this chance."),
+    ] = None,
+    rules: Annotated[
+        Path | None,
+        option("--rules", "FILE", "Take these rules, and learn only their weights."),
+    ] = None,
+    fix: Annotated[
+        list[int] | None,
+        option("--fix", "N", "Keep the weight of this one of --rules. Repeatable."),
     ] = None,
     series: Annotated[
         list[str] | None,
@@ -68,33 +98,64 @@ def fit(
     keep_rows: Annotated[
         bool, option("--keep-rows", None, "Save its encoded rows, to go on learning.")
     ] = False,
-    seed: options.Seed = None,
+    seed: Annotated[
+        int | None, option("--seed", "S", "Another seed than 0.", min=0)
+    ] = None,
     settings: options.Settings = None,
     save: options.Save = None,
     as_json: options.AsJson = False,
     **reading: Any,
 ) -> None:
     """Learn rules from a table, and test them on unseen rows."""
-    options.check_output(save, file)
+    options.check_output(save, file, rules)
     options.check_report(report, file, save)
     system = options.without_none(trials=trials, bins=bins, keep_rows=keep_rows or None)
     learner = learner or ("xcs" if system else RULENET)
-    _check_choices(learner, bool(system), task, lags, time, bool(use))
-    if lags is None and (series or driver):
-        raise ValueError(
-            "--series and --driver are for a forecast, so they need --lags N"
+    choosing = {"--cost": cost, "--recall": recall, "--cut-off": cut_off}
+    shaping = {"--monotone": monotone, "--order": order, "--rules": rules, **choosing}
+    if learner == RULENET:
+        flags = {"--trials": trials, "--bins": bins, "--keep-rows": keep_rows or None}
+        _refuse(flags, "is for a classifier system, such as xcs")
+    else:
+        numbers = {"--task regress": task == "regress" or None, "--lags": lags}
+        _refuse(numbers, f"is not for {learner}, which only classifies")
+        _refuse(shaping, f"is for rulenet, and not for {learner}")
+    if lags is None:
+        _refuse(
+            {"--series": series, "--driver": driver}, "is for a forecast: give --lags"
         )
-    parameters = options.parameters(settings, seed)
+    else:
+        others = {"--task classify": task == "classify" or None, "--use": use}
+        cause = "does not go with --lags, which predicts a number from its own past"
+        _refuse(
+            others | {"--group": group} | shaping, f"{cause}; see --driver, --series"
+        )
+    if not rules:
+        _refuse({"--fix": fix}, "names one of the rules in --rules FILE")
+    parameters = {"random_state": 0} | options.parameters(settings, seed)
 
-    from rulenet.workflows.examples import TrainingFile
+    from rulenet.tables.names import tidy_name
+    from rulenet.workflows.examples import TrainingFile, Wishes
 
+    directions = {
+        tidy_name(n): _direction(w) for n, w in _pairs("--monotone", monotone)
+    }
     table = TrainingFile.read(file, target, ignore or (), lags is not None, **reading)
     if lags is None:
-        from rulenet.workflows.fitting import fit_and_test, new_estimator
+        from rulenet.workflows.cut_offs import cut_off_parameters
+        from rulenet.workflows.fitting import Edits, fit_and_test, new_estimator
 
-        examples = table.examples(task, use or (), only_classes=learner != RULENET)
+        orders = {
+            tidy_name(name): list(map(tidy_name, words.split(",")))
+            for name, words in _pairs("--order", order)
+        }
+        wishes = Wishes(task, use or (), group, time, orders)
+        examples = table.examples(wishes, is_system=learner != RULENET)
+        parameters |= cut_off_parameters(examples, cost or (), recall, cut_off)
+        parameters |= {"monotone": directions} if directions else {}
         model = new_estimator(learner, examples.task, parameters, **system)
-        run = partial(fit_and_test, model, examples, parameters.get("random_state"))
+        edits = Edits(_text_of(rules), fix or ()) if rules else None
+        run = partial(fit_and_test, model, examples, parameters["random_state"], edits)
     else:
         from rulenet.estimators.series.forecaster import RuleNetForecaster
         from rulenet.workflows import series_fitting
@@ -111,7 +172,9 @@ def fit(
 
         write_report(report, file.name, model, findings)
     if as_json:
-        print_facts(findings.facts | {"rule_table": records(rules_of(model))}, as_json)
+        print_facts(
+            findings.facts | {"rule_table": records(model.flat_rules())}, as_json
+        )
     else:
         print_facts(findings.facts, as_json)
         print_text(f"\n{_overview(model)}")
@@ -119,9 +182,10 @@ def fit(
 
 def _overview(model: Any) -> str:
     """Give the rules, without their weights if those would bury the scores."""
-    if (text := str(model)).count("\n") <= MOST_LINES or not hasattr(model, "classes_"):
+    if (text := str(model)).count("\n") <= MOST_LINES:
         return text
-    rules = model.rules()[1:]
+    if "weights" not in (rules := model.rules()[1:]):  # So it has few classes, if any.
+        return text
     pairs = enumerate(
         zip(rules["condition"], rules["outcome"].tolist(), strict=True), 1
     )
@@ -129,25 +193,28 @@ def _overview(model: Any) -> str:
     return "\n".join([*lines, "`rulenet show` gives each rule's weights."])
 
 
-def _check_choices(
-    learner: str,
-    has_system_options: bool,
-    task: str | None,
-    lags: int | None,
-    time: str | None,
-    has_use: bool,
-) -> None:
-    """Refuse options of `fit` that contradict each other."""
-    if learner == RULENET and has_system_options:
-        raise ValueError(
-            "--keep-rows, --trials and --bins are for a classifier system, such as xcs"
-        )
-    if learner != RULENET and (task == "regress" or lags is not None):
-        raise ValueError(f"{learner} only classifies: rulenet predicts numbers too")
-    if lags is None and time is not None:
-        raise ValueError("--time orders a series, so it needs --lags N")
-    if lags is not None and (task == "classify" or has_use):
-        raise ValueError(
-            "--lags predicts a number from its own past: "
-            "it goes with neither --task classify nor --use, but see --driver"
-        )
+def _refuse(values: dict[str, Any], cause: str) -> None:
+    """Refuse the first of these options that was given."""
+    for flag in options.without_none(**values):
+        raise ValueError(f"{flag} {cause}")
+
+
+def _pairs(flag: str, settings: list[str] | None) -> Iterator[tuple[str, str]]:
+    for setting in settings or ():
+        name, _, value = setting.rpartition("=")
+        if not (name and value):
+            raise ValueError(f"{flag} takes COLUMN=VALUE, not {setting!r}")
+        yield name, value.strip()
+
+
+def _direction(word: str) -> int:
+    if word.lower() not in DIRECTIONS:
+        raise ValueError(f"--monotone takes COLUMN=up or COLUMN=down, not {word!r}")
+    return DIRECTIONS[word.lower()]
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise ValueError(f"{path} should be UTF-8 text, as `show` prints") from None

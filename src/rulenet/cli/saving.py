@@ -24,12 +24,10 @@ def saving(
     try:
         yield fitted.set
     except KeyboardInterrupt:
-        trials = getattr(learner_of(model), "trials_", 0)
-        rules = len(model.rules()) - 1 if hasattr(model, "rule_set_") else 0
-        if path and (trials or rules or fitted.is_set()):
+        size = _size(model) or ("with no rule" if fitted.is_set() else "")
+        if path and size:
             place = _spare_name(path, start)
             model.save(place)
-            size = f"after {trials:,} trials" if trials else f"with {rules} rule(s)"
             kept = "" if place == path else f", and left {path} as it was"
             note(f"interrupted: saved {place} {size}{kept}")
         else:
@@ -37,6 +35,18 @@ def saving(
         raise
     if path:
         model.save(path)
+
+
+def _size(model: Any) -> str:
+    """Say how much a model has learned, if anything."""
+    from rulenet.ruleset.text import has_bias
+
+    if not model.has_learned:
+        return ""
+    if trials := getattr(learner_of(model), "trials_", 0):
+        return f"after {trials:,} trials"
+    count = len((rules := model.rule_set()).rules) - has_bias(rules)
+    return f"with {count} rule(s)" if count else ""
 
 
 def _spare_name(path: Path, start: Path | None) -> Path:

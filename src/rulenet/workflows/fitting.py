@@ -1,30 +1,50 @@
 """Fitting a table, and testing copies of the model on rows that they have not seen."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.base import clone
 
 from rulenet.checks import Seed, checked, unknown
 from rulenet.estimators.net.estimators import RuleNetClassifier, RuleNetRegressor
+from rulenet.estimators.net.model import FittedNet
 from rulenet.estimators.progress import Progress, shares
+from rulenet.ruleset.ruleset import RuleSet
 from rulenet.workflows.examples import Examples
-from rulenet.workflows.facts import Facts
+from rulenet.workflows.facts import Facts, Remarked
+from rulenet.workflows.folds import FOLDS as FOLDS
+from rulenet.workflows.folds import Fold, folds
+from rulenet.workflows.leaks import leaks
 from rulenet.workflows.roles import Task
-from rulenet.workflows.scoring import Tested, against_constant, constant_remark
+from rulenet.workflows.scoring import (
+    Chances,
+    Tested,
+    against_constant,
+    constant_remark,
+    rarer,
+    with_cut_off,
+)
 
-FOLDS = 5
 # From so many rows on, one fold is a steady enough test for the time that five take.
 MANY_ROWS, MANY_FOR_A_SYSTEM = 50_000, 2000
+MOST_SUSPECTS = 20  # Columns that are tried for giving the target away.
+
+
+class Edits(NamedTuple):
+    """Rules that a person has written, of which only the weights are to be learned."""
+
+    text: str
+    fixed: Sequence[int]  # The numbers of those that keep their weights too.
 
 
 class Findings(NamedTuple):
     facts: Facts
     tested: Tested
+    X: pd.DataFrame | None = None  # A table's inputs.
+    copies: Sequence[RuleSet] = ()  # What RuleNet learned from parts of that table.
 
 
 def new_estimator(
@@ -49,47 +69,116 @@ def fit_and_test(
     model: Any,
     examples: Examples,
     seed: int | None,
+    edits: Edits | None,
     progress: Progress,
     on_fitted: Callable[[], object],
     staged: bool,
 ) -> Findings:
-    """Fit `model` on all rows. If `staged`, test its first rules on their own too."""
-    X, y, task, source, facts = examples
-    has_classes, is_system = task == "classify", not hasattr(model, "staged_predict")
-    is_large = len(y) >= (MANY_FOR_A_SYSTEM if is_system else MANY_ROWS)
-    tests = _folds(y, seed)[: 1 if is_large else FOLDS]
-    stages = shares(progress, 1 + len(tests))
+    """Fit `model` on all rows. If `staged`, find out what a report needs too."""
+    y, is_net = examples.y, isinstance(model, FittedNet)
+    is_large = len(y) >= (MANY_ROWS if is_net else MANY_FOR_A_SYSTEM)
+    tests, method = folds(
+        examples, checked("random_state", seed, Seed | None), is_large
+    )
+    # One test by time makes one copy, which cannot show how often a rule recurs.
+    wants_more = staged and is_net and len(tests) == 1 and not (is_large or edits)
+    more = folds(examples._replace(times=None), seed, False)[0] if wants_more else []
+    stages = iter(shares(progress, 1 + len(tests) + len(more)))
     try:  # First, so that Ctrl-C leaves it to be saved.
-        model.fit(X, y, progress=stages[0])
+        _fit(model, examples, slice(None), edits, next(stages))
     finally:
-        model.source_ = source
+        model.source_ = examples.source
     on_fitted()
-    parts = []
-    for test, stage in zip(tests, stages[1:], strict=True):
-        copy = clone(model).fit(X[~test], y[~test], progress=stage)
-        part = against_constant(y[~test], y[test], copy.predict(X[test]), has_classes)
-        if staged and not is_system:
-            losses = part.losses_of(copy.staged_predict(X[test]))
-            part = replace(part, losses=[part.loss(part.rivals["baseline"]), *losses])
-        parts.append(part)
-    if is_system:
-        learner = model.learner_
-        size = {"trials": learner.trials_, "rules": learner.summary()["rules"]}
-    else:
-        size = {"rules": len(model.rule_set_.conditions) - 1}
-    method = {"test": "held-out rows" if is_large else f"{FOLDS}-fold cross-validation"}
-    tested = Tested.joined(parts)
-    scores = tested.facts(constant_remark(y, has_classes))
-    return Findings(facts | size | method | scores, tested)
+    copies = [
+        _fit(clone(model), examples, fold.train, edits, next(stages))
+        for fold in tests + more
+    ]
+    tested = _pooled(model, copies, examples, tests, staged and is_net)
+    if edits:
+        remark = "only the weights are tested: rules chosen on these rows look too good"
+        method = Remarked(method if isinstance(method, str) else method.value, remark)
+    facts = examples.facts | _size(model) | {"test": method}
+    facts |= tested.facts(constant_remark(y, tested.has_classes))
+    facts["possible_leak"] = leaks(examples, _suspects(model, examples.X))
+    learned = copies[len(tests) if more else 0 :] if is_net and not edits else []
+    return Findings(facts, tested, examples.X, [copy.rule_set() for copy in learned])
 
 
-def _folds(y: pd.Series, seed: int | None) -> list[NDArray[np.bool_]]:
-    if len(y) < FOLDS:
-        raise ValueError(f"testing needs {FOLDS} rows with a target, not {len(y)}")
-    # Dealing the rows out class by class stratifies them, however rare a class is.
-    # Numbers that never repeat must not be dealt in the order of the file.
-    generator = np.random.default_rng(checked("random_state", seed, Seed | None))
-    shuffled = generator.permutation(len(y))
-    order = shuffled[y.iloc[shuffled].factorize()[0].argsort(kind="stable")]
-    folds = np.argsort(order) % FOLDS
-    return [folds == fold for fold in range(FOLDS)]
+def _fit(
+    model: Any, examples: Examples, rows: Any, edits: Edits | None, progress: Progress
+) -> Any:
+    X, y = examples.X.loc[rows], examples.y.loc[rows]
+    weights = None if examples.weights is None else examples.weights[rows]
+    if not isinstance(model, FittedNet):
+        if weights is not None:
+            raise ValueError("the file's rows have weights, which only rulenet can use")
+        return model.fit(X, y, progress=progress)
+    net: Any = model
+    groups = None if examples.groups is None else examples.groups.to_numpy()[rows]
+    if edits:
+        return net.refit(
+            X, y, weights, rules=edits.text, fix=edits.fixed, groups=groups
+        )
+    return net.fit(X, y, weights, groups=groups, progress=progress)
+
+
+def _pooled(
+    model: Any, copies: list[Any], examples: Examples, tests: list[Fold], staged: bool
+) -> Tested:
+    """Test each copy on its fold, and put the results together."""
+    like = None
+    if examples.task == "classify":
+        labels = tuple(model.classes_.tolist())
+        wanted = [*(model.get_params().get("recall") or ())]
+        event = labels.index(wanted[0]) if wanted else rarer(examples.y, labels)
+        like = Chances(labels, np.zeros(0), event)
+    pairs = zip(copies, tests, strict=False)
+    tested = Tested.joined([_tested(c, examples, f, like, staged) for c, f in pairs])
+    rows = np.concatenate([np.flatnonzero(fold.test) for fold in tests])
+    tested = replace(
+        tested,
+        units=rows if examples.groups is None else examples.groups.to_numpy()[rows],
+        weights=None if examples.weights is None else examples.weights[rows],
+    )
+    is_net = isinstance(model, RuleNetClassifier)
+    return with_cut_off(tested, model.cut_off_) if is_net else tested
+
+
+def _tested(
+    copy: Any, examples: Examples, fold: Fold, like: Chances | None, staged: bool
+) -> Tested:
+    X, y, known = examples.X[fold.test], examples.y[fold.test], examples.y[fold.train]
+    part = against_constant(known, y, copy.predict(X), like is not None)
+    if like:
+
+        def aligned(table: Any) -> Any:  # A fold may lack a rare class.
+            frame = pd.DataFrame(table, columns=copy.classes_)
+            return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
+
+        part = replace(
+            part, chances=like._replace(table=aligned(copy.predict_proba(X)))
+        )
+        if staged and part.chances and len(like.labels) == 2:
+            stages = (aligned(each) for each in copy.staged_predict_proba(X))
+            chances = [np.zeros(len(y)), *(each[:, like.event] for each in stages)]
+            return replace(part, chances=part.chances._replace(staged=chances))
+    if staged:
+        stages = part.losses_of([part.rivals["baseline"], *copy.staged_predict(X)])
+        return replace(part, losses=stages)
+    return part
+
+
+def _size(model: Any) -> Facts:
+    if isinstance(model, FittedNet):
+        return {"rules": len(model.rule_set().rules) - 1}
+    return {
+        "trials": model.learner_.trials_,
+        "rules": model.learner_.summary()["rules"],
+    }
+
+
+def _suspects(model: Any, X: pd.DataFrame) -> list[str]:
+    """Give the columns that the model leans on most, and then the others."""
+    is_net = isinstance(model, FittedNet)
+    importances = model.feature_importances_ if is_net else np.zeros(X.shape[1])
+    return list(X.columns[np.argsort(-importances, kind="stable")[:MOST_SUSPECTS]])

@@ -1,12 +1,16 @@
 """What a table's columns are for: which are identifiers, and what the target asks."""
 
 import re
+import unicodedata
+from collections.abc import Collection
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
-from rulenet.tables.cells import ANY_NUMBER
+from rulenet.tables.cells import ANY_NUMBER, MISSING_NUMBER
 from rulenet.tables.dates import has_dates
+from rulenet.tables.names import listed, name_key
 from rulenet.workflows.facts import Remarked
 
 Task = Literal["classify", "regress"]
@@ -19,12 +23,19 @@ ID_WORDS = {"id", "uid", "uuid"}
 COUNTER_WORDS = {"code", "idx", "index", "key", "no", "nr", "number", "row", "serial"}
 CLASS_WORDS = {"class", "label", "category", "type", "cluster"}
 TARGET_NAMES = {"class", "label", "target", "y"}
+SUBJECT = re.compile(
+    "(account|borrower|client|customer|donor|email|employee|household|member|mrn"
+    "|participant|patient|person|respondent|student|subject|user)"
+    f"({'|'.join(sorted(ID_WORDS | COUNTER_WORDS))}|name|num|ref)?"
+)
+MANY_VALUES = 20  # An identifier with fewer, such as a shop's, serves as a category.
+NO_CLASS = MISSING_NUMBER - {"None"}  # None may well be a class, as of a treatment.
 
 
 def default_target(frame: pd.DataFrame) -> Remarked:
     """Choose the last column or, if that only names the rows, one called a target."""
     last = frame.columns[-1]
-    if _last_word(frame[last]) in ID_WORDS and identifier_sign(frame[last], [*frame]):
+    if _last_word(last) in ID_WORDS and identifier_sign(frame[last], [*frame]):
         names = [name for name in frame.columns if name.lower() in TARGET_NAMES]
         if len(names) != 1:
             raise ValueError(
@@ -55,14 +66,14 @@ def choose_task(y: pd.Series, is_declared: bool) -> Remarked:
     if 2 * values <= len(y):
         if values <= FEW_VALUES:
             return Remarked("classify", f"the target has only {counted}")
-        if _last_word(y) in CLASS_WORDS:
+        if _last_word(y.name) in CLASS_WORDS:
             return Remarked("classify", f"the target's name says so, of {counted}")
     return Remarked("regress", f"the target has {counted}")
 
 
 def refuse_stray_words(column: pd.Series, remedy: str) -> None:
     """Refuse a measurement that a few words would turn into countless categories."""
-    if column.dtype != "str" or _last_word(column) in ID_WORDS | COUNTER_WORDS:
+    if column.dtype != "str" or _last_word(column.name) in ID_WORDS | COUNTER_WORDS:
         return
     distinct = (cells := column.dropna()).drop_duplicates()
     if len(distinct) > 2 * FEW_VALUES and _is_mostly_numbers(distinct):
@@ -78,7 +89,7 @@ def refuse_stray_words(column: pd.Series, remedy: str) -> None:
 
 def identifier_sign(column: pd.Series, names: list[Any]) -> str | None:
     """Say what shows that this one of the columns `names` only names the rows."""
-    is_text, word = column.dtype == "str", _last_word(column)
+    is_text, word = column.dtype == "str", _last_word(column.name)
     if not (is_text or column.dtype.kind in "iu"):
         return None
     if (values := column.nunique()) < FEW_VALUES:
@@ -106,12 +117,55 @@ def identifier_sign(column: pd.Series, names: list[Any]) -> str | None:
     return None
 
 
+def is_named_as_identifier(name: str) -> bool:
+    return _last_word(name) in ID_WORDS or bool(SUBJECT.fullmatch(name_key(name)))
+
+
+def repeated_identifier(frame: pd.DataFrame) -> str | None:
+    """Find a column that names whom a row is about, where some have several rows."""
+    found = []
+    for name in filter(is_named_as_identifier, without_fractions(frame)):
+        values, rows = frame[name].nunique(), frame[name].count()
+        is_subject = bool(SUBJECT.fullmatch(name_key(name))) or name.lower() in ID_WORDS
+        is_common = values <= NEARLY_ALL * rows
+        is_many = values >= (FEW_VALUES if is_subject else MANY_VALUES)
+        if is_many and values < rows and (is_common or _last_word(name) in ID_WORDS):
+            found.append((is_common, is_subject, values, name))
+    return max(found)[-1] if found else None
+
+
+def numbered(groups: pd.Series) -> pd.Series:
+    """Count the groups from 0. A row that names none is a group by itself."""
+    places, names = groups.factorize()
+    places[places < 0] = len(names) + np.arange((places < 0).sum())
+    return pd.Series(places, groups.index, name=groups.name)
+
+
+def without_fractions(frame: pd.DataFrame, but: Collection[str] = ()) -> list[str]:
+    """Name the columns of text or whole numbers: only they can be more than inputs."""
+    kinds = zip(frame.columns, frame.dtypes, strict=True)
+    return [name for name, dtype in kinds if dtype.kind in "Oiu" and name not in but]
+
+
+def spellings(column: pd.Series) -> str | None:
+    """List values that differ only in capitals, spaces or a final full stop."""
+    values = column.dropna().unique() if column.dtype == "str" else ()
+    alike: dict[str, list[str]] = {}
+    for value in values[:SAMPLE]:
+        key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+        alike.setdefault(re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", "", key), []).append(
+            value
+        )
+    several = (each for each in alike.values() if len(each) > 1)
+    return next((f"the spellings {listed(each)}" for each in several), None)
+
+
 def _is_mostly_numbers(column: pd.Series) -> bool:
     sample = column.dropna()[:SAMPLE].astype("str")
     return bool(2 * sample.str.fullmatch(ANY_NUMBER).sum() > len(sample))
 
 
-def _last_word(column: pd.Series) -> str:
+def _last_word(name: object) -> str:
     """Give `id` for `InstanceID` and `user_id`, but not for `paid`."""
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", str(column.name))
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", str(name))
     return words[-1].lower() if words else ""

@@ -1,118 +1,107 @@
-"""One HTML page about a fitted model, which needs no other file and holds no script."""
+"""One HTML page about a fitted model, which needs no other file."""
 
 from base64 import b64encode
-from io import BytesIO
+from hashlib import sha256
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
-from rulenet.estimators.net.wording import literal
-from rulenet.plots import scores
+from rulenet.estimators.net.model import FittedNet
+from rulenet.ruleset import text
+from rulenet.ruleset.escaping import escaped, literal, signed
+from rulenet.ruleset.model import Model
 from rulenet.storage import outputs
 from rulenet.storage.file import PathLike
-from rulenet.workflows.facts import in_words, worded
+from rulenet.workflows.facts import in_words, plain, worded
 from rulenet.workflows.fitting import Findings
-from rulenet.workflows.scoring import Tested
+from rulenet.workflows.report import curves, summary
+from rulenet.workflows.report.effects import MOST_CLASSES, Effects
+from rulenet.workflows.report.tryout import tryout
 
-MOST_IN_MATRIX = 20  # Classes.
-MOST_LISTED = 25  # Confusions.
 MOST_RULES = 500
 
 
-def write_report(path: PathLike, title: str, model: Any, findings: Findings) -> None:
-    facts, tested = findings
-    parts: dict[str, Any] = {"rules": _rules(model), "importance": _importance(model)}
-    if tested.has_classes:
-        parts["confusion"] = _confusion(tested)
+def write_report(path: PathLike, title: str, model: Model, findings: Findings) -> None:
+    facts, tested, chances = findings.facts, findings.tested, findings.tested.chances
+    parts: dict[str, Any] = {"size": curves.size(tested), "importances": {}}
+    if isinstance(model, FittedNet):
+        parts |= _of_net(model, findings)
+    elif model.learns_from == "series":
+        parts |= {
+            "printed": str(model).splitlines(),
+            "steps": curves.last_steps(tested),
+        }
     else:
-        parts["residuals"] = _picture(
-            scores.plot_residuals(tested.actual, tested.predicted)
-        )
-    if "lags" in facts:
-        parts["steps"] = _picture(
-            scores.plot_last_steps(tested.actual, tested.predicted)
-        )
-    if tested.losses:
-        parts["curve"] = _curve(tested)
+        table = model.rules().drop(columns=["condition", "action"])
+        parts["population"] = table[:MOST_RULES].to_dict("records")
+        parts["more"] = max(len(table) - MOST_RULES, 0)
+    if tested.has_classes:
+        parts["confusion"] = curves.confusion(tested)
+    else:
+        parts["residuals"] = curves.residuals(tested)
+    if chances and len(chances.labels) == 2 and isinstance(model, FittedNet):
+        parts["cut_offs"] = curves.cut_offs(tested, chances)
+        parts["calibration"] = curves.calibration(tested, chances)
+    script = files(__name__).joinpath("page.js").read_text("utf-8")
+    page = _pages().get_template("page.html")
+    html = page.render(
+        parts,
+        title=title,
+        target=plain(facts)["target"],
+        count=plain(facts)["rules"],
+        facts=in_words(facts),
+        summary=summary.summary(facts, tested, parts["importances"]),
+        cautions=list(summary.cautions(facts, tested)),
+        script=script,
+        # The browser runs this one script, and nothing that a user's text might hold.
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    outputs.REPORT.write(path, html.encode(errors="backslashreplace"))
+
+
+def _pages() -> Environment:
     pages = Environment(
         loader=PackageLoader(__name__, ""),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: escaped(value) if type(value) is str else value,
     )
-    pages.filters |= {"literal": literal, "worded": worded}
-    page = pages.get_template("page.html").render(
-        parts,
-        title=title,
-        target=model.source_.target,
-        facts=in_words(facts),
-        measure=_measure(tested),
-    )
-    outputs.REPORT.write(path, page.encode(errors="backslashreplace"))
+    pages.filters |= {"literal": literal, "worded": worded, "signed": signed}
+    pages.filters["rounded"] = lambda value: float(f"{value:.4g}")
+    pages.filters["points"] = lambda value: signed(value) if value else "0"
+    return pages
 
 
-def _rules(model: Any) -> dict[str, Any]:
-    table, preamble = model.rules(), ""
-    if is_net := hasattr(model, "rule_set_"):
-        preamble = str(model.rule_set_).partition("\n\n")[0]
-    else:
-        table = table.drop(columns=["condition", "action"])
+def _of_net(model: FittedNet, findings: Findings) -> dict[str, Any]:
+    assert findings.X is not None
+    rules, chances, shown = model.rule_set(), findings.tested.chances, []
+    if chances:
+        counts = np.bincount(findings.tested.places, minlength=len(chances.labels))
+        commonest = sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
+        shown = [chances.event] if len(counts) == 2 else commonest
+    effects = Effects(rules, findings.X, shown)
+    shares = zip(rules.inputs, model.feature_importances_.tolist(), strict=True)
+    importances = dict(sorted(shares, key=lambda pair: -pair[1]))
+    table = model.rules().assign(recurs=effects.recurrence(findings.copies))
+    card = rules.scorecard()
+    printed = text.table(rules, card.interactions, {})  # It ends with notes on blanks.
+    places = range(len(card.start))
     return {
-        "is_net": is_net,
-        "introduction": model.introduction() if hasattr(model, "lags") else "",
-        "preamble": preamble,
-        "columns": list(table.columns),
-        "rows": table[: MOST_RULES + 1].to_dict("records"),
-        "more": max(len(table) - MOST_RULES - 1, 0),
+        "rules": table.to_dict("records"),
+        "copies": len(findings.copies),
+        "decision": " ".join(text.say_decision(rules)),
+        "slopes": " ".join(text.say_slopes(rules.rules)),
+        "card": card if len(places) <= MOST_CLASSES else None,
+        "blanks": printed[printed.index("") + 1 :] if "" in printed else [],
+        "heads": [text.say_place(rules, p) for p in places]
+        if places[1:]
+        else ["points"],
+        "importances": importances,
+        "effects": effects.panels(importances),
+        "shown": [text.say_place(rules, place) for place in shown],
+        "tryout": tryout(effects, chances.event if chances else 0),
     }
-
-
-def _importance(model: Any) -> dict[str, Any] | None:
-    if not hasattr(model, "rule_set_"):
-        return None
-    rules = model.rule_set_
-    shares = pd.Series(rules.importances(), [column.name for column in rules.columns])
-    used = shares[shares > 0].sort_values(ascending=False, kind="stable")
-    return {"shares": list(used.items()), "unused": len(shares) - len(used)}
-
-
-def _confusion(tested: Tested) -> dict[str, Any]:
-    both = np.concatenate([tested.actual, tested.predicted])
-    places, labels = pd.factorize(both, sort=True)
-    size, (actual, predicted) = len(labels), places.reshape(2, -1)
-    matrix = np.bincount(actual * size + predicted, minlength=size**2).reshape(size, -1)
-    rows, calls, right = matrix.sum(axis=1), matrix.sum(axis=0), matrix.diagonal()
-    wrong = (matrix - np.diag(right)).ravel()
-    worst = np.argsort(-wrong, kind="stable")[
-        : min(MOST_LISTED, np.count_nonzero(wrong))
-    ]
-    shown = np.sort(np.argsort(-rows, kind="stable")[:MOST_IN_MATRIX])
-    classes = pd.DataFrame(
-        {"label": labels, "rows": rows, "calls": calls, "right": right}
-    )
-    return {
-        "classes": classes.to_dict("records"),
-        "shown": shown.tolist(),
-        "matrix": matrix[np.ix_(shown, shown)].tolist(),
-        "worst": [(*divmod(pair, size), int(wrong[pair])) for pair in worst.tolist()],
-    }
-
-
-def _curve(tested: Tested) -> dict[str, Any]:
-    values = [tested.score(loss) for loss in tested.losses]
-    rivals = {name: tested.score(tested.loss(p)) for name, p in tested.rivals.items()}
-    figure = scores.plot_score_by_rules(values, _measure(tested), rivals)
-    return {"picture": _picture(figure), "scores": values}
-
-
-def _measure(tested: Tested) -> str:
-    return "accuracy" if tested.has_classes else "RMSE"
-
-
-def _picture(figure: Figure) -> str:
-    figure.savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"

@@ -1,0 +1,146 @@
+"""What a table's rules do: each column's effect, and how often each rule recurs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulenet.ruleset.conditions import Cells, Floats
+from rulenet.ruleset.decisions import Choice
+from rulenet.ruleset.ruleset import RuleSet
+from rulenet.ruleset.text import comparisons, constant_of, say_place
+from rulenet.ruleset.variables import UNSEEN, OfDate
+from rulenet.ruleset.wording import is_date, say_cell, say_name
+from rulenet.workflows.report import charts
+from rulenet.workflows.report.charts import Axis, Chart, Trace
+
+SAMPLE_ROWS, AVERAGED_SCORES, GRID = 2000, 600, 120
+MOST_COLUMNS, MOST_CLASSES, MOST_BARS = 12, 5, 12
+ALIKE = 0.7  # The least correlation of two rules that count as the same.
+
+
+@dataclass(frozen=True)
+class Effects:
+    rules: RuleSet
+    X: pd.DataFrame
+    shown: Sequence[int]  # The classes, by place, whose probabilities are drawn.
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.X.sample(min(SAMPLE_ROWS, len(self.X)), random_state=0)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self.rules.cells(self.rules.read(self.sample).columns)
+
+    @cached_property
+    def tested(self) -> list[int]:
+        """The variables that rules test, in the order of the rules."""
+        tests = (test for rule in self.rules.rules for test in comparisons(rule))
+        return list(dict.fromkeys(test.column for test in tests))
+
+    def panels(self, importances: dict[str, float]) -> list[dict[str, Any]]:
+        """Give a chart or bars for each of the chief variables, all on one scale."""
+        variables, is_chance = self.rules.variables, bool(self.shown)
+        ranked = sorted(self.tested, key=lambda c: -importances[variables[c].name])
+        grids = {c: g for c in ranked[:MOST_COLUMNS] if len(g := self._grid(c))}
+        means = {column: self._means(column, grid) for column, grid in grids.items()}
+        if not means:
+            return []
+        values = np.append(np.concatenate(list(means.values())), [0] * is_chance)
+        y = Axis.around("", values, charts.percent if is_chance else charts.number)
+        names = [say_place(self.rules, place) for place in self.shown] or [""]
+        return [self._panel(c, grids[c], means[c], y, names) for c in grids]
+
+    def recurrence(self, copies: Sequence[RuleSet]) -> list[int]:
+        """Count, for each rule, the copies with a like one on the same columns."""
+        counts = np.zeros(len(self.rules.rules), int)
+        held, weights, columns = self._profile(self.rules)
+        for copy in copies:
+            other_held, other_weights, other_columns = self._profile(copy)
+            # "x > 5, plus 1" and "x <= 5, minus 1" say the same.
+            likeness = held.T @ other_held * np.sign(weights @ other_weights.T)
+            is_same = [[ours == theirs for theirs in other_columns] for ours in columns]
+            counts += ((likeness >= ALIKE) & is_same).any(axis=1)
+        return counts.tolist()
+
+    def _profile(self, rules: RuleSet) -> tuple[Floats, Floats, list[set[str]]]:
+        """Give each rule's strengths as a unit vector, its weights and its columns."""
+        held = rules.strengths(self.sample)
+        held = held - held.mean(axis=0)
+        held /= np.linalg.norm(held, axis=0).clip(1e-12)
+        outputs = [
+            {p: constant_of(o) for p, o in r.outputs.items()} for r in rules.rules
+        ]
+        weights = pd.DataFrame(outputs)
+        if isinstance(ours := self.rules.decision, Choice) and ours.outputs > 1:
+            assert isinstance(rules.decision, Choice)  # A copy may lack a rare class.
+            weights = weights.rename(columns=dict(enumerate(rules.decision.labels)))
+            weights = weights.reindex(columns=ours.labels).fillna(0)
+            weights = weights.sub(weights.mean(axis=1), axis=0)
+        tests = map(comparisons, rules.rules)
+        columns = [
+            {say_name(rules.variables[t.column]) for t in each} for each in tests
+        ]
+        return held, weights.fillna(0).to_numpy(float), columns
+
+    def _known(self, column: int) -> Floats:
+        cells = self.cells(column).astype(float)
+        return cells[~np.isnan(cells)]
+
+    def _grid(self, column: int) -> Floats:
+        """Choose the values of a variable at which to try the rules."""
+        known, variable = self._known(column), self.rules.variables[column]
+        if variable.categories is not None:
+            places, counts = np.unique(known, return_counts=True)
+            commonest = places[np.argsort(-counts, kind="stable")[:MOST_BARS]]
+            return commonest[
+                np.argsort(np.where(commonest == UNSEEN, np.inf, commonest))
+            ]
+        if len(distinct := np.unique(known)) <= 31:
+            return distinct
+        low, high = np.quantile(known, [0.005, 0.995])
+        return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), GRID)
+
+    def _means(self, column: int, grid: Floats) -> Floats:
+        """Give the mean prediction if every row had each value (Friedman, 2001)."""
+        decision = self.rules.decision
+        rows = min(len(self.sample), max(AVERAGED_SCORES // decision.outputs, 10))
+
+        def cells(other: int) -> Floats:
+            if other == column:
+                return grid.repeat(rows)
+            return np.tile(self.cells(other)[:rows], len(grid))
+
+        scores = self.rules.combined(cells, rows * len(grid))
+        if isinstance(decision, Choice):
+            answers = decision.probabilities(scores)[:, self.shown]
+        else:
+            answers = decision.answers(scores)
+        return answers.reshape(len(grid), rows, -1).mean(axis=1)
+
+    def _panel(
+        self, column: int, grid: Floats, means: Floats, y: Axis, names: list[str]
+    ) -> dict[str, Any]:
+        variable = self.rules.variables[column]
+        title = say_name(variable)
+        if variable.categories is not None or len(grid) <= 2:
+            is_other = (grid == UNSEEN) & (variable.categories is not None)
+            words = [
+                "any other" if other else say_cell(cell, variable)
+                for cell, other in zip(grid.tolist(), is_other, strict=True)
+            ]
+            bars = list(zip(words, means.tolist(), strict=True))
+            return {"title": title, "bars": bars, "axis": y, "names": names}
+        x = Axis.around("", grid)._replace(least_step=float((grid % 1 == 0).all()))
+        if is_date(variable):
+            x = x._replace(say=partial(say_cell, variable=variable), count=2)
+        elif isinstance(variable.formula, OfDate) or 1800 < x.low < x.high < 2200:
+            x = x._replace(say="{:g}".format)  # A year has no comma.
+        traces = [charts.histogram(self._known(column), x, y, 0.25, min(len(grid), 31))]
+        names = names if len(names) > 1 else [""]
+        traces += [Trace(n, grid, line) for n, line in zip(names, means.T, strict=True)]
+        return {"title": title, "chart": Chart(title, x, y, traces, 320, 190)}
