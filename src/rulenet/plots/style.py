@@ -10,14 +10,14 @@ from rulenet.ruleset.escaping import escaped
 
 def literal(figure: Figure) -> Figure:
     """Keep users' text as text: $ is no mathematics, and ESC would spoil an SVG."""
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-        text.set_text(_shown(text.get_text()))
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if isinstance(
             axis.get_major_locator(), FixedLocator
         ):  # It relabels as it draws.
             axis.set_ticklabels([_shown(t.get_text()) for t in axis.get_ticklabels()])
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)
+        text.set_text(_shown(text.get_text()))
     return figure
 
 

@@ -48,8 +48,8 @@ def _by_effect(
             towards[each, winner], towards[each, rival] = 1, -1
     effects: dict[Columns, Floats] = defaultdict(lambda: np.zeros(rows))
     for rule in base.rules:
-        for columns, effect in _effects(rule, cells, towards):
-            effects[columns] += effect
+        for columns, part in _effects(rule, cells, towards):
+            effects[columns] += part
     groups, table = list(effects), np.array(list(effects.values())).reshape(-1, rows).T
     order = np.lexsort((-np.abs(table), is_choice & (table <= 0), table == 0))[:, :top]
     places = [text.say_place(base, place) for place in range(_places(base))]
@@ -123,10 +123,12 @@ def _claims(base: RuleBase) -> Iterator[tuple[float, int, int | None]]:
     for place, rule in enumerate(base.rules):
         if base.combine == "first":
             yield 0, place, None
-            continue
-        for output, value in rule.outputs.items():
-            weight = rule.vote if base.combine == "mean" else text.constant_of(value)
-            yield -weight, place, output
+        elif isinstance(base.decision, Choice):
+            output = text.favoured(base.decision, rule)
+            value = text.constant_of(rule.outputs.get(output, 0.0))
+            yield -rule.vote * value, place, output
+        else:
+            yield -rule.vote, place, None
 
 
 def _values(base: RuleBase, cells: Cells, given: dict[str, Any]) -> Values:

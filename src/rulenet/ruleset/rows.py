@@ -23,9 +23,9 @@ def read_rows(X: Any, inputs: list[str], parts: tuple[Part, ...]) -> Rows:
         return _of_table(X, inputs)
     first = X[0] if isinstance(X, list) and X else X
     if isinstance(first, Mapping) and (not parts or first.keys() >= set(inputs)):
-        named = [first] if first is X else X
+        named: Any = [first] if first is X else X
         _require(inputs, first)
-        table = np.array([[row.get(name) for name in inputs] for row in named], object)
+        table: Any = np.array([[row.get(name) for name in inputs] for row in named], object)
         return Rows(list(table.T), len(table), first is not X)
     if parts:
         table, is_batch = as_rows(parts, X)

@@ -168,8 +168,9 @@ class _Effect:
         cuts = sorted({cut for test in tests for cut in _cuts(test) if abs(cut) < inf})
         if not cuts:
             return [Band(self._say(Among(0, (), True)), self.at(0.0), self.at(0.0))]
-        exceptions, ranges = [], []
-        outside = Fraction(cuts[0]) - 1, Fraction(cuts[-1]) + 1
+        exceptions: list[Band] = []
+        ranges: list[tuple[float, float, Points, Points]] = []
+        outside: Any = Fraction(cuts[0]) - 1, Fraction(cuts[-1]) + 1
         for low, high in pairwise([-inf, *cuts, inf]):
             near, far = max(low, outside[0]), min(high, outside[1])
             inside = (Fraction(near) + Fraction(far)) / 2
