@@ -136,6 +136,12 @@ def test_a_query_takes_any_table_and_keeps_columns(connect):
     connection.close()
 
 
+def test_words_that_a_database_loads_as_booleans_keep_their_meaning(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("x\nyes\nno\n", "utf-8")
+    rules = one_test(Variable("x", ("yes",)), Among(0, (0,)))
+    assert duckdb.sql(rules.to_sql(str(path))).fetchall() == [(1,), (0,)]
+
+
 def test_what_sql_cannot_say_is_refused_by_name():
     rules = one_test(Variable("x", ("a\0",)), Among(0, (0,)))
     with pytest.raises(ValueError, match=r"no way to write 'a\\x00'"):

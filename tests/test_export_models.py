@@ -124,6 +124,52 @@ def test_a_forecaster():
     assert_exports(model.rule_set(), rows, model.predict(sales)[rows.index])
 
 
+@pytest.mark.parametrize("name", ["MountainCar-v0", "Pendulum-v1", "Blackjack-v1"])
+def test_a_policy(name):
+    env = gymnasium.make(name)
+    model = rn.RuleNetPolicy(random_state=0).learn(env, steps=3000)
+    env.observation_space.seed(0)
+    seen = [env.observation_space.sample() for _ in range(100)]
+    X, actions = np.array(seen, float), np.array(list(map(model.act, seen)))
+    rules = model.rule_set()
+    np.testing.assert_allclose(rules.predict(seen), actions, rtol=1e-6)  # In float32.
+    assert_exports(rules, X, rules.predict(seen))
+
+
+class Above(rn.Condition):
+    length = staticmethod(lambda inputs: 1)
+
+    @staticmethod
+    def cover(genes, observation, rng):
+        genes[0] = observation[0] + observation[1] - 1
+
+    @staticmethod
+    def matches(genes, observation):
+        return observation[0] + observation[1] > genes[0]
+
+    @staticmethod
+    def mutate(genes, rate, rng):
+        pass
+
+    @staticmethod
+    def say(genes, names):
+        return f"{names[0]} + {names[1]} > {genes[0]}\x1b"
+
+
+def test_a_users_condition_is_exported_once_it_says_how(monkeypatch):
+    given = {"condition": ["0.5", "1.5"], "action": [1, 0], "prediction": [5, 9]}
+    model = rn.XCS(representation=Above()).set_rules(given, rn.Multiplexer(6))
+    rules, X = model.rule_set(), np.tri(3, 6, -1, int)
+    assert rules.conditions()[0] == r"x0 + x1 > 1.5\x1b"
+    with pytest.raises(ValueError, match="Above needs a method `python`"):
+        rules.to_python()
+    with pytest.raises(ValueError, match="own Condition have no form in SQL"):
+        rules.to_sql()
+    python = staticmethod(lambda genes, names: f"{names[0]} + {names[1]} > {genes[0]}")
+    monkeypatch.setattr(Above, "python", python)
+    assert_exports(rules, X, [0, 1, 0], targets=[in_python])
+
+
 def test_the_commands(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = mixed_table(0)

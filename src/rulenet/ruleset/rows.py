@@ -25,7 +25,9 @@ def read_rows(X: Any, inputs: list[str], parts: tuple[Part, ...]) -> Rows:
     if isinstance(first, Mapping) and (not parts or first.keys() >= set(inputs)):
         named: Any = [first] if first is X else X
         _require(inputs, first)
-        table: Any = np.array([[row.get(name) for name in inputs] for row in named], object)
+        table: Any = np.array(
+            [[row.get(name) for name in inputs] for row in named], object
+        )
         return Rows(list(table.T), len(table), first is not X)
     if parts:
         table, is_batch = as_rows(parts, X)

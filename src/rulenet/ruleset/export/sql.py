@@ -19,6 +19,8 @@ from rulenet.ruleset.variables import Variable
 # What a formula holds: text, a user's column, or else a word such as a step's name.
 TOKEN = re.compile(r"""'[^']*'|"[^"]*"|([a-z]\w*)""")
 BOOLEANS = {True: ("true", "True", "TRUE"), False: ("false", "False", "FALSE")}
+# A database may load these words of a file as Booleans.
+READ_AS = {"true": ("true", "yes", "t"), "false": ("false", "no", "f")}
 
 
 class SQLStep(NamedTuple):
@@ -213,10 +215,11 @@ def _stage(place: int) -> str:
 
 
 def _spellings(label: Any, labels: Sequence[Value]) -> list[str]:
-    """List the texts that a category may be cast to. Text goes before a number."""
+    """List the texts that a category may be cast to, unless one is a category too."""
     if isinstance(label, str):
-        return [label]
-    texts = [str(label), *BOOLEANS.get(label, ())]
-    if label == int(label):
-        texts += [str(int(label)), f"{int(label)}.0"]
-    return [text for text in dict.fromkeys(texts) if text not in labels]
+        others = [word for word, forms in READ_AS.items() if label.lower() in forms]
+    else:
+        others = [str(label), *BOOLEANS.get(label, ())]
+        others += [str(int(label)), f"{int(label)}.0"] * (label == int(label))
+    own = [label] if isinstance(label, str) else []
+    return own + [text for text in dict.fromkeys(others) if text not in labels]
