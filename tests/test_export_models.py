@@ -160,7 +160,7 @@ def test_a_users_condition_is_exported_once_it_says_how(monkeypatch):
     given = {"condition": ["0.5", "1.5"], "action": [1, 0], "prediction": [5, 9]}
     model = rn.XCS(representation=Above()).set_rules(given, rn.Multiplexer(6))
     rules, X = model.rule_set(), np.tri(3, 6, -1, int)
-    assert rules.conditions()[0] == r"x0 + x1 > 1.5\x1b"
+    assert rules.conditions()[0] == r"A0 + A1 > 1.5\x1b"
     with pytest.raises(ValueError, match="Above needs a method `python`"):
         rules.to_python()
     with pytest.raises(ValueError, match="own Condition have no form in SQL"):

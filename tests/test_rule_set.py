@@ -141,6 +141,8 @@ def test_a_person_can_drop_change_and_add_rules():
         ("+1 home > own", "holds categories"),
         ("+1 income from 5 up to 5", "ends are equal"),
         ("+1 month(income) = 1", "is not a date"),
+        ("+1 debts > 5 -> declined", "favours granted, not declined"),
+        ("+1 debts > 5 (income > 1 or missing)", "expected 'and'"),
         ("+1e999 always", "too large"),
         (LOANS.describe(1), "cut short"),
     ],

@@ -5,7 +5,7 @@ import re
 from rulenet.ruleset.spelling import Value
 
 # A plain word. An environment's input may also have an index, and be of a past step.
-WORD = re.compile(r"[^\W\d][\w.-]*(?:\[\d+\])?(?: \(\d+ steps? ago\))?")
+WORD = re.compile(r"[^\W\d][\w.-]*(?:\[-?\d+\])?(?: \(\d+ steps? ago\))?")
 RESERVED = {"always", "and", "in", "is", "missing", "never", "not", "or"}
 RESERVED |= {"True", "False"}
 

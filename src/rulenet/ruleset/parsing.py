@@ -13,7 +13,7 @@ from rulenet.checks import unknown
 from rulenet.ruleset import text
 from rulenet.ruleset.base import Output, Rule
 from rulenet.ruleset.conditions import NEVER, Among, Bound, Comparison, Interval, Slope
-from rulenet.ruleset.escaping import WORD
+from rulenet.ruleset.escaping import WORD, literal
 from rulenet.ruleset.spelling import Value, look_up
 from rulenet.ruleset.variables import UNSEEN, Linear, OfDate, Variable
 from rulenet.ruleset.wording import DAY, is_date
@@ -47,7 +47,8 @@ def read_rules(
 ) -> tuple[tuple[Rule, ...], Variables]:
     """Read rules that add up: a printed model, or just a condition on each line.
 
-    A rule without a weight gets no outputs. `labels` are for over two classes.
+    A rule without a weight gets no outputs, and the class after its arrow becomes its
+    `remark`. `labels` are for over two classes.
     """
     lines, known = words.splitlines(), list(variables)
     start = next((at + 1 for at, line in enumerate(lines) if HEAD.fullmatch(line)), 0)
@@ -114,8 +115,9 @@ class _Line:
         has_weight = figures and NUMBER.fullmatch(figures[0])
         outputs = {0: self._finite(float(figures[0]))} if has_weight else {}
         tests = self.condition()
-        if self.peek() in ("->", "("):  # What the rule favours follows from its weight.
-            self.tokens.clear()
+        if self.skip("->"):
+            return number, Rule(tests, outputs, remark=literal(self.value("a class")))
+        self.skip("(", "corrects", "others", ")")
         return number, Rule(tests, outputs)
 
     def outputs(self, rule: Rule, labels: Sequence[Value]) -> dict[int, Output]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from rulenet.checks import Count, checked
 from rulenet.ruleset import text
-from rulenet.ruleset.base import RuleBase
+from rulenet.ruleset.base import Rule, RuleBase
 from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.parsing import read_rules
 from rulenet.ruleset.reasons import reasons
@@ -41,10 +41,24 @@ class RuleSet(RuleBase):
             raise ValueError("only rules whose weights add up can be read from text")
         labels = self.decision.labels if isinstance(self.decision, Choice) else ()
         rules, variables = read_rules(words, self.variables, labels)
-        if lacking := [rule for rule in rules if not rule.outputs]:
-            condition = say(lacking[0].tests, variables)
+        usual = {rule.tests: rule.usual for rule in self.rules}
+        plain = (Rule(r.tests, r.outputs, usual=usual.get(r.tests, 0.0)) for r in rules)
+        edited = replace(self, variables=variables, rules=tuple(plain))
+        for rule in rules:
+            edited._check_written(rule)
+        return edited
+
+    def _check_written(self, rule: Rule) -> None:
+        condition = say(rule.tests, self.variables)
+        if not rule.outputs:
             raise ValueError(f"the rule {condition!r} needs a weight, such as +1.5")
-        return replace(self, variables=variables, rules=rules)
+        if rule.remark and isinstance(self.decision, Choice):
+            favoured = text.say_place(self, text.favoured(self.decision, rule))
+            if favoured != rule.remark and any(rule.outputs.values()):
+                raise ValueError(
+                    f"the weight of {condition!r} favours {favoured}, not "
+                    f"{rule.remark}: change the weight, or the class after the arrow"
+                )
 
     def to_python(self) -> str:
         """Write a module that needs only the standard library: `predict(row)`."""

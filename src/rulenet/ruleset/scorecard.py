@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from math import inf, nan
+from math import floor, inf, log10, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from rulenet.ruleset.variables import Linear, OfDate, Variable
 from rulenet.ruleset.wording import say, say_name
 
 Points = tuple[float, ...]  # One number, or one for each of over two classes.
+SHOWN_DIGITS = 4  # Of the largest number of points.
 MOST_LISTED = 6  # Of a calendar's values, where the rest can be named instead.
 OTHER = "any other value"
 CALENDAR = {"month": (1, 12), "day": (1, 31), "weekday": (1, 7), "hour": (0, 23)}
@@ -57,10 +58,15 @@ class Scorecard(NamedTuple):
         if len(self.start) > 1:
             heads = [text.say_place(base, place) for place in range(len(self.start))]
         lines = [("", *heads), ("Start from", *map(signed, self.start))]
+        bands = (band for table in self.tables for band in table.bands)
+        largest = max((abs(p) for band in bands for p in band.points), default=0)
+        digits = max(0, SHOWN_DIGITS - 1 - floor(log10(largest or 1)))
         blank = ("",) * len(heads)
         for table in self.tables:
             lines += [("", *blank), (table.name, *blank)]
-            lines += [(f"  {band.words}", *_say_points(band)) for band in table.bands]
+            lines += [
+                (f"  {band.words}", *_say_points(band, digits)) for band in table.bands
+            ]
         words, *cells = zip(*lines, strict=True)
         width = min(max(map(len, words)), 60)
         pairs = zip(words, text.aligned(cells), strict=True)
@@ -213,7 +219,7 @@ def _weights(rule: Rule, outputs: int) -> Any:
     return np.array([rule.outputs.get(place, 0.0) for place in range(outputs)])
 
 
-def _say_points(band: Band) -> Iterator[str]:
+def _say_points(band: Band, digits: int) -> Iterator[str]:
     for first, last in zip(band.points, band.last, strict=True):
-        ends = dict.fromkeys(float(f"{end:.6g}") for end in (first, last))
+        ends = dict.fromkeys(round(end, digits) for end in (first, last))
         yield " to ".join(signed(end) if end else "0" for end in ends)
