@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     )
     from rulenet.estimators.task import Table as Table
     from rulenet.experiments.studies.study import compare as compare
+    from rulenet.learner.base import Learner as Learner
+    from rulenet.learner.operators import Crossover as Crossover
+    from rulenet.learner.operators import Deletion as Deletion
+    from rulenet.learner.operators import Exploration as Exploration
+    from rulenet.learner.operators import Mutation as Mutation
+    from rulenet.learner.operators import Selection as Selection
+    from rulenet.learner.operators import Update as Update
     from rulenet.loading import load as load
     from rulenet.plots.curves import plot_history as plot_history
     from rulenet.plots.maze import plot_maze as plot_maze
@@ -57,10 +64,15 @@ _HOMES = {
     "CXCS": "systems.connectionist.cxcs",
     "CompetitiveNetwork": "systems.connectionist.competitive",
     "Condition": "conditions.custom",
+    "Crossover": "learner.operators",
+    "Deletion": "learner.operators",
     "Environment": "tasks.gym.environment",
+    "Exploration": "learner.operators",
     "LCSClassifier": "estimators.lcs",
+    "Learner": "learner.base",
     "Maze": "tasks.mazes.maze",
     "Multiplexer": "tasks.boolean.functions",
+    "Mutation": "learner.operators",
     "Parity": "tasks.boolean.functions",
     "RBNLCS": "systems.ycs",
     "RealFunction": "tasks.real",
@@ -70,8 +82,10 @@ _HOMES = {
     "RuleNetPolicy": "estimators.policy.policy",
     "RuleNetRegressor": "estimators.net.estimators",
     "RuleSet": "ruleset.ruleset",
+    "Selection": "learner.operators",
     "Table": "estimators.task",
     "Task": "tasks.base",
+    "Update": "learner.operators",
     "XCS": "systems.xcs",
     "YCS": "systems.ycs",
     "compare": "experiments.studies.study",

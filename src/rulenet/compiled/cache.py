@@ -5,6 +5,7 @@ that two processes can spoil. Here each kernel is one file, named by all it came
 """
 
 import hashlib
+import io
 import os
 import pickle
 import sys
@@ -21,8 +22,8 @@ import numpy as np
 from numba.core import caching, compiler, config, serialize, types
 from numba.misc.appdirs import user_cache_dir
 
-from rulenet.compiled import compile_listeners
-from rulenet.compiled.source import digest_of, is_ours
+from rulenet.compiled import COMMON_CPU, COMMON_FEATURES, SHIPPED, compile_listeners
+from rulenet.compiled.source import code_digest, source_digest
 
 _SUFFIX = ".rulenet-kernel"
 _KEPT_FOR = 30 * 24 * 3600  # Seconds.
@@ -33,10 +34,12 @@ class KernelCache(caching.NullCache):
         self.function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # A file may be missing, out of reach or cut short.
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            if path := self._path(signature, context):
-                saved = pickle.loads(path.read_bytes())
+        for path in self._paths(signature, context):
+            # A file may be missing, out of reach or cut short.
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                reader = _Reader(io.BytesIO(path.read_bytes()))
+                reader.classes = list(_classes(signature))
+                saved = reader.load()
                 with suppress(OSError):
                     os.utime(path)  # In use, so not to be pruned.
                 return compiler.CompileResult._rebuild(context, *saved)
@@ -45,26 +48,51 @@ class KernelCache(caching.NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        path = self._path(signature, result.target_context)
-        if path is None or result.library.has_dynamic_globals:
+        if result.library.has_dynamic_globals:
             return
+        path = next(self._paths(signature, result.target_context))
+        writer = _Writer(data := io.BytesIO())
+        writer.classes = list(_classes(signature))
+        writer.dump(result._reduce())
         with suppress(OSError):  # With nowhere to write, compile at every start.
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_stem(uuid4().hex)
-            draft.write_bytes(serialize.dumps(result._reduce()))
+            draft.write_bytes(data.getvalue())
             draft.replace(path)
             _prune(path.parent)
 
-    def _path(self, signature: Any, context: Any) -> Path | None:
-        definitions = [self.function, *_classes(signature)]
-        if not all(map(is_ours, definitions)):
-            return None
-        versions = sys.implementation.cache_tag, numba.__version__, np.__version__
-        machine = context.codegen().magic_tuple(), config.BOUNDSCHECK
-        names = [f"{d.__module__}.{d.__qualname__}" for d in definitions]
-        key = f"{versions} {machine} {names} {signature} {digest_of(definitions)}"
-        name = f"{self.function.__name__}-{hashlib.sha256(key.encode()).hexdigest()}"
-        return Path(config.CACHE_DIR or user_cache_dir("rulenet"), name + _SUFFIX)
+    def _paths(self, signature: Any, context: Any) -> Iterator[Path]:
+        """Give the user's own file, and then that of the package if this CPU runs it."""
+        code = code_digest([self.function, *_classes(signature)])
+        versions = sys.implementation.cache_tag, numba.__version__, np.__version__[0]
+        origin = code, source_digest("compiled"), versions, config.BOUNDSCHECK
+        triple, cpu, features = context.codegen().magic_tuple()
+        homes = [(Path(config.CACHE_DIR or user_cache_dir("rulenet")), cpu, features)]
+        if set(COMMON_FEATURES.split(",")) <= {"", *features.split(",")}:
+            homes.append((SHIPPED, COMMON_CPU, COMMON_FEATURES))
+        for folder, *machine in homes:
+            key = (
+                f"{self.function.__qualname__} {signature} {origin} {triple} {machine}"
+            )
+            digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+            yield folder / f"{self.function.__name__}-{digest}{_SUFFIX}"
+
+
+class _Writer(serialize.NumbaPickler):
+    """It writes a signature's classes as numbers, since a user's cannot be imported."""
+
+    classes: list[type]
+
+    def persistent_id(self, value: Any) -> int | None:
+        is_listed = isinstance(value, type) and value in self.classes
+        return self.classes.index(value) if is_listed else None
+
+
+class _Reader(pickle.Unpickler):
+    classes: list[type]
+
+    def persistent_load(self, number: int) -> type:
+        return self.classes[number]
 
 
 def _classes(kinds: Any) -> Iterator[type]:

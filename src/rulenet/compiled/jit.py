@@ -10,13 +10,14 @@ from inspect import getmembers, isfunction
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import codegen, compiler, types
+from numba.core import compiler, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import is_jitted, lower_builtin
 
 from rulenet.compiled.cache import KernelCache
-from rulenet.compiled.source import is_ours
+from rulenet.compiled.pipeline import Fragment, Pipeline
+from rulenet.compiled.source import CALLABLE, is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -28,7 +29,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, once for each set of argument types."""
     # Without Numba's runtime (_nrt) code counts no references.
     options: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = njit(**options)(function)
+    dispatcher: Any = njit(pipeline_class=Pipeline, **options)(function)
     if is_jitted(dispatcher) and is_ours(function):
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -37,16 +38,18 @@ def kernel(function: Function) -> Function:
 @cache
 def inlined(function: Function) -> Function:
     """Let kernels call a function, which stays plain Python elsewhere."""
+    CALLABLE.add(function)
     templates.infer_global(function, types.Function(_template(function)))
     return function
 
 
 def compiled(cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods, which stay plain Python elsewhere."""
-    if any(known.__name__ == cls.__name__ for known in _methods):
+    name = cls.__name__
+    while any(known.__name__ == cls.__name__ for known in _methods):
         if is_ours(cls):  # Numba would run the other class's code.
-            raise TypeError(f"a compiled class named {cls.__name__} already exists")
-        cls.__name__ = cls.__qualname__ = f"{cls.__name__}{len(_methods)}"
+            raise TypeError(f"a compiled class named {name} already exists")
+        cls.__name__ = cls.__qualname__ = f"{cls.__name__}_"
     _methods[cls] = {
         name: _template(method)
         for name, method in getmembers(cls, isfunction)
@@ -56,11 +59,7 @@ def compiled(cls: Class) -> Class:
 
 
 def apart(function: Function) -> Function:
-    """Keep one copy of a long function or method, rather than one for each call.
-
-    That saves compiling, but each call then copies the fields of all its arguments.
-    """
-    function.is_apart = True  # type: ignore[attr-defined]
+    """Do nothing: LLVM now chooses what to inline."""
     return function
 
 
@@ -96,29 +95,15 @@ def _template(function: Any) -> Any:
     return Template
 
 
-class _Fragment(codegen.JITCodeLibrary):
-    """Code that is optimised and assembled once, as part of the kernel that calls it.
-
-    Numba would do both again at each level of calls, which triples a cold start.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 @cache
 def _translate(function: Any, kinds: tuple[Any, ...]) -> Any:
     flags: Any = compiler.Flags()
     flags.nrt, flags.error_model = False, "numpy"
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.forceinline = not hasattr(function, "is_apart")
     if not is_ours(function):  # A user's slip must not end the interpreter.
         flags.boundscheck = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = _Fragment(target.codegen(), function.__qualname__)
+    library = Fragment(target.codegen(), function.__qualname__)
     return compiler.compile_extra(
-        typing, target, function, kinds, None, flags, {}, library
+        typing, target, function, kinds, None, flags, {}, library, Pipeline
     )

@@ -11,7 +11,8 @@ from rulenet.compiled.jit import compiled
 
 def mirror(kind: type, values: Mapping[str, Any]) -> Any:
     """Give a NamedTuple that has a class's methods, and the numbers as fields."""
-    numbers = {n: v for n, v in values.items() if isinstance(v, int | float)}
+    given = [*getmembers_static(kind), *values.items()]
+    numbers = {n: v for n, v in given if isinstance(v, int | float) and n[0] != "_"}
     numbers = numbers or {"unused": 0}  # Numba cannot take an empty tuple.
     return _tuple_class(kind, tuple(numbers))(**numbers)
 

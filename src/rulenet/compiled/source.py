@@ -1,63 +1,109 @@
-"""Digests of source code, which tell whether earlier results still hold."""
+"""Digests of code, which tell whether earlier results still hold."""
 
 import hashlib
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
-from inspect import getmodule
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 _PACKAGE = Path(__file__).parents[1]
-# Compiled code can only use what its module imports at the top.
-_IMPORT = re.compile(r"^from rulenet([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+CALLABLE: set[Any] = set()  # The plain functions that compiled code may call.
 
 
 def is_ours(definition: Any) -> bool:
     """Say whether a class or a function is part of rulenet."""
-    file = getattr(getmodule(definition), "__file__", None)
-    return file is not None and Path(file).is_relative_to(_PACKAGE)
+    return (definition.__module__ or "").startswith("rulenet.")
 
 
 @cache
-def source_digest() -> str:
-    """Tell this rulenet from any whose source differs."""
-    return _digest(_PACKAGE.rglob("*.py"))
+def source_digest(folder: str = "") -> str:
+    """Tell this rulenet, or one of its packages, from any whose source differs."""
+    # Read as text, so that a checkout with Windows' line ends has the same digest.
+    return _digest(
+        file.read_text("utf-8") for file in (_PACKAGE / folder).rglob("*.py")
+    )
 
 
-def digest_of(definitions: Iterable[Any]) -> str:
-    """Digest the modules that hold our `definitions`, and all that those import."""
-    waiting = [_file(d.__module__.removeprefix("rulenet")) for d in definitions]
-    files: set[Path] = set()
+def code_digest(definitions: Iterable[Any]) -> str:
+    """Digest some functions and NamedTuples, with the code and constants that they use.
+
+    It goes by bytecode, so it needs no source file, and a comment changes nothing.
+    """
+    texts: dict[Any, str] = {}
+    waiting = list(definitions)
     while waiting:
-        if (file := waiting.pop()) not in files:
-            files.add(file)
-            waiting += _imports(file)
-    return _digest(files)
+        if (definition := waiting.pop()) not in texts:
+            texts[definition], used = _summary(definition)
+            waiting += used
+    return _digest(texts.values())
 
 
-def _file(module: str) -> Path:
-    path = _PACKAGE.joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+@cache  # As compiled code does, it keeps the constants that it first saw.
+def _summary(definition: Any) -> tuple[str, list[Any]]:
+    """Give one definition as text, and list the others that it uses."""
+    used: list[Any] = []
+    if isinstance(definition, type):
+        methods = (m for m in vars(definition).items() if _is_method(m[1]))
+        facts: list[Any] = [definition._fields, definition._field_defaults]  # type: ignore[attr-defined]
+        for name, method in methods:
+            used.append(method)
+            facts.append((name, method.__qualname__))
+    else:
+        facts = [_text(value, used) for value in _values(definition)]
+    return f"{definition.__module__}.{definition.__qualname__} {facts}", used
 
 
-@cache
-def _text(file: Path) -> str:
-    """Read as text, so that a checkout with Windows' line ends has the same digest."""
-    return file.read_text("utf-8")
+def _is_method(value: Any) -> bool:
+    return isinstance(value, FunctionType) and value.__module__ != "collections"
 
 
-@cache
-def _imports(file: Path) -> list[Path]:
-    files = []
-    for module, names in _IMPORT.findall(_text(file)):
-        files.append(source := _file(module))
-        if source.stem == "__init__":  # What a package gives may be its modules.
-            inner = (_file(f"{module}.{name}") for name in re.findall(r"\w+", names))
-            files += filter(Path.exists, inner)
-    return files
+def _values(function: FunctionType) -> Iterator[Any]:
+    """List a function's code, and each value from outside that it may read."""
+    code = function.__code__
+    yield from (code, function.__defaults__)
+    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    names, scopes = _names(code), [function.__globals__]
+    for scope in scopes:  # It grows, since `module.name` is read too.
+        for name in names:
+            if name in scope:
+                yield name, (value := scope[name])
+                if isinstance(value, ModuleType) and all(
+                    vars(value) is not s for s in scopes
+                ):
+                    scopes.append(vars(value))
 
 
-def _digest(files: Iterable[Path]) -> str:
-    texts = "\0".join(sorted(map(_text, files)))
-    return hashlib.sha256(texts.encode()).hexdigest()[:16]
+def _names(code: CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names(each))]
+
+
+def _text(value: Any, used: list[Any]) -> str:
+    """Word a value as far as compiled code can see it. Add definitions to `used`."""
+    if isinstance(value, CodeType):
+        parts = value.co_code, value.co_argcount, value.co_names, value.co_consts
+        return _text(parts, used)
+    if isinstance(value, tuple):
+        return f"({' '.join(_text(each, used) for each in value)})"
+    if isinstance(value, np.ndarray):
+        return (
+            f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+        )
+    if isinstance(value, int | float | complex | str | bytes | np.generic):
+        return repr(value)
+    if "py_func" in getattr(value, "__dict__", ()):  # A user's own `numba.njit`.
+        used.append(value.py_func)
+    elif (isinstance(value, FunctionType) and value in CALLABLE) or (
+        isinstance(value, type)
+        and issubclass(value, tuple)
+        and hasattr(value, "_fields")
+    ):
+        used.append(value)
+    return str(getattr(value, "__name__", type(value).__name__))
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(sorted(texts)).encode()).hexdigest()[:16]

@@ -256,6 +256,7 @@ class Learner(Parameters, Model):
         """The state and the compiled agent, for tools that work on encoded inputs."""
         if self._engine is None:
             raise NotLearnedError("the model has no rules yet: call learn or set_rules")
+        _ = self._engine.recipe  # The state follows a change of parameters.
         return self._engine
 
     @property
@@ -390,7 +391,7 @@ class Learner(Parameters, Model):
         header = {"model": self.saved_name, "parameters": parameters}
         if self._engine is None:
             return file.Contents(header, {})
-        state = self._player.settled_state() if self._player else self._engine.state
+        state = self._player.settled_state() if self._player else self.engine_.state
         learned = {
             "schema": state.schema.to_json(),
             "population_size": state.limit,

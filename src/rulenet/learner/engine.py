@@ -17,7 +17,7 @@ from rulenet.core import loop
 from rulenet.core.population import Population
 from rulenet.learner.recipe import Recipe
 from rulenet.learner.rulebook import Rulebook
-from rulenet.learner.state import State
+from rulenet.learner.state import CORE, State
 from rulenet.learner.window import Window
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
@@ -41,13 +41,7 @@ class Engine:
                 "a model with memory needs a task of many steps, such as a maze or "
                 "Recall(2); to set_rules, give it as task="
             )
-        self.state = State.blank(
-            recipe.conditions,
-            recipe.settings.population_size,
-            recipe.statistics,
-            recipe.saved,
-            len(recipe.census),
-        )
+        self.state = _blank(recipe)
         self.state.seed(recipe.settings.random_state)
         self.memory: loop.Memory | None = None
         self.running: loop.Agent | None = None  # The agent, if it has been built.
@@ -65,8 +59,30 @@ class Engine:
 
     @property
     def recipe(self) -> Recipe:
-        self._recipe = self._recipe or self.make_recipe(self.state.schema)
+        if self._recipe is None:
+            self._recipe = self.make_recipe(self.state.schema)
+            self._follow_recipe(self._recipe)
         return self._recipe
+
+    def _follow_recipe(self, recipe: Recipe) -> None:
+        """If new parameters have brought other parts, hand the rules over to those."""
+        state = self.state
+        parts = {name for name in state.saved if name not in CORE}
+        if (parts, set(state.statistics)) == (
+            set(recipe.saved),
+            set(recipe.statistics),
+        ):
+            return
+        book, blank = self.rulebook(), _blank(recipe)
+        statistics = {
+            name: book.statistics.get(
+                name, kind.filled(len(book.genomes), state.schema)
+            )
+            for name, kind in recipe.statistics.items()
+        }
+        state.become(blank)
+        state.review_due[0] = 0
+        self._write(book._replace(statistics=statistics))
 
     @property
     def agent(self) -> loop.Agent:
@@ -74,7 +90,7 @@ class Engine:
 
     def start(self, populate: bool = False) -> loop.Agent:
         """Build the agent from the state, and if asked let it make its first rules."""
-        state, recipe, arrays = self.state, self.recipe, self.state.arrays
+        recipe, state, arrays = self.recipe, self.state, self.state.arrays
         rules = recipe.conditions.compile(arrays["genomes"])
         population = Population.around(
             rules, arrays["numerosity"], arrays["timestamp"], state.limit
@@ -119,14 +135,18 @@ class Engine:
         """Run trials in a compiled world, until there have been so many in all."""
         state = self.state
         self.adopt(task)
-        while state.trials < until:
+        while True:
+            if self.review():
+                self._run_lesson(
+                    task, max(state.trials - 1, 0) // LESSON, 0
+                )  # A census.
+            if state.trials >= until:
+                return
             before, began = state.trials, perf_counter()
             trials = min(until - before, LESSON - before % LESSON, self._burst)
             self._run_lesson(task, before // LESSON, trials)
             pace = (state.trials - before) / max(perf_counter() - began, 1e-9)
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
-            if self.review():
-                self._run_lesson(task, before // LESSON, 0)  # It takes a new census.
 
     def _run_lesson(self, task: Task, number: int, trials: int) -> None:
         world, agent, state = self._lesson(task, number), self.agent, self.state
@@ -166,11 +186,11 @@ class Engine:
         """Hold the recipe's review, if the agent has asked for one. Say if it had."""
         if not (self.state.review_due[0] and (review := self.recipe.review)):
             return False
-        self.state.review_due[0] = 0
         agent, self.running = self.agent, None  # An interrupted review leaves none.
         schema = self.state.schema
         if not review(self.state, agent):
             self.running = agent
+        self.state.review_due[0] = 0  # Only now: after Ctrl-C it is held again.
         if self.state.schema is not schema:  # It now remembers more steps, or fewer.
             self.has_memory = self.state.schema.memory > 0
             task, self.optimal = self.task, self.optimal[:0]
@@ -218,12 +238,15 @@ class Engine:
 
     def write(self, book: Rulebook) -> None:
         """Replace the population."""
+        self._write(book)
+        # Later rewards must not change the unit that these rules were given in.
+        self.change_schema(replace(self.state.schema, knows_reward=True))
+
+    def _write(self, book: Rulebook) -> None:
         if self.recipe.complete:
             self.recipe.complete(book)
         book.write(self.state, self.recipe.shares_slots)
         self.state.reset_parts()
-        # Later rewards must not change the unit that these rules were given in.
-        self.change_schema(replace(self.state.schema, knows_reward=True))
 
     def curve(self) -> dict[str, NDArray[Any]]:
         """Give the columns of `history_`, without importing pandas."""
@@ -287,6 +310,13 @@ class Engine:
             copy_over(copies, memory.episode())
             self.memory, self._acted = memory, acted
             agent.population.forget()
+
+
+def _blank(recipe: Recipe) -> State:
+    limit, figures = recipe.settings.population_size, len(recipe.census)
+    return State.blank(
+        recipe.conditions, limit, recipe.statistics, recipe.saved, figures
+    )
 
 
 def copy_over(sources: Iterable[NDArray[Any]], targets: Iterable[NDArray[Any]]) -> None:

@@ -92,6 +92,7 @@ def play(engine: Engine, task: "Environment", until: int) -> None:
     player, state = Player(engine), engine.state
     first_seed, episodes, cuts = int(state.arrays["lesson_seed"][0]), 0, 0
     try:
+        engine.review()  # If Ctrl-C cut the last one short.
         while (trials := state.trials) < until:
             for player.mode in EXPLORE, EXPLOIT:
                 seed = (first_seed + 2 * trials + player.mode) % 2**32

@@ -39,6 +39,9 @@ class Statistic(NamedTuple):
             return rules, schema.width
         return (rules, len(schema.actions)) if self.per_action else (rules,)
 
+    def filled(self, rules: int, schema: Schema) -> NDArray[np.float64]:
+        return np.full(self.shape(rules, schema), float(self.default))
+
     def allows(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
         return (-MAX_STATISTIC * self.is_signed <= values) & (values <= MAX_STATISTIC)
 
@@ -82,6 +85,18 @@ def are_counts(values: NDArray[np.int64]) -> bool:
 
 COUNTER = Saved((1,), np.int64, is_sound=are_counts)
 RULE_COUNTS = Saved((), np.int64, per_rule=True, is_sound=are_counts)
+# What every learner saves. The shapes of the first two depend on its recipe.
+CORE = {
+    "genomes": Saved((), np.int64, per_rule=True),
+    "history": Saved(),
+    "numerosity": RULE_COUNTS,
+    "timestamp": RULE_COUNTS,
+    "clock": COUNTER,
+    "trials": COUNTER,
+    "review_due": COUNTER,
+    "rng": Saved((4,), np.uint64, is_sound=np.any),
+    "lesson_seed": Saved((4,), np.uint64),
+}
 
 
 @dataclass
@@ -92,7 +107,6 @@ class State:
     saved: dict[str, Saved]  # Declares every array that is not a statistic.
     arrays: Arrays
     examples: Bits  # Typical inputs, to word rules by.
-    review_due: Indices  # A flag that an agent sets, to ask for its recipe's review.
 
     @classmethod
     def blank(
@@ -114,21 +128,18 @@ class State:
                     f"population_size times {what} is limited to {MAX_PRODUCT:,}, "
                     f"and {limit:,} × {size:,} is more"
                 )
-        saved = {
-            "genomes": Saved((representation.words,), np.int64, per_rule=True),
-            "numerosity": RULE_COUNTS,
-            "timestamp": RULE_COUNTS,
-            "clock": COUNTER,
-            "trials": COUNTER,
-            "history": Saved(History.shape(figures)),
-            "rng": Saved((4,), np.uint64, is_sound=np.any),
-            "lesson_seed": Saved((4,), np.uint64),
-        } | saved
+        saved = (
+            CORE
+            | saved
+            | {
+                "genomes": CORE["genomes"]._replace(shape=(representation.words,)),
+                "history": Saved(History.shape(figures)),
+            }
+        )
         arrays = {name: kind.blank(slots) for name, kind in saved.items()}
         arrays |= {n: np.zeros(s.shape(slots, schema)) for n, s in statistics.items()}
         examples = np.empty((0, schema.width), schema.dtype)
-        review_due = np.zeros(1, np.int64)
-        return cls(schema, limit, statistics, saved, arrays, examples, review_due)
+        return cls(schema, limit, statistics, saved, arrays, examples)
 
     @property
     def history(self) -> History:
@@ -138,6 +149,11 @@ class State:
     @property
     def trials(self) -> int:
         return int(self.arrays["trials"][0])
+
+    @property
+    def review_due(self) -> Indices:
+        """One flag, which an agent sets to ask for its recipe's review."""
+        return self.arrays["review_due"]
 
     @property
     def slots(self) -> Indices:
@@ -152,6 +168,13 @@ class State:
     def lesson_generator(self, lesson: int) -> np.random.Generator:
         """A lesson depends on its number alone, so learning can resume within it."""
         return np.random.default_rng([lesson, *self.arrays["lesson_seed"].tolist()])
+
+    def become(self, blank: "State") -> None:
+        """Take on the parts of a blank state, and keep the arrays that both have."""
+        self.saved, self.statistics = blank.saved, blank.statistics
+        self.arrays = {
+            n: self.arrays.get(n, array) for n, array in blank.arrays.items()
+        }
 
     def reset_parts(self) -> None:
         """Forget what the parts have learned about rules that are now replaced."""
@@ -208,5 +231,7 @@ class State:
                 raise ValueError(f"its {what} are out of range")
         for name, kind in self.saved.items():
             values = arrays[name][self.slots] if kind.per_rule else arrays[name]
+            if kind.used and name in given and len(given[name]) != kind.used(arrays):
+                raise ValueError(f"its {name} array has the wrong shape or type")
             if kind.is_sound and not kind.is_sound(values):
                 raise ValueError(f"its {name} array is out of range")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from rulenet.checks import Amount, Count, Probability, Rate, Within
-from rulenet.compiled.jit import apart, compiled
+from rulenet.compiled.jit import compiled
 from rulenet.conditions.base import NOBODY
 from rulenet.core import genetic
 from rulenet.core.estimating import approach
@@ -95,7 +95,6 @@ class ACS2Agent(NamedTuple):
                 least, lowest = action, scores.value(action)
         return least
 
-    @apart
     def action_set(self, inputs: Bits, step: Step) -> int:
         """Leave the step's action set in `niche`, and give its size."""
         self.population.match(inputs, step.row)
@@ -181,7 +180,6 @@ class ACS2Agent(NamedTuple):
         if rule != NOBODY:
             self.model.raise_quality(rule)
 
-    @apart
     def absorb(self, child: int, niche: Indices) -> int:
         """Give the most general subsumer or else a twin; with neither, insert."""
         rules, found = self.model.rules, NOBODY
@@ -205,7 +203,6 @@ class ACS2Agent(NamedTuple):
             and not self.model.marks.is_marked(rule)
         )
 
-    @apart
     def evolve(self, niche: Indices, observation: Bits) -> None:
         """The genetic algorithm, which generalises conditions."""
         population, model, settings = self.population, self.model, self.settings

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rulenet.compiled.jit import apart, compiled
+from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.anticipations import AnticipationRules
 from rulenet.conditions.base import NOBODY
@@ -76,7 +76,6 @@ class WorldModel(NamedTuple):
                 1.0,
             )
 
-    @apart
     def consult(self, inputs: Bits, row: int) -> None:
         population = self.population
         self.prediction_array.clear()
@@ -145,7 +144,6 @@ class WorldModel(NamedTuple):
         vote = 0.0 if self.is_root(slot) else USUAL_VOTE
         self.population.deletion.set_vote(slot, vote)
 
-    @apart
     def insert(self, child: int) -> None:
         population = self.population
         if population.is_full():
