@@ -120,12 +120,12 @@ def test_values_out_of_range(model, path):
         ("genomes", np.s_[:, 0], len(model.schema_.actions), "rules"),
         ("genomes", np.s_[:, 0], -1, "rules"),
         ("genomes", np.s_[:, -1], -1, "rules"),
-        ("numerosity", 0, -1, "counts"),
+        ("numerosity", 0, -1, "numerosity"),
         ("numerosity", 0, 21, "numerosities"),
         ("numerosity", -1, 1, "numerosities"),
-        ("trials", 0, -1, "counts"),
-        ("clock", 0, 2**62, "counts"),
-        ("rng", np.s_[:], 0, "random numbers"),
+        ("trials", 0, -1, "trials"),
+        ("clock", 0, 2**62, "clock"),
+        ("rng", np.s_[:], 0, "rng"),
     ]
     header, arrays = file.read(path)
     for name, array in arrays.items():

@@ -62,7 +62,7 @@ class KernelCache(caching.NullCache):
             _prune(path.parent)
 
     def _paths(self, signature: Any, context: Any) -> Iterator[Path]:
-        """Give the user's own file, and then that of the package if this CPU runs it."""
+        """Give the user's own file, then the package's if this CPU can run that."""
         code = code_digest([self.function, *_classes(signature)])
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__[0]
         origin = code, source_digest("compiled"), versions, config.BOUNDSCHECK

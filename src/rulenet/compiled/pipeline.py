@@ -12,7 +12,7 @@ from numba.core import codegen, compiler, typed_passes, untyped_passes
 
 from rulenet.compiled.source import is_ours
 
-# The learners run no faster at level 3, which takes twice as long. Loops still vectorise.
+# Level 3 takes twice as long, and its code is no faster. Loops still vectorise.
 OPTIMISATION = 1
 # These serve closures, array expressions and the like, which only users' code may have.
 _NEEDLESS = (
