@@ -13,6 +13,10 @@ from rulenet.conditions.network.formulas import Formula
 from rulenet.conditions.network.grown import (
     ACTION,
     ENTRIES_IN_WORD,
+    FIRST_NODE,
+    FIRST_WIRE,
+    NODES,
+    OUTPUT,
     WIRES,
     GrownNetwork,
     parse_network,
@@ -29,7 +33,12 @@ class GrownNetworks(Representation):
     derived_columns = ("text", "k")
 
     schema: Schema
-    room: int  # Entries in a genome.
+    least_room: int  # Entries in a genome.
+
+    @property
+    def room(self) -> int:
+        """There is always room for a node that reads every input."""
+        return max(self.least_room, FIRST_NODE + FIRST_WIRE + self.schema.width)
 
     @property
     def words(self) -> int:
@@ -55,6 +64,22 @@ class GrownNetworks(Representation):
             )
         except ValueError:  # Its nodes run past the end of a genome.
             return False
+
+    def enclosing(self, bounds: Any, actions: Any) -> Genomes:
+        # For each rule and wire, whether that must be true.
+        needs = np.stack([bounds[..., 0] >= 0, bounds[..., 1] < 1], axis=2)
+        needs = needs.reshape(len(bounds), -1)
+        entries = np.zeros((len(needs), self.words * ENTRIES_IN_WORD), np.int16)
+        counts, first = needs.sum(axis=1), FIRST_NODE + FIRST_WIRE
+        entries[:, ACTION], entries[:, WIRES] = actions, counts
+        entries[:, NODES], entries[:, OUTPUT] = 1, 2 * self.schema.width
+        entries[:, FIRST_NODE:first] = counts[:, None]  # All of so many wires.
+        rules, wires = np.nonzero(needs)
+        entries[rules, first + needs.cumsum(axis=1)[needs] - 1] = wires
+        return entries.view(np.int64)
+
+    def widen(self, genome: Genomes, others: Bits) -> Genomes:
+        return genome
 
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         rules = list(map(self.rule, genomes))

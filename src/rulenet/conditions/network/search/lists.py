@@ -12,7 +12,11 @@ from rulenet.compiled.lanes import Words
 from rulenet.conditions.network.grown import FIRST_WIRE, CountingNode
 from rulenet.conditions.network.search.conjunctions import Climber, best_conjunction
 from rulenet.conditions.network.search.pool import NodePool
-from rulenet.conditions.network.search.proposals import propose_odd, propose_range
+from rulenet.conditions.network.search.proposals import (
+    propose_odd,
+    propose_range,
+    propose_vote,
+)
 from rulenet.conditions.network.search.sets import confusion
 
 MAX_ROUNDS = 12
@@ -69,10 +73,15 @@ class Search:
 
     def run(self) -> int | None:
         """Give the wire that best tells the targets, or None if none is worth it."""
+        if self.best.mistakes < 2 * self.price:  # The least clause's price.
+            return None
         regions, failures = [self.rows], 0
-        for _ in range(MAX_ROUNDS):
+        for number in range(MAX_ROUNDS):
             before, used = self.best.length, self.pool.behind(self.best.wires)
             proposed = {w for region in regions for w in self._proposals(region, used)}
+            if number == 1:  # It is slow, and the first round is often enough.
+                vote = propose_vote(self.pool, self.rows, self.target, self.price)
+                proposed |= set() if vote is None else {vote}
             for nodes in used | proposed, used, frozenset[int]():
                 self._try(nodes, EITHER)
                 if self.best.mistakes < self.best.length / 2:  # Now for brevity.

@@ -21,10 +21,15 @@ from rulenet.conditions.network.search.sets import (
     size_of,
     unpacked,
 )
+from rulenet.ruleset.conditions import Floats
+from rulenet.schema.features import Bits
 from rulenet.tasks.base import Indices
 
 MAX_FAN_IN = 160
 STEP_SHARE = 0.7  # Of a wire's price, that a step of the climb must save.
+MAX_WEIGHT = 16
+PROMISING = 0.3  # The share of the variance that a vote must explain at once.
+NEWTON_STEPS, RIDGE = 10, 0.01
 BASES = 3  # The wires themselves, then solutions on random rows.
 # Up to so many sources, all their triples, or all their pairs, are tried.
 TRIPLES, PAIRS, SOLVED = 64, 400, 1000
@@ -35,14 +40,72 @@ def propose_range(
 ) -> int | None:
     """Give the wire of a node such as "at least 6 of", if one is worth its price."""
     wires, tallies = _climb(offer, glance(region), target, price)
+    saved, node = _best_range(wires, tallies, price)
+    return pool.add(node) if saved > 0 else None
+
+
+def propose_vote(
+    pool: NodePool, region: Words, target: Words, price: float
+) -> int | None:
+    """As `propose_range`, for inputs of unequal weight, at which a climb gets stuck.
+
+    The weights come from logistic regression, and are rounded ever more finely.
+    """
+    if pool.width > MAX_FAN_IN:
+        return None
+    rows = np.flatnonzero(unpacked(region := glance(region)))
+    sets = np.array([*pool.values[: 2 * pool.width : 2], target])[:, : len(region)]
+    columns = unpacked(sets)[:, rows]
+    bits, hits = columns[:-1], columns[-1]
+    weights = _logistic_weights(bits, hits)
+    if not weights.any():
+        return None
+    opposed = weights < 0
+    votes, wires = bits ^ opposed[:, None], 2 * np.arange(pool.width) + opposed
+    best, most = None, 0.0
+    for heaviest in range(2, MAX_WEIGHT + 1):
+        times = np.rint(abs(weights) * heaviest / abs(weights).max()).astype(int)
+        if times.sum() > MAX_FAN_IN:
+            break
+        counts, size = times @ votes, times.sum() + 1
+        tallies = [np.bincount(c, minlength=size) for c in (counts, counts[hits == 1])]
+        saved, node = _best_range(
+            wires.repeat(times).tolist(), np.array(tallies), price
+        )
+        if saved > most:
+            best, most = node, saved
+    return None if best is None else pool.add(best)
+
+
+def _logistic_weights(bits: Bits, hits: Bits) -> Floats:
+    """Fit by Newton's method. Give zeros if the first step explains little."""
+    terms = np.vstack([bits, np.ones_like(hits)]).astype(np.float64)
+    weights, ridge = np.zeros(len(terms)), RIDGE * np.eye(len(terms))
+    for step in range(NEWTON_STEPS):
+        chances = (1 + np.tanh(weights @ terms / 2)) / 2
+        if step == 1 and np.var(hits - chances) > (1 - PROMISING) * np.var(hits):
+            return np.zeros(len(bits))
+        curvature = terms * (chances * (1 - chances)) @ terms.T + ridge
+        weights += np.linalg.solve(
+            curvature, terms @ (hits - chances) - ridge @ weights
+        )
+    # Rounded, so that the last digits, which differ between machines, decide nothing.
+    return weights[:-1].round(4)
+
+
+def _best_range(
+    wires: list[int], tallies: Indices, price: float
+) -> tuple[float, CountingNode]:
+    """Give the net bits that the best range of counts saves, and its node."""
     below = np.c_[[0, 0], tallies.cumsum(axis=1)]
     low, stop = np.triu_indices(len(wires) + 2, 1)
     saved = saving(N_LOG_N, below[:, -1], below[:, stop] - below[:, low])
     saved -= price * ((low > 0) & (stop <= len(wires)))  # A second bound.
     best = saved.argmax()
-    if len(wires) < 2 or saved[best] < price * (len(wires) + 1):
-        return None
-    return pool.add(_tidy(sorted(wires), int(low[best]), int(stop[best]) - 1))
+    if len(wires) < 2:
+        return 0.0, CountingNode.all_of(wires)
+    node = _tidy(sorted(wires), int(low[best]), int(stop[best]) - 1)
+    return saved[best] - price * (len(wires) + 1), node
 
 
 def _climb(
