@@ -86,6 +86,22 @@ def test_a_function_comes_down_to_a_network_for_each_answer(name, trials, words,
     assert words in str(small)
 
 
+def test_inputs_may_count_several_times():
+    weights = np.array([1, 1, 2, 2, 3, 3, 4, 5, 6, 8])
+    task = rn.BooleanTask(lambda bits: bits @ weights > 17, 10)
+    small = rn.RBNLCS(random_state=0).learn(task, 5000).cut(task)
+    assert small.evaluate(task) == 1
+    assert "counted 2 times" in str(small)
+
+
+def test_a_tables_noise_is_not_learned_by_heart():
+    generator = np.random.default_rng(0)
+    X = generator.choice(["a", "b"], (400, 12))
+    y = (X[:, 0] == "a") ^ (generator.random(400) < 0.2)
+    model = rn.LCSClassifier(rn.RBNLCS(), random_state=0).fit(pd.DataFrame(X), y)
+    np.testing.assert_array_equal(model.predict(pd.DataFrame(X)), X[:, 0] == "a")
+
+
 def test_a_solved_task_stays_solved():
     task, scores = rn.Multiplexer(37), []
     model = rn.RBNLCS(random_state=0).learn(task, 20_000)

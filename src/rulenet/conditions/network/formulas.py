@@ -41,9 +41,7 @@ class Formula:
     def _cases(self) -> list[str]:
         """Unroll a chain of "and" and "or" into a decision list, if it is long."""
         wire, cases = self.network.output, []
-        while (node := self._unnamed(wire)) and node.needs_all and node.wires:
-            if not any(map(self._unnamed, node.wires)):
-                break
+        while (node := self._joint(wire)) and any(map(self._joint, node.wires)):
             # One false wire settles "all of": as no, or as yes if that is negated.
             verdict = "yes" if wire & 1 else "no"
             parts = (part for w in node.wires[:-1] for part in self._any_of(w ^ 1))
@@ -51,8 +49,7 @@ class Formula:
             wire = node.wires[-1] ^ wire & 1
         if not cases:
             return [self._say(wire)]
-        node = self._unnamed(wire)
-        if node and node.needs_all and wire & 1:
+        if self._joint(wire) and wire & 1:
             cases += f"no if {self._say(wire ^ 1)}", "otherwise yes"
         else:
             cases += f"yes if {self._say(wire)}", "otherwise no"
@@ -62,15 +59,17 @@ class Formula:
 
     def _any_of(self, wire: int) -> list[int]:
         """Take an "or" apart."""
-        node = self._unnamed(wire)
-        if node and node.needs_all and node.wires and wire & 1:
+        if wire & 1 and (node := self._joint(wire)):
             return [part for w in node.wires for part in self._any_of(w ^ 1)]
         return [wire]
 
-    def _unnamed(self, wire: int) -> CountingNode | None:
+    def _joint(self, wire: int) -> CountingNode | None:
+        """Give a wire's node, if that has no name and is an "and" or an "or"."""
         place = (wire >> 1) - self.network.width
-        is_unnamed = place >= 0 and wire >> 1 not in self.names
-        return self.network.nodes[place] if is_unnamed else None
+        if place < 0 or wire >> 1 in self.names:
+            return None
+        node = self.network.nodes[place]
+        return node if node.needs_all and node.wires else None
 
     def _say(self, wire: int) -> str:
         if wire >> 1 in self.names:
@@ -81,9 +80,7 @@ class Formula:
 
     def _part(self, wire: int) -> str:
         """Word a wire within a larger formula."""
-        node = self._unnamed(wire)
-        is_joined = node and node.needs_all and len(node.wires) > 1
-        return f"({self._say(wire)})" if is_joined else self._say(wire)
+        return f"({self._say(wire)})" if self._joint(wire) else self._say(wire)
 
     def _inputs(self, wires: Sequence[int]) -> str:
         """Word inputs that are all true, so that a column's bits are said together."""

@@ -78,9 +78,6 @@ class GrownNetworks(Representation):
         entries[rules, first + needs.cumsum(axis=1)[needs] - 1] = wires
         return entries.view(np.int64)
 
-    def widen(self, genome: Genomes, others: Bits) -> Genomes:
-        return genome
-
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         rules = list(map(self.rule, genomes))
         return {

@@ -203,5 +203,5 @@ class Networks(Representation):
             nodes = pruned(nodes, is_same)
         live, title = table_nodes(nodes, self.node_names()), reader.summary(genome)
         if fixed := len(nodes) - len(live):
-            title += f". {fixed} of {len(nodes)} nodes are as good as constant."
+            title += f" ({fixed} of {len(nodes)} nodes are as good as constant)"
         return Wiring(live, title)

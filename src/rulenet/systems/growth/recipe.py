@@ -40,11 +40,20 @@ def growing_recipe(settings: Settings, schema: Schema, idle: Collection[str]) ->
         statistics=STATISTICS,
         agent=_agent,
         votes=_votes,
-        saved=_ring_arrays(schema),
+        saved=_ring_arrays(schema) | _genomes(conditions),
         idle=idle,
         census=("rule_error",),
         review=partial(review_steps, conditions),
     )
+
+
+def _genomes(conditions: GrownNetworks) -> dict[str, Saved]:
+    """Genomes are long and rules are few, so a file leaves out the last, free slots."""
+
+    def used(arrays: Arrays) -> int:
+        return len(np.trim_zeros(arrays["numerosity"], "b"))
+
+    return {"genomes": Saved((conditions.words,), np.int64, per_rule=True, used=used)}
 
 
 def _ring_arrays(schema: Schema) -> dict[str, Saved]:
