@@ -131,9 +131,9 @@ def are_valid(genomes: Genomes, actions: int) -> bool:
     k = links >> K_SHIFT
     if ((k < 1) | (k > MAX_CONNECTIVITY)).any():
         return False
-    valid = (tables & ~table_mask(k)) == 0  # type: ignore[arg-type]
+    valid = (tables & ~table_mask(k)) == 0
     for position in range(MAX_CONNECTIVITY - 1):
         limit = np.where(position < k - 1, links.shape[1], 1)
-        valid &= source(links, position) < limit  # type: ignore[arg-type]
+        valid &= source(links, position) < limit
     pairs = genomes[:, :HEAD]
     return bool(valid.all() and ((pairs >= 0) & (pairs < actions)).all())

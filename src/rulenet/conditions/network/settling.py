@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.compiled.jit import apart, compiled
 from rulenet.compiled.lanes import (
@@ -54,7 +55,7 @@ class Settler(NamedTuple):
     def wire(self, wire: int) -> Lanes:
         return load(self.values, wire >> 1) ^ spread(wire & 1)
 
-    def at_least(self, needed: int, wires: Genomes) -> Lanes:
+    def at_least(self, needed: int, wires: NDArray[np.int16]) -> Lanes:
         for place in range(len(wires)):
             store(self.votes, place, self.wire(int(wires[place])))
         return at_least(needed, self.votes[: len(wires) * WORDS])
@@ -92,7 +93,7 @@ class Settler(NamedTuple):
 
     def match_one(self, observation: Bits, found: Words) -> None:
         for bit in range(self.width):
-            store(self.values, bit, spread(np.int64(observation[bit])))
+            store(self.values, bit, spread(1 if observation[bit] else 0))
         for word in range(len(found)):
             left = found[word]
             while left:
