@@ -179,9 +179,9 @@ class Ternary(Representation):
         genomes = np.zeros((len(patterns), self.words), np.int64)
         genomes[:, 0] = actions
         for start, bits in (1, patterns != ANY), (2, patterns == 1):
-            padded = np.pad(bits, [(0, 0), (0, -self.schema.width % 64)])
-            words = np.packbits(padded, axis=1, bitorder="little").view("<i8")
-            genomes[:, start::2] = words
+            packed = np.zeros((len(bits), 4 * (self.words - 1)), np.uint8)
+            packed[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, 1, "little")
+            genomes[:, start::2] = packed.view("<i8")
         return genomes
 
     def are_valid(self, genomes: Genomes) -> bool:

@@ -11,6 +11,7 @@ from rulenet.schema.schema import MAX_ACTIONS
 Presets = dict[str, dict[str, Any]]
 
 _BUTZ_WILSON: dict[str, Any] = {
+    "discovery": "ga",
     "population_size": 2000,
     "learning_rate": 0.2,
     "discount": 0.71,
@@ -56,7 +57,7 @@ _WILSON = _BUTZ_WILSON | {
     "ga_subsumption": False,
     "action_set_subsumption": False,
 }
-_CLASSIC = {"representation": "ternary", "prediction": "constant", "replay_size": 0}
+_CLASSIC = {"representation": "ternary", "prediction": "constant"}
 XCS_PRESETS: Presets = {
     "wilson-1995": _WILSON | _CLASSIC,
     "butz-wilson-2001": _BUTZ_WILSON | _CLASSIC,

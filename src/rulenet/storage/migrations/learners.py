@@ -11,4 +11,29 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
     if version < 3 and "population_size" in header:  # It is a learner that has learned.
         # The history has gained an episode's steps and %[O], which are not known.
         arrays["history"] = np.insert(arrays["history"], [3, 5], [0.0, -1.0], axis=1)
+        if header["model"] == "XCS" and "intercept" in arrays:
+            header["parameters"]["prediction"] = "linear"  # No longer the default.
+        if "replayed" in arrays:
+            _unpack_replay(arrays, header["parameters"].get("replay_size") or 2**14)
         arrays["review_due"] = np.zeros(1, np.int64)
+
+
+def _unpack_replay(arrays: dict[str, Any], size: int) -> None:
+    """Turn each action's bitsets, [input or success, 64 trials], into rows of steps."""
+    columns, counts = arrays.pop("replay"), arrays.pop("replayed").clip(0, size)
+    bits = np.unpackbits(columns.astype("<u8").view(np.uint8), 2, bitorder="little")
+    trials = [own[:, :count].T for own, count in zip(bits, counts, strict=True)]
+    rows = np.vstack(trials)
+    actions = np.repeat(np.arange(len(trials)), list(map(len, trials)))
+    order = np.random.default_rng(0).permutation(len(rows))[: 2**18]  # Theirs is lost.
+    arrays |= {
+        "replay_inputs": rows[order, :-1],
+        "replay_actions": actions[order].astype(np.int16),
+        "replay_rewards": 1000.0 * rows[order, -1],
+        "replay_leads_on": np.zeros(len(order), bool),
+        "replay_values": np.zeros(len(order)),
+        "replay_ruled_out": np.zeros((len(order), -(-len(trials) // 8)), np.uint8),
+        "replay_written": np.array([len(order)]),
+        "forest": np.zeros((1, 4)),
+        "watch": np.zeros(12),
+    }

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from rulenet.checks import Probability
+from rulenet.conditions.base import Representation
+from rulenet.conditions.interval import Intervals
 from rulenet.core.prediction_array import TIE, TINY
 from rulenet.learner.engine import copy_over
 from rulenet.learner.recipe import Recipe, Settings
@@ -26,9 +28,12 @@ from rulenet.systems.connectionist.output import (
     usual_success,
 )
 from rulenet.systems.connectionist.view import Network, hidden_layer
+from rulenet.systems.control.predicting import IntervalParameters, usual_spread
+from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.presets import CXCS_PRESETS
 from rulenet.systems.xcs.agent import Advocates, Layer
-from rulenet.systems.xcs.learner import XCSFamily, ternary, votes, xcs_recipe
+from rulenet.systems.xcs.family import XCSFamily
+from rulenet.systems.xcs.recipes import replay_recipe, ternary, votes, xcs_recipe
 
 DELTA_STATISTICS = {
     "weight": WEIGHT._replace(is_payoff=True),
@@ -55,6 +60,11 @@ class CXCS(OutputParameters, XCSFamily):
     def network(self) -> Network:
         """Give the model as a network whose forward pass picks the action of `act`."""
         book, schema = self.engine_.rulebook(), self.schema_
+        if schema.is_numeric:
+            raise ValueError(
+                "rules over numbers have no form as weights on bits: learn with "
+                "discovery='ga', which reads numbers as bits"
+            )
         actions = np.arange(len(schema.actions))
         normalisation = (book.statistics["fitness"][:, None] + TINY).repeat(
             len(actions), 1
@@ -76,20 +86,25 @@ class CXCS(OutputParameters, XCSFamily):
         if self.output_rule == "delta":
             self._refuse_changed([*OutputParameters._kinds(), "update"], "output_rule")
 
+    def reads_numbers(self) -> bool:
+        return not self._reason_for_ga()
+
     def make_recipe(self, schema: Schema) -> Recipe:
+        if not self._reason_for_ga():
+            settings = self.resolve(**discovery.defaults(schema))
+            per_action = "weight", "updates", "action_error"
+            return _with_values(replay_recipe(settings, schema, per_action))
         settings = self.resolve(**self._defaults(schema))
+        conditions: Representation = ternary(schema, settings)
+        if schema.is_numeric:  # It began with discovery from replay.
+            step = IntervalParameters.mutation_step
+            conditions = Intervals(schema, 0.0, usual_spread(schema), step, True)
         is_delta = self.output_rule == "delta"
         layer = _delta_layer if is_delta else partial(_trained_layer, settings)
-        recipe = xcs_recipe(settings, ternary(schema, settings), layer)
+        recipe = xcs_recipe(settings, conditions, layer)
         recipe = replace(recipe, saved=recipe.saved | PACE, advocacy=strongest_actions)
         if is_delta:
-            return replace(
-                recipe,
-                statistics=recipe.statistics | DELTA_STATISTICS,
-                votes=partial(votes, "weight"),
-                idle=OutputParameters._kinds(),
-                complete=_complete_values,
-            )
+            return _with_values(recipe)
         return replace(
             recipe,
             statistics=recipe.statistics | {"weight": WEIGHT},
@@ -106,17 +121,28 @@ class CXCS(OutputParameters, XCSFamily):
                     max(5 * schema.width**2, 2000), 10_000
                 )
             return defaults
-        size = defaults["population_size"] // 5 if schema.memory else 1600
-        defaults["population_size"] = size
+        if not schema.memory:
+            defaults["population_size"] = 1600
         if self.output_rule == "delta":  # Each step visits all of a match set.
-            threshold = max(800.0, defaults["ga_threshold"])
-            return defaults | {"ga_threshold": threshold, "mutation_rate": 0.007}
+            return defaults | {"ga_threshold": 800.0, "mutation_rate": 0.007}
         # The output rule tries other actions. It would only upset a rule for each.
         return defaults | {
             "cover_actions": 1,
             "explore_rate": 0.0,
             "ga_threshold": 1000.0,
         }
+
+
+def _with_values(recipe: Recipe) -> Recipe:
+    """Give each rule the value of every action as its weights."""
+    return replace(
+        recipe,
+        statistics=recipe.statistics | DELTA_STATISTICS,
+        votes=partial(votes, "weight"),
+        idle=(*recipe.idle, *OutputParameters._kinds()),
+        complete=_complete_values,
+        advocacy=strongest_actions,
+    )
 
 
 def _delta_layer(state: State, advocates: Advocates) -> Layer:

@@ -7,6 +7,7 @@ from rulenet.compiled.rng import Rng
 from rulenet.core.loop import Floats, Step
 from rulenet.core.prediction_array import PredictionArray
 
+EXPLORING = 0.02, 0.4  # The least and the most chance of a random action.
 SPELL = 256  # The most steps that share a way of exploring, or wait to be learned from.
 HOLDING_TAIL = 0.8  # An action is held for n steps or more with chance n^(-1 / this).
 HELD_SHARE = 0.1  # Of the steps that repeat an action, those that rules learn from.
@@ -27,12 +28,13 @@ class Explorer(NamedTuple):
     def end_spell(self) -> None:
         self.habit[STEPS] = 0
 
-    def pick(self, prediction_array: PredictionArray, rng: Rng) -> int:
+    def pick(self, prediction_array: PredictionArray, rng: Rng, is_lost: bool) -> int:
         """Choose an action, and note the `SHARE` of such steps that is worth learning.
 
         Rules that learn from all steps would see each action mostly where it is greedy,
         and so mistake a difference of states for a difference of actions. So
         the greedy action counts only as often as chance takes each other one.
+        An agent that `is_lost` always acts at random.
         """
         habit, best = self.habit, prediction_array.best()
         if habit[STEPS] % SPELL == 0:
@@ -44,7 +46,8 @@ class Explorer(NamedTuple):
         if habit[LEFT] >= 1 and prediction_array.allowed[int(habit[HELD])]:
             habit[SHARE] = HELD_SHARE
             return int(habit[HELD])
-        action, chance = prediction_array.draw(True, rng), habit[CHANCE]
+        action = prediction_array.draw_allowed(rng)
+        chance = 1.0 if is_lost else habit[CHANCE]
         # Chance breaks a tie.
         if prediction_array.value(action) >= prediction_array.value(best):
             best = action

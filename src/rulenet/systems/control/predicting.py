@@ -18,7 +18,14 @@ from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, Saved, State, Statistic
 from rulenet.schema.quantities import Whole
 from rulenet.schema.schema import Schema
-from rulenet.systems.control.exploring import HABITS, RECORDS, SPELL, Explorer, Record
+from rulenet.systems.control.exploring import (
+    EXPLORING,
+    HABITS,
+    RECORDS,
+    SPELL,
+    Explorer,
+    Record,
+)
 from rulenet.systems.control.pilot import Pilot, PilotSettings, Trail
 from rulenet.systems.control.prediction import (
     PRIOR,
@@ -38,7 +45,6 @@ FEW_NUMBERS = 32  # Least squares costs the square of their count.
 TESTS = 3.3  # The numbers that a covered rule tests, on average.
 VOLUME = 0.026  # The share of all observations that it then matches.
 OVERLAP = 6
-EXPLORING = 0.02, 0.4  # The least and the most chance of a random action.
 MAX_TABLE = 100_000
 
 Prediction = Literal["constant", "linear"]
@@ -75,6 +81,11 @@ class ControlParameters(Parameters):
     trace_decay: Probability = 0.94
     advantage: Advantage = 0.85
     rests: bool = True
+
+
+def usual_spread(schema: Schema) -> float:
+    """A covered interval is 1.5 spreads wide, on average."""
+    return VOLUME ** (1 / min(schema.width, TESTS)) / 1.5
 
 
 def intervals(
@@ -116,8 +127,7 @@ class Control:
         defaults: dict[str, Any] = {
             "population_size": size,
             "prediction": "linear" if self.is_linear else "constant",
-            # A covered interval is 1.5 spreads wide, on average.
-            "spread": VOLUME ** (1 / min(schema.width, TESTS)) / 1.5,
+            "spread": usual_spread(schema),
         }
         if schema.is_numeric and schema.has_reals:
             defaults["wildcard_probability"] = max(0.0, 1 - TESTS / schema.width)

@@ -15,7 +15,6 @@ from rulenet.core.population import COPIES, MATCHED, NURSERY, Population
 from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.schema.features import Bits
 from rulenet.systems.xcs.estimates import Accuracy, XCSEstimates
-from rulenet.systems.xcs.induction import Reviewer
 from rulenet.systems.xcs.operators import Chooser, Deleter, Selector, Updater
 from rulenet.tasks.base import Indices
 
@@ -138,7 +137,6 @@ class XCSAgent(NamedTuple):
     selection: Selector
     variation: genetic.Varier
     deletion: Deleter
-    reviewer: Reviewer
     prediction_array: PredictionArray
     rng: Rng
     explore_steps: Indices  # One number, t.
@@ -238,8 +236,6 @@ class XCSAgent(NamedTuple):
                 self.run_ga(niche, observation)
         if learns:
             self.layer.settle(self, step)
-        if step.explores:
-            self.reviewer.review(self, observation, step)
         return payoff
 
     def update_set(
@@ -343,10 +339,7 @@ class XCSAgent(NamedTuple):
                 could_subsume = settings.ga_subsumption and self.could_subsume(parent)
                 if could_subsume and population.rules.contains(parent, child):
                     subsumer = parent
-            if subsumer != NOBODY or self.reviewer.admits(
-                child, parents[number], observation
-            ):
-                self.insert(child, subsumer)
+            self.insert(child, subsumer)
 
     def insert(self, child: int, subsumer: int) -> None:
         """INSERT IN POPULATION and DELETE FROM POPULATION.

@@ -1,0 +1,105 @@
+"""Between reviews: the rules act, and their steps are kept."""
+
+from typing import NamedTuple
+
+from rulenet.compiled.jit import compiled
+from rulenet.compiled.rng import Rng
+from rulenet.core.estimating import mean_over
+from rulenet.core.loop import Floats, Step
+from rulenet.core.population import COPIES, MATCHED, Population
+from rulenet.core.prediction_array import TINY, PredictionArray
+from rulenet.schema.features import Bits
+from rulenet.systems.control.exploring import Explorer
+from rulenet.systems.discovery.replay import Replay
+from rulenet.systems.discovery.watch import Watch
+from rulenet.tasks.base import Indices
+
+TRIES = 6  # Of each action, before an explorer trusts the rules of a place.
+ALIKE = 1e-5  # Values within this share of each other.
+
+
+@compiled
+class ReplayAgent(NamedTuple):
+    population: Population
+    prediction_array: PredictionArray
+    # [slot, action] in CXCS. In XCS it has one column, for the rule's own action.
+    predictions: Floats
+    experience: Floats  # Likewise.
+    errors: Floats
+    fitness: Floats
+    tries: Floats  # For each action.
+    replay: Replay
+    watch: Watch
+    explorer: Explorer
+    rng: Rng
+    discount: float
+    keeps_exploit_steps: bool
+    review_due: Indices
+
+    def enlist(self, slot: int) -> None:
+        self.population.enlist(slot)
+
+    def populate(self) -> None:
+        """Start with no rules."""
+
+    def consult(self, inputs: Bits, row: int) -> None:
+        population, columns = self.population, self.predictions.shape[1]
+        self.prediction_array.clear()
+        for member in range(population.match(inputs, row)):
+            rule = population.match_set[member]
+            first = population.advocated[member] if columns == 1 else 0
+            for column in range(columns):
+                self.prediction_array.vote(
+                    first + column,
+                    self.predictions[rule, column],
+                    self.fitness[rule] + TINY,
+                )
+
+    def choose(self, inputs: Bits, row: int, explores: bool) -> int:
+        self.consult(inputs, row)
+        array = self.prediction_array
+        if not explores:
+            return array.best()
+        highest, is_lost = array.highest(), True  # Lost, where all actions seem alike.
+        for action in range(len(array.weights)):
+            is_lost &= highest - array.value(action) <= ALIKE * (abs(highest) + 1)
+        return self.explorer.pick(array, self.rng, is_lost or self.is_novel())
+
+    def is_novel(self) -> bool:
+        """Say whether some action has hardly been tried by any of the matching rules."""
+        population, columns, tries = (
+            self.population,
+            self.predictions.shape[1],
+            self.tries,
+        )
+        tries[:] = 0
+        for member in range(population.counts[MATCHED]):
+            rule = population.match_set[member]
+            first = population.advocated[member] if columns == 1 else 0
+            for column in range(columns):
+                tries[first + column] += self.experience[rule, column]
+        is_novel = False
+        for action in range(len(tries)):
+            is_novel |= self.prediction_array.allowed[action] and tries[action] < TRIES
+        return is_novel
+
+    def reinforce(self, inputs: Bits, step: Step) -> float:
+        array, payoff = self.prediction_array, step.reward
+        self.consult(inputs, step.row)
+        expected = array.value(step.action)
+        if not step.is_over:  # A time limit is no ending, so it looks ahead too.
+            self.consult(inputs, step.after)
+            payoff += self.discount * array.highest()
+        if step.explores or self.keeps_exploit_steps:
+            self.replay.record(inputs[step.row], step)
+            if not step.is_over:
+                self.replay.arrive(inputs[step.after], array.highest(), array.allowed)
+            self.watch.note(step, payoff - expected)
+            self.review_due[0] = self.watch.is_due()
+        if step.is_last:
+            self.explorer.end_spell()
+        return payoff
+
+    def census(self, figures: Floats) -> None:
+        figures[0] = mean_over(self.population, self.errors)
+        figures[1] = self.population.counts[COPIES]

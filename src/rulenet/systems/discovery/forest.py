@@ -1,0 +1,37 @@
+"""The trees of the last review, as one array that a model file can hold."""
+
+import numpy as np
+
+from rulenet.core.loop import Floats
+from rulenet.learner.state import Saved
+from rulenet.schema.schema import Schema
+from rulenet.storage.file import Arrays
+from rulenet.systems.discovery.tree import Tree
+
+
+def saved(schema: Schema) -> dict[str, Saved]:
+    """Declare it: for each node, the number of its tree and then its fields."""
+
+    def is_sound(nodes: Floats) -> bool:
+        is_small = len(nodes) and abs(nodes[:, [0, 1, 3]]).max() < 2**31
+        return bool(is_small) and all(t.is_sound(schema.width) for t in _unpack(nodes))
+
+    shape = 1, 1 + len(Tree._fields)
+    kind = Saved(shape, any_length=True, is_sound=is_sound, holds_observations=True)
+    return {"forest": kind}
+
+
+def trees(arrays: Arrays) -> list[Tree]:
+    return _unpack(arrays["forest"])
+
+
+def keep(trees: list[Tree], arrays: Arrays) -> None:
+    tables = (np.array([0 * tree.children + n, *tree]) for n, tree in enumerate(trees))
+    arrays["forest"] = np.hstack(list(tables)).T.copy()
+
+
+def _unpack(nodes: Floats) -> list[Tree]:
+    return [
+        Tree(own[:, 1].astype(np.int64), own[:, 2].copy(), own[:, 3].astype(np.int64))
+        for own in np.split(nodes, np.flatnonzero(np.diff(nodes[:, 0])) + 1)
+    ]

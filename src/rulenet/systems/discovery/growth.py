@@ -1,0 +1,221 @@
+"""Growing a tree past what the evidence bears, and pruning it back to that."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rulenet.compiled.jit import compiled, inlined, kernel
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.base import NOBODY
+from rulenet.core.loop import Floats
+from rulenet.schema.features import Bits
+from rulenet.systems.discovery.evidence import FIGURES, NodeSteps
+from rulenet.systems.discovery.replay import Steps
+from rulenet.systems.discovery.search import Merits, SplitSearch
+from rulenet.systems.discovery.tree import Tree
+from rulenet.tasks.base import Indices
+
+FEWEST_STEPS = 6  # That a node is split with.
+LOOK_AHEAD = 12  # Splits in a row without a reason, where a node is still far off:
+FAR_OFF = 0.25  # where it has this share of the root's variance.
+PAST_BAR = 10.0  # So that a task that needs no memory gets none by chance.
+START, END, OLD, IDLE = LEDGER = range(4)
+
+
+class InputFacts(NamedTuple):
+    """What growth needs to know of the inputs."""
+
+    lowest: Bits
+    ages: Indices  # How many steps back each lies.
+    candidates: int  # Thresholds to try on each.
+
+
+class Grown(NamedTuple):
+    tree: Tree
+    squares: float  # The sum of its leaves' squared errors.
+
+
+@compiled
+class Splitter(NamedTuple):
+    search: SplitSearch
+    bar: float  # The evidence that a test needs, where two actions' payoffs vary.
+    look_ahead: int
+    old: Tree  # Its tests are kept, and its leaves are grown on.
+    tree: Tree
+    # For each node: its stretch of rows, its old node, and the idle splits above it.
+    ledger: Indices
+    worth: Floats  # The evidence for a node's test, less the bar.
+    squares: Floats
+    spare: Indices
+
+    def split(self, node: int, first: int) -> bool:
+        """Give a node a test and children from `first` on, unless it is accurate."""
+        search, entry = self.search, self.ledger[node]
+        start, end, old = entry[START], entry[END], entry[OLD]
+        groups, self.squares[node] = search.sample.survey(start, end)
+        self.tree.children[node] = 0
+        if not groups or end - start < FEWEST_STEPS or first + 2 > len(self.worth):
+            return False
+        bar = self.bar + 1.6 * (groups - 2)  # About how the quantiles of χ² rise.
+        variance = self.squares[node] / (end - start)
+        if self.old.children[old]:
+            column, threshold = self.old.columns[old], self.old.thresholds[old]
+            has_reason = True
+        else:
+            is_far_off = variance > FAR_OFF * self.squares[0] / self.ledger[0, END]
+            if entry[IDLE] > self.look_ahead * is_far_off:
+                return False
+            column, threshold, has_reason = search.find(
+                start, end, groups, variance, bar
+            )
+            if column == NOBODY:
+                return False
+        evidence = search.sample.evidence(groups, column, threshold)
+        middle, threshold = self.divide(start, end, column, threshold)
+        if not start < middle < end:  # The steps that it told apart are gone.
+            return False
+        self.worth[node] = evidence - bar - search.past_bar * (column >= search.present)
+        self.tree.columns[node], self.tree.thresholds[node] = column, threshold
+        self.tree.children[node] = first
+        for side in range(2):
+            child = self.ledger[first + side]
+            child[START], child[END] = (middle, end) if side else (start, middle)
+            child[OLD] = (
+                self.old.children[old] + side if self.old.children[old] else old
+            )
+            child[IDLE] = 0 if has_reason else entry[IDLE] + 1
+        return True
+
+    def divide(
+        self, start: int, end: int, column: int, threshold: float
+    ) -> tuple[int, float]:
+        """Put the rows that pass last. Give where they start, and a tidy threshold."""
+        rows, inputs = self.search.sample.rows, self.search.sample.steps.inputs
+        middle, count, below, above = start, 0, -math.inf, math.inf
+        for position in range(start, end):
+            row = rows[middle] = self.spare[count] = rows[position]
+            value = float(inputs[row, column])
+            passes = value > threshold
+            below = max(below, -math.inf if passes else value)
+            above = min(above, value if passes else math.inf)
+            middle, count = middle + 1 - passes, count + passes
+        for position in range(count):
+            rows[middle + position] = self.spare[position]
+        return middle, _round_between(below, above) if start < middle < end else 0.0
+
+
+@inlined
+def _round_between(below: float, above: float) -> float:
+    """Give a number of few digits near the middle of two."""
+    places = np.ceil(-math.log10((above - below) / 2))
+    scale, middle = 10.0 ** abs(places), (below + above) / 2
+    tidy = (
+        np.rint(middle * scale) / scale
+        if places > 0
+        else np.rint(middle / scale) * scale
+    )
+    return tidy if below <= tidy < above else below
+
+
+@kernel
+def _grow(growth: Splitter) -> int:
+    node, size = 0, 1
+    while node < size:
+        size += 2 * growth.split(node, size)
+        node += 1
+    return size
+
+
+@kernel
+def _prune(
+    grown: Tree,
+    worth: Floats,
+    squares: Floats,
+    price: float,
+    sums: Floats,
+    sources: Indices,
+    pruned: Tree,
+) -> tuple[int, float]:
+    """Keep each subtree whose tests are worth their price together."""
+    for node in range(len(sums) - 1, -1, -1):
+        first, sums[node] = grown.children[node], 0
+        if first:
+            sums[node] = max(0.0, worth[node] - price + sums[first] + sums[first + 1])
+    node, size, total, sources[0] = 0, 1, 0.0, 0
+    while node < size:
+        source, pruned.children[node] = sources[node], 0
+        if sums[source]:
+            pruned.columns[node] = grown.columns[source]
+            pruned.thresholds[node] = grown.thresholds[source]
+            pruned.children[node], sources[size] = size, grown.children[source]
+            sources[size + 1], size = grown.children[source] + 1, size + 2
+        else:
+            total += squares[source]
+        node += 1
+    return size, total
+
+
+class Grower:
+    """Grows trees on some rows of a replay, which are sorted by action."""
+
+    def __init__(
+        self, steps: Steps, rows: Indices, inputs: InputFacts, actions: int, rng: Rng
+    ) -> None:
+        self.steps, self.rows, self.inputs, self.rng = steps, rows, inputs, rng
+        self.groups = np.empty((actions, len(FIGURES)))
+        self.present = int(np.count_nonzero(inputs.ages == 0))
+        # An idle test passes with a chance that falls as the steps grow, as with BIC.
+        tests = self.present * min(inputs.candidates, 2)
+        self.bar = 2 * math.log(tests) + max(4.0, math.log(len(rows)) - 2)
+
+    def grow(
+        self,
+        payoffs: Floats,
+        least_range: float,
+        most_leaves: int,
+        old: Tree,
+        credit: Floats | None = None,
+        look_ahead: int = LOOK_AHEAD,
+    ) -> Grown:
+        """Grow an old tree on or, given the credit of its tests, grow one afresh."""
+        sample = NodeSteps(
+            self.steps, payoffs, self.rows.copy(), least_range, self.groups
+        )
+        search = self._search(sample, old, np.empty(0) if credit is None else credit)
+        room = 2 * len(self.rows) // 3 + len(old.children)
+        ledger = np.empty((room, len(LEDGER)), np.int64)
+        ledger[0] = 0, len(self.rows), 0, 0
+        worth, squares, sums = np.empty((3, room))
+        kept, grown = old if credit is None else Tree.blank(), Tree.blank(room)
+        spare = np.empty(max(room, len(self.rows) + 1), np.int64)
+        size = _grow(
+            Splitter(
+                search, self.bar, look_ahead, kept, grown, ledger, worth, squares, spare
+            )
+        )
+        pruned, price = Tree.blank(size), 0.0
+        while True:
+            nodes, total = _prune(
+                grown, worth, squares, price, sums[:size], spare, pruned
+            )
+            if nodes < 2 * most_leaves:
+                return Grown(Tree(*(array[:nodes] for array in pruned)), total)
+            price = 1.2 * price + 1
+
+    def _search(self, sample: NodeSteps, old: Tree, per_step: Floats) -> SplitSearch:
+        lowest, ages, count = self.inputs
+        width, nodes = len(ages), len(per_step) + 1
+        tally, touched = np.zeros(nodes), np.empty(nodes, np.int64)
+        return SplitSearch(
+            sample,
+            Merits(old, per_step, tally, touched, *np.zeros((2, width))),
+            self.rng,
+            lowest,
+            ages,
+            self.present,
+            2 * math.log(width / self.present) + PAST_BAR,
+            np.empty((count, width), lowest.dtype),
+            *np.empty((2, count, width), np.float32),
+            *np.empty((2, width), np.float32),
+        )

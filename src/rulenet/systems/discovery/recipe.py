@@ -1,0 +1,210 @@
+"""Discovery from replay, as a part of a learner's recipe."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.base import NOBODY, Representation
+from rulenet.core.population import Population
+from rulenet.core.prediction_array import PredictionArray
+from rulenet.learner.recipe import Settings
+from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, Saved, State
+from rulenet.schema.schema import PAYOFF, Schema
+from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
+from rulenet.systems.discovery import forest, past
+from rulenet.systems.discovery.agent import ReplayAgent
+from rulenet.systems.discovery.replay import Replay
+from rulenet.systems.discovery.review import Review, Verdict
+from rulenet.systems.discovery.rules import boxes_of
+from rulenet.systems.discovery.watch import (
+    FIGURES,
+    HAS_OWN_RULES,
+    IS_AMID_EPISODE,
+    IS_SETTLED,
+    Watch,
+)
+
+STEPS, BYTES = 2**18, 2**26  # The most that a replay holds by default.
+MAX_BYTES = 2**30
+SMOOTH_STEPS = 2**16  # Where values are smooth, older steps are not worth their time.
+FRESH_START = 128  # Steps until a review, once the replay has been emptied.
+SUPPORT = 8  # Steps for each given rule, before the replay may overrule them.
+CLOSE = 1e-3 * PAYOFF  # An error that is too small to be worth a review.
+SETTINGS = {
+    *("population_size", "memory", "random_state"),
+    *("discount", "explore_rate", "trace_decay", "rests"),
+}
+CHOICES = {
+    "discovery": ("replay",),
+    "representation": ("ternary", "interval"),
+    "prediction": ("constant",),
+    "output_rule": ("delta",),
+}
+
+
+def takes(name: str, value: Any) -> bool:
+    """Say whether discovery from replay has a use for a parameter of this value."""
+    if name in CHOICES:
+        return value in CHOICES[name]
+    return name in SETTINGS or (name == "replay_size" and value > 0)
+
+
+def defaults(schema: Schema) -> dict[str, Any]:
+    actions = len(schema.actions)
+    rows = min(STEPS, BYTES // (schema.present.width * np.dtype(schema.dtype).itemsize))
+    is_maze = not (schema.parts or schema.is_numeric)
+    return {
+        "discovery": "replay",
+        "population_size": min(10_000, MAX_PRODUCT // max(schema.width, actions)),
+        "replay_size": max(1, rows // actions),
+        "discount": (0.95 if is_maze else 0.99) if schema.is_multi_step else 0.0,
+        "explore_rate": EXPLORING if schema.is_multi_step else 1.0,
+    }
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """Makes the agent, declares its arrays, and holds its reviews.
+
+    Attributes:
+        per_action: The statistics that hold a rule's `LeafEstimates` for every action. With
+            none, each rule advocates one action.
+    """
+
+    settings: Settings
+    conditions: Representation
+    per_action: tuple[str, ...] = ()
+
+    @property
+    def chooses_memory(self) -> bool:
+        return self.settings.memory == "auto" and self.conditions.schema.is_multi_step
+
+    def saved(self) -> dict[str, Saved]:
+        schema = self.conditions.schema
+        kept = schema.present if self.chooses_memory else schema
+        size = max(2, self.settings.replay_size * len(schema.actions))
+        if size * kept.width * np.dtype(schema.dtype).itemsize > MAX_BYTES:
+            raise ValueError(
+                f"replay_size is limited to {MAX_BYTES // 2**20:,} MB of inputs, and "
+                f"{self.settings.replay_size:,} steps of each action are more"
+            )
+        watch = Saved(
+            (len(FIGURES),),
+            reset_to=0,
+            is_sound=lambda figures: abs(figures).max() <= MAX_STATISTIC,
+            holds_observations=True,
+        )
+        return Replay.saved(kept, size) | forest.saved(schema) | {"watch": watch}
+
+    def agent(self, population: Population, state: State) -> ReplayAgent:
+        arrays, schema = state.arrays, state.schema
+        names = self.per_action[:2] or ("prediction", "experience")
+        rate = self.settings.explore_rate
+        chances = rate if isinstance(rate, tuple) else (rate, rate)
+        return ReplayAgent(
+            population,
+            PredictionArray.empty(len(schema.actions)),
+            *(arrays[name].reshape(len(arrays[name]), -1) for name in names),
+            arrays["error"],
+            arrays["fitness"],
+            np.zeros(len(schema.actions)),
+            Replay.around(arrays),
+            Watch(arrays["watch"]),
+            Explorer(*chances, np.zeros(len(HABITS))),
+            Rng(arrays["rng"]),
+            float(self.settings.discount),
+            schema.is_multi_step,
+            state.review_due,
+        )
+
+    def review(self, state: State, agent: ReplayAgent) -> bool:
+        """Replace the rules with better ones, and say whether any were found."""
+        watch, replay, given = agent.watch, agent.replay, self.settings
+        figures = watch.figures
+        if watch.sees_change():  # The kept steps are of a task that is no more.
+            replay.latest(0)
+            watch.expect(0.0, 0.0)
+            watch.wait(FRESH_START)
+            return False
+        count = min(int(replay.written[0]), len(replay.steps.actions))
+        mean_square = watch.mean_square()
+        is_exact = figures[IS_SETTLED] and watch.is_quiet(CLOSE)
+        is_resting = given.rests and figures[HAS_OWN_RULES] and watch.is_unbeatable()
+        if is_exact or is_resting:
+            watch.wait(_interval(min(count, SMOOTH_STEPS)))
+            return False
+
+        trees = forest.trees(state.arrays)
+        steps = replay.latest(SMOOTH_STEPS if len(trees) > 1 else count)
+        if (steps.actions == NOBODY).all():
+            return False
+        schema, may_change = state.schema, not figures[IS_AMID_EPISODE]
+        if self.chooses_memory:
+            schema = past.deeper(schema) if may_change else schema
+            steps = past.with_windows(steps, schema)
+        rules_a_leaf = 1 if self.per_action else len(state.schema.actions)
+        review = Review(steps, schema, max(1, state.limit // rules_a_leaf), agent.rng)
+        if review.is_smooth(trees):
+            outcome = review.renew(trees, given.discount, given.trace_decay)
+            watch.expect(0.0, 0.0)
+        else:
+            outcome = review.refine(trees[-1], given.discount)
+            watch.expect(*_surprise(outcome))
+        watch.wait(_interval(len(steps.actions)))
+        figures[IS_SETTLED] = len(outcome.trees[-1].children) == len(trees[-1].children)
+
+        if not figures[HAS_OWN_RULES] and (held := len(state.slots)):
+            is_better = np.mean(outcome.errors**2) + CLOSE**2 < mean_square
+            if not (is_better and count >= SUPPORT * held):
+                return False
+        figures[HAS_OWN_RULES] = True
+        if self.chooses_memory and may_change:
+            past.fit_window(state, schema, outcome.trees)
+        forest.keep(outcome.trees, state.arrays)
+        self._publish(outcome, state)
+        return True
+
+    def _publish(self, outcome: Verdict, state: State) -> None:
+        width, actions = state.schema.width, len(state.schema.actions)
+        parts = [
+            boxes_of(tree, estimates, width, actions if self.per_action else 1)
+            for tree, estimates in zip(outcome.trees, outcome.estimates, strict=True)
+        ]
+        bounds, first_actions, predictions, experience, errors = (
+            np.concatenate(arrays)[: state.limit] for arrays in zip(*parts, strict=True)
+        )
+        columns = dict(
+            zip(self.per_action, (predictions, experience, errors), strict=False)
+        )
+        conditions = replace(self.conditions, schema=state.schema)  # type: ignore[type-var]
+        if conditions.words != self.conditions.words:
+            slots = len(state.arrays["genomes"])
+            state.arrays["genomes"] = np.zeros((slots, conditions.words), np.int64)
+        columns |= {
+            "genomes": conditions.enclosing(bounds, first_actions),
+            "prediction": predictions.max(axis=1),
+            "experience": experience.sum(axis=1),
+            "error": errors.mean(axis=1),
+            "fitness": 1,
+            "niche_size": len(parts),
+            "numerosity": 1,
+        }
+        state.arrays["numerosity"][:] = 0
+        for name, values in columns.items():
+            state.arrays[name][: len(bounds)] = values
+
+
+def _interval(steps: int) -> int:
+    """Give the steps between reviews, so that a review's cost for each stays the same."""
+    return int(max(steps / 4, 12 * steps**0.5, FRESH_START))
+
+
+def _surprise(outcome: Verdict) -> tuple[float, float]:
+    """Give an error that is large beside the payoffs, and the share that exceed it."""
+    payoffs = outcome.payoffs
+    if len(payoffs) < 3 * FRESH_START:
+        return 0.0, 0.0
+    error = 1.2 * float(payoffs.std()) + 0.01 * abs(float(payoffs.mean()))
+    return error, float(np.mean(abs(outcome.errors) > error))

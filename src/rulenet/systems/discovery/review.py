@@ -1,0 +1,134 @@
+"""A review: from the replay and the last trees to the next trees and their values."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rulenet.compiled.rng import Rng
+from rulenet.conditions.base import NOBODY
+from rulenet.core.loop import Floats
+from rulenet.schema.schema import Schema
+from rulenet.systems.discovery import slopes
+from rulenet.systems.discovery.growth import Grower, Grown, InputFacts
+from rulenet.systems.discovery.replay import Steps
+from rulenet.systems.discovery.revision import revise
+from rulenet.systems.discovery.tree import Tree, leaves_of
+from rulenet.systems.discovery.values import LeafEstimates, value
+from rulenet.tasks.base import Indices
+
+CANDIDATES = 8  # Thresholds that are tried on an input of more than two values.
+ROUNDS = 6  # Of growth, each with new payoffs,
+PROGRESS = 0.05  # as long as the last has taken this share off the error.
+RESOLUTION = 2e-5  # Payoffs are alike within this share of their range.
+TREES = 5  # Where values are smooth, so many overlap.
+TREE_STEPS = 8000  # Each is grown on at most so many.
+MOST_SLOPES = 32  # Least squares costs the square of their count.
+GLANCE = 256  # Rows that show which inputs are continuous.
+
+
+class Verdict(NamedTuple):
+    trees: list[Tree]
+    estimates: list[LeafEstimates]
+    payoffs: Floats  # Of the steps that have an action,
+    errors: Floats  # and how far the leaves are from them.
+
+
+class Review:
+    def __init__(
+        self, steps: Steps, schema: Schema, most_leaves: int, rng: Rng
+    ) -> None:
+        self.steps, self.most_leaves, self.rng = steps, most_leaves, rng
+        self.actions = len(schema.actions)
+        rows = np.argsort(steps.actions, kind="stable")
+        self.rows = rows[np.count_nonzero(steps.actions == NOBODY) :]
+        # Inputs are known by their values, so that their units and types do not matter.
+        lowest, self.ranges = np.zeros(schema.width, np.uint8), np.zeros(schema.width)
+        self.is_continuous = np.zeros(schema.width, bool)
+        if schema.is_numeric:
+            lowest, highest = steps.inputs.min(axis=0), steps.inputs.max(axis=0)
+            glance = np.sort(steps.inputs[:: 1 + len(rows) // GLANCE], axis=0)
+            is_between = (lowest < glance) & (glance < highest)
+            self.ranges = (highest - lowest) * is_between.any(axis=0)
+            kinds = np.count_nonzero(np.diff(glance, axis=0), axis=0)
+            is_real = [not feature.is_whole for feature in schema.features]  # type: ignore[attr-defined]
+            self.is_continuous = (kinds > len(glance) / 3) & is_real
+        self.inputs = InputFacts(
+            lowest, schema.ages, CANDIDATES if self.ranges.any() else 1
+        )
+
+    def is_smooth(self, trees: list[Tree]) -> bool:
+        """Say whether rules span states of different values that lead to each other."""
+        if not (self.is_continuous.any() and self.steps.leads_on.any()):
+            return False
+        tested = np.concatenate([tree.columns[tree.children > 0] for tree in trees])
+        return not len(tested) or self.is_continuous[tested].mean() > 0.25
+
+    def refine(self, tree: Tree, discount: float) -> Verdict:
+        """Improve one tree: grow it on, grow it afresh, and keep the better."""
+        steps, rows = self.steps, self.rows
+        grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
+        valuation = value(tree, steps, self.actions, discount)
+        for _ in range(ROUNDS):
+            estimates, payoffs, squares = valuation
+            least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
+            credit = revise(
+                tree, steps, rows, payoffs, estimates.predictions, self.ranges
+            )
+            growth = payoffs, least_range, self.most_leaves, tree
+            rivals = [Grown(tree, squares), grower.grow(*growth)]
+            if len(credit) > 1:
+                rivals.append(grower.grow(*growth, credit))
+            before, *costs = (self._cost(r, least_range, grower.bar) for r in rivals)
+            tree = rivals[1 + costs.index(min(costs))].tree
+            valuation = value(tree, steps, self.actions, discount)
+            if min(costs) > before - PROGRESS * len(rows):
+                break
+        estimates, payoffs, _ = valuation
+        expected = estimates.predictions[leaves_of(tree, steps.inputs), steps.actions]
+        return Verdict([tree], [estimates], payoffs[rows], (payoffs - expected)[rows])
+
+    def _cost(self, grown: Grown, least_range: float, bar: float) -> float:
+        """Give the length of a description of a tree and its errors, times two."""
+        count, tests = len(self.rows), len(grown.tree.children) // 2
+        squares = grown.squares + count * least_range**2 + 1e-30
+        return count * math.log(squares) + tests * (bar + 1.6 * (self.actions - 2))
+
+    def renew(self, trees: list[Tree], discount: float, trace_decay: float) -> Verdict:
+        """Replace the oldest of several trees, whose edges blur into smooth values."""
+        steps, rows = self.steps, self.rows
+        numbers = steps.inputs[:, np.flatnonzero(self.is_continuous)[:MOST_SLOPES]]
+        numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
+        leaves = [leaves_of(tree, steps.inputs) for tree in trees]
+        payoffs = slopes.look_back(steps, discount, trace_decay)
+        expected = self._fit(trees, leaves, numbers, payoffs)[1]
+        payoffs = slopes.look_back(steps, discount, trace_decay)
+        # A tree follows either the payoffs, or what sets the actions apart.
+        goal = payoffs - expected.mean(axis=1) if self.rng.below(2) else payoffs
+        stride = 1 + len(rows) // TREE_STEPS
+        some = rows[self.rng.below(stride) :: stride]
+        grower = Grower(steps, some, self.inputs, self.actions, self.rng)
+        least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
+        most = max(1, self.most_leaves // TREES)
+        new = grower.grow(goal, least_range, most, Tree.blank(), look_ahead=0).tree
+        trees, leaves = [*trees, new][-TREES:], [*leaves, leaves_of(new, steps.inputs)]
+        while sum(len(tree.children) // 2 + 1 for tree in trees) > self.most_leaves:
+            del trees[0]
+        estimates, expected = self._fit(trees, leaves[-len(trees) :], numbers, payoffs)
+        errors = payoffs[rows] - expected[rows, steps.actions[rows]]
+        return Verdict(trees, estimates, payoffs[rows], errors)
+
+    def _fit(
+        self, trees: list[Tree], leaves: list[Indices], numbers: Floats, payoffs: Floats
+    ) -> tuple[list[LeafEstimates], Floats]:
+        """Fit each tree, and give the steps the values that the trees now expect."""
+        steps, estimates = self.steps, []
+        expected = np.zeros((len(payoffs), self.actions))
+        for tree, its_leaves in zip(trees, leaves, strict=True):
+            shape = len(tree.children), self.actions
+            fitted, its_values = slopes.fit(its_leaves, shape, steps, numbers, payoffs)
+            estimates.append(fitted)
+            expected += its_values / len(trees)
+        ruled_out = np.unpackbits(steps.ruled_out, 1, self.actions, "little")
+        steps.values[:] = np.where(ruled_out, expected.min(), expected).max(axis=1)
+        return estimates, expected

@@ -1,0 +1,77 @@
+"""A tree of tests, whose leaves are the conditions of rules."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rulenet.compiled.jit import compiled, kernel
+from rulenet.core.loop import Floats
+from rulenet.schema.features import Bits
+from rulenet.tasks.base import Indices
+
+
+@compiled
+class Tree(NamedTuple):
+    """Node 0 is the root, and a node's two children come after it, side by side."""
+
+    columns: Indices  # The input that each node tests.
+    thresholds: Floats  # An input above it goes to the second child.
+    children: Indices  # The first child, or 0 at a leaf.
+
+    @classmethod
+    def blank(cls, nodes: int = 1) -> Self:
+        return cls(
+            np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(nodes, np.int64)
+        )
+
+    def is_sound(self, width: int) -> bool:
+        """In Python, say whether this is a tree over so many inputs."""
+        inner = np.flatnonzero(self.children)
+        first = self.children[inner]
+        return bool(
+            ((self.columns >= 0) & (self.columns < width)).all()
+            and np.array_equal(np.sort(first), np.arange(1, len(self.children), 2))
+            and len(self.children) % 2
+            and (first > inner).all()
+        )
+
+    def child(self, node: int, inputs: Bits, row: int) -> int:
+        is_above = inputs[row, self.columns[node]] > self.thresholds[node]
+        return self.children[node] + is_above
+
+    def leaf(self, node: int, inputs: Bits, row: int) -> int:
+        """Follow a row down from a node."""
+        while self.children[node]:
+            node = self.child(node, inputs, row)
+        return node
+
+
+def leaves_of(tree: Tree, inputs: Bits) -> Indices:
+    """Give the leaf of each row."""
+    _route(tree, inputs, leaves := np.empty(len(inputs), np.int64))
+    return leaves
+
+
+@kernel
+def _route(tree: Tree, inputs: Bits, leaves: Indices) -> None:
+    for row in range(len(inputs)):
+        leaves[row] = tree.leaf(0, inputs, row)
+
+
+def bounds_of(tree: Tree, width: int) -> Floats:
+    """Give what each node's path asks of each input: [node, input, above or up to]."""
+    bounds = np.empty((len(tree.children), width, 2))
+    bounds[0] = -np.inf, np.inf
+    _narrow(tree, bounds.reshape(len(bounds), -1))
+    return bounds
+
+
+@kernel
+def _narrow(tree: Tree, bounds: Floats) -> None:
+    for node in range(len(bounds)):
+        first = tree.children[node]
+        if first:
+            for bound in range(bounds.shape[1]):
+                bounds[first, bound] = bounds[first + 1, bound] = bounds[node, bound]
+            lower, threshold = 2 * tree.columns[node], tree.thresholds[node]
+            bounds[first, lower + 1] = bounds[first + 1, lower] = threshold
