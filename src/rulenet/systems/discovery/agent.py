@@ -66,7 +66,7 @@ class ReplayAgent(NamedTuple):
         return self.explorer.pick(array, self.rng, is_lost or self.is_novel())
 
     def is_novel(self) -> bool:
-        """Say whether some action has hardly been tried by any of the matching rules."""
+        """Say whether the matching rules have hardly tried some action."""
         population, columns, tries = (
             self.population,
             self.predictions.shape[1],

@@ -174,20 +174,20 @@ class Grower:
         payoffs: Floats,
         least_range: float,
         most_leaves: int,
-        old: Tree,
-        credit: Floats | None = None,
+        kept: Tree,
+        merits: tuple[Tree, Floats] | None = None,
         look_ahead: int = LOOK_AHEAD,
     ) -> Grown:
-        """Grow an old tree on or, given the credit of its tests, grow one afresh."""
+        """Grow a tree on, guided by the `merits` of another tree's tests."""
         sample = NodeSteps(
             self.steps, payoffs, self.rows.copy(), least_range, self.groups
         )
-        search = self._search(sample, old, np.empty(0) if credit is None else credit)
-        room = 2 * len(self.rows) // 3 + len(old.children)
+        search = self._search(sample, *merits or (kept, np.empty(0)))
+        room = 2 * len(self.rows) // 3 + len(kept.children)
         ledger = np.empty((room, len(LEDGER)), np.int64)
         ledger[0] = 0, len(self.rows), 0, 0
         worth, squares, sums = np.empty((3, room))
-        kept, grown = old if credit is None else Tree.blank(), Tree.blank(room)
+        grown = Tree.blank(room)
         spare = np.empty(max(room, len(self.rows) + 1), np.int64)
         size = _grow(
             Splitter(

@@ -31,6 +31,7 @@ MAX_BYTES = 2**30
 SMOOTH_STEPS = 2**16  # Where values are smooth, older steps are not worth their time.
 FRESH_START = 128  # Steps until a review, once the replay has been emptied.
 SUPPORT = 8  # Steps for each given rule, before the replay may overrule them.
+EXACT = 0.0025  # The share of the variance of payoffs that exact rules may leave.
 CLOSE = 1e-3 * PAYOFF  # An error that is too small to be worth a review.
 SETTINGS = {
     *("population_size", "memory", "random_state"),
@@ -69,8 +70,8 @@ class Discovery:
     """Makes the agent, declares its arrays, and holds its reviews.
 
     Attributes:
-        per_action: The statistics that hold a rule's `LeafEstimates` for every action. With
-            none, each rule advocates one action.
+        per_action: The statistics that hold a rule's predictions, experience and errors
+            for every action. With none, each rule advocates one action.
     """
 
     settings: Settings
@@ -151,7 +152,11 @@ class Discovery:
             watch.expect(0.0, 0.0)
         else:
             outcome = review.refine(trees[-1], given.discount)
-            watch.expect(*_surprise(outcome))
+            # Payoffs that look ahead move as learning goes on, until it is exact.
+            is_steady = (
+                mean_square < EXACT * outcome.payoffs.var() or not steps.leads_on.any()
+            )
+            watch.expect(*_surprise(outcome) if is_steady else (0.0, 0.0))
         watch.wait(_interval(len(steps.actions)))
         figures[IS_SETTLED] = len(outcome.trees[-1].children) == len(trees[-1].children)
 
@@ -197,7 +202,7 @@ class Discovery:
 
 
 def _interval(steps: int) -> int:
-    """Give the steps between reviews, so that a review's cost for each stays the same."""
+    """Give the steps between reviews, so that their cost for a step stays level."""
     return int(max(steps / 4, 12 * steps**0.5, FRESH_START))
 
 

@@ -1,6 +1,7 @@
 """A review: from the replay and the last trees to the next trees and their values."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +11,17 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
 from rulenet.schema.schema import Schema
 from rulenet.systems.discovery import slopes
-from rulenet.systems.discovery.growth import Grower, Grown, InputFacts
+from rulenet.systems.discovery.growth import FAR_OFF, Grower, Grown, InputFacts
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.revision import revise
 from rulenet.systems.discovery.tree import Tree, leaves_of
-from rulenet.systems.discovery.values import LeafEstimates, value
+from rulenet.systems.discovery.values import LeafEstimates, Valuation, value
 from rulenet.tasks.base import Indices
 
 CANDIDATES = 8  # Thresholds that are tried on an input of more than two values.
 ROUNDS = 6  # Of growth, each with new payoffs,
 PROGRESS = 0.05  # as long as the last has taken this share off the error.
+GUESS_STEPS = 2000  # With fewer, guessing at inputs is not worth its time.
 RESOLUTION = 2e-5  # Payoffs are alike within this share of their range.
 TREES = 5  # Where values are smooth, so many overlap.
 TREE_STEPS = 8000  # Each is grown on at most so many.
@@ -69,16 +71,21 @@ class Review:
         steps, rows = self.steps, self.rows
         grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
         valuation = value(tree, steps, self.actions, discount)
+        may_guess = len(rows) > GUESS_STEPS
         for _ in range(ROUNDS):
-            estimates, payoffs, squares = valuation
+            _, payoffs, squares = valuation
             least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
-            credit = revise(
-                tree, steps, rows, payoffs, estimates.predictions, self.ranges
-            )
-            growth = payoffs, least_range, self.most_leaves, tree
-            rivals = [Grown(tree, squares), grower.grow(*growth)]
-            if len(credit) > 1:
-                rivals.append(grower.grow(*growth, credit))
+            grow = partial(grower.grow, payoffs, least_range, self.most_leaves)
+            merits = self._merits(tree, valuation)
+            rivals = [Grown(tree, squares), grow(tree)]
+            if len(tree.children) > 1:
+                rivals.append(grow(Tree.blank(), merits))
+            if may_guess and squares > FAR_OFF * len(rows) * payoffs[rows].var():
+                guess, may_guess = grow(self._guess(tree)), False
+                for _ in range(2):
+                    judged = value(guess.tree, steps, self.actions, discount)
+                    guess = grow(Tree.blank(), self._merits(guess.tree, judged))
+                rivals.append(guess)
             before, *costs = (self._cost(r, least_range, grower.bar) for r in rivals)
             tree = rivals[1 + costs.index(min(costs))].tree
             valuation = value(tree, steps, self.actions, discount)
@@ -87,6 +94,28 @@ class Review:
         estimates, payoffs, _ = valuation
         expected = estimates.predictions[leaves_of(tree, steps.inputs), steps.actions]
         return Verdict([tree], [estimates], payoffs[rows], (payoffs - expected)[rows])
+
+    def _merits(self, tree: Tree, valuation: Valuation) -> tuple[Tree, Floats]:
+        payoffs, predictions = valuation.payoffs, valuation.estimates.predictions
+        return tree, revise(
+            tree, self.steps, self.rows, payoffs, predictions, self.ranges
+        )
+
+    def _guess(self, tree: Tree) -> Tree:
+        """Give a tree that begins with a few inputs that `tree` has had least use for.
+
+        Inputs that act only together, as in a parity, give no sign one at a time.
+        """
+        inputs, draw = self.steps.inputs, self.rng.below
+        uses = np.bincount(tree.columns[tree.children > 0], minlength=inputs.shape[1])
+        luck = np.random.default_rng(draw(2**32)).random(len(uses))
+        depth = 1 + draw(
+            min(len(uses), int(math.log2(len(self.rows) / GUESS_STEPS)) + 3)
+        )
+        columns = np.argsort(uses + 2 * luck)[:depth]
+        values = inputs[draw(len(inputs)), columns]
+        thresholds = np.where(self.ranges[columns], values, self.inputs.lowest[columns])
+        return Tree.complete(columns, thresholds)
 
     def _cost(self, grown: Grown, least_range: float, bar: float) -> float:
         """Give the length of a description of a tree and its errors, times two."""

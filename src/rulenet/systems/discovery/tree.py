@@ -24,6 +24,18 @@ class Tree(NamedTuple):
             np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(nodes, np.int64)
         )
 
+    @classmethod
+    def complete(cls, columns: Indices, thresholds: Floats) -> Self:
+        """Make a tree in which every path has these tests."""
+        tree, inner = cls.blank(2 ** (len(columns) + 1) - 1), 2 ** len(columns) - 1
+        levels = np.repeat(np.arange(len(columns)), 2 ** np.arange(len(columns)))
+        tree.columns[:inner], tree.thresholds[:inner] = (
+            columns[levels],
+            thresholds[levels],
+        )
+        tree.children[:inner] = 2 * np.arange(inner) + 1
+        return tree
+
     def is_sound(self, width: int) -> bool:
         """In Python, say whether this is a tree over so many inputs."""
         inner = np.flatnonzero(self.children)

@@ -77,7 +77,8 @@ class XCS(XCSFamily):
             settings = self.resolve(**discovery.defaults(schema), **own)
             return replay_recipe(settings, schema)
 
-        control = Control.of(schema, self.prediction, has_networks=True)
+        control = Control.of(schema, self.prediction, has_networks=False)
+        control = replace(control, is_piloted=control.is_piloted and control.is_linear)
         defaults = self._defaults(schema)
         defaults |= control.defaults(defaults["population_size"], self.population_size)
         if schema.has_reals and schema.is_numeric:
