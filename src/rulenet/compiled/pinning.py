@@ -8,7 +8,6 @@ is written to memory once, as a run of 8-byte words, and fields are read where n
 import hashlib
 import operator
 import struct
-from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -51,16 +50,7 @@ class _Pinned:
         self._address = memory.ctypes.data
 
     def __getattr__(self, name: str) -> Any:
-        found, kind = getattr(self._value, name), self._numba_type_
-        if name in kind.fields:
-            place = kind.fields.index(name)
-            if isinstance(kind[place], _Pointer):
-                found = _Pinned(found, kind[place], self._memory[_start(kind, place) :])
-            setattr(self, name, found)  # So that the next look finds it at once.
-        return found
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._value)
+        return getattr(self._value, name)
 
 
 def _write(value: Any, words: list[int]) -> None:

@@ -222,10 +222,10 @@ class Engine:
 
     def poll(self, inputs: Bits) -> Indices:
         """Give, for each row and each rule of the rulebook, its action or NOBODY."""
-        book = self.rulebook()
+        book, population = self.rulebook(), pinned(self.agent.population)
         actions = np.full((len(inputs), len(book.genomes)), NOBODY)
         for rows in _batches(len(inputs)):
-            loop.poll(self.agent.population, inputs[rows], book.rows, actions[rows])
+            loop.poll(population, inputs[rows], book.rows, actions[rows])
         if self.recipe.advocacy:
             return np.where(actions == NOBODY, NOBODY, book.genomes[:, 0])
         return actions
