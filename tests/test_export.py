@@ -50,6 +50,15 @@ def test_thousands_of_rules_stay_within_the_limits_of_engines(shape, count):
     assert_exports(rules, table, *expected(rules, table))
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_model_with_no_rules_has_its_fallback(shape):
+    rules, table = made_rules(shape, 0, count=0), made_rows(0, 2)
+    assert_exports(rules, table, *expected(rules, table))
+    assert (
+        rules.reasons(table) == [[], []] and rules.to_xlsx() and "0 rules" in str(rules)
+    )
+
+
 def test_so_do_many_tests_terms_and_classes():
     rng, width, classes = np.random.default_rng(0), 1050, 40
     rules = (

@@ -1,5 +1,9 @@
 """Every kind of model agrees with its rule set, and with that in Python and SQL."""
 
+import gzip
+import json
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pandas as pd
@@ -170,6 +174,31 @@ def test_a_users_condition_is_exported_once_it_says_how(monkeypatch):
     assert_exports(rules, X, [0, 1, 0], targets=[in_python])
 
 
+@pytest.mark.parametrize(
+    "name", ["acs", "clcs", "ycs", "xcs-cartpole", "classifier", "rulenet-classifier"]
+)
+def test_a_released_model_exports_the_answers_that_it_gave(name, tmp_path):
+    folder = Path(__file__).parent / "models" / "2"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))[name]
+    packed = (folder / f"{name}.rulenet.gz").read_bytes()
+    (tmp_path / name).write_bytes(gzip.decompress(packed))
+    rules = rn.load(tmp_path / name).rule_set()
+    rows = pd.DataFrame(expected["rows"]).set_axis(rules.inputs, axis=1)
+    assert_exports(rules, rows, expected["answers"])
+
+
+def test_a_forecaster_of_several_series_with_drivers():
+    days, rng = pd.date_range("2024-01-01", periods=150), np.random.default_rng(0)
+    table = pd.DataFrame({"day": [*days, *days], "shop": ["a"] * 150 + ["b"] * 150})
+    table["price"], table["sky"] = rng.random(300), rng.choice(["sun", "rain"], 300)
+    y = 9 * (table["sky"] == "sun") + 5 * table["price"] + 20 * (table["shop"] == "a")
+    others = {"drivers": table[["price", "sky"]], "series": table["shop"]}
+    model = rn.RuleNetForecaster(lags=3, random_state=0).fit(y, table["day"], **others)
+    rows = model.inputs(y, table["day"], **others)
+    answers = model.predict(y, table["day"], **others)[rows.index]
+    assert_exports(model.rule_set(), rows, answers)
+
+
 def test_the_commands(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = mixed_table(0)
@@ -195,5 +224,5 @@ def test_the_commands(run, tmp_path, monkeypatch):
     ):
         assert cause in run(f"export model {line}", 2)[1][0]
     assert run("show model --scorecard")[0] == f"{rules.scorecard()}\n"
-    rows = run("predict model rows.csv --reasons 2 --json")["predictions"]
+    rows = run("predict model rows.csv --reasons 2 --json")[0]["predictions"]
     assert [row["reason_1"] for row in rows] == [r[0] for r in model.reasons(X)]

@@ -24,10 +24,6 @@ def learner_of(model: Any) -> Any:  # Going: use Model.for_tasks.
     return model.for_tasks() or model
 
 
-def rules_of(model: Any) -> Any:  # Going: use Model.flat_rules.
-    return model.flat_rules()
-
-
 def _on_files(model: Any, interval: float | None = None) -> Any:
     if model.learns_from == "series":
         from rulenet.workflows.series_files import FileForecaster

@@ -4,31 +4,29 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import lru_cache
 from struct import Struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rulenet.schema.quantities import MAX_WHOLE, Whole
-
-if TYPE_CHECKING:
-    from rulenet.schema.schema import Schema
+from rulenet.schema.quantities import MAX_WHOLE, Real, Whole
 
 
-def packer(schema: "Schema") -> Callable[[list[float]], bytes]:
+def packer(
+    features: Any, is_numeric: bool, encode: Callable[[Any], Any]
+) -> Callable[[list[float]], bytes]:
     """Make what turns an observation's numbers into the bytes of its encoded row."""
 
     @lru_cache(4096)
     def encoded(*values: float) -> bytes:
-        return schema.encode(np.array([values])).tobytes()
+        return encode(np.array([values])).tobytes()
 
-    if not schema.has_reals:  # Such observations tend to come again.
-        return lambda values: encoded(*values)
+    if not any(isinstance(feature, Real) for feature in features):
+        return lambda values: encoded(*values)  # Such observations tend to come again.
 
-    features: Any = schema.features
     wholes = [
         (i, f.low, f.high) for i, f in enumerate(features) if isinstance(f, Whole)
     ]
-    write = Struct(f"{len(features)}d").pack if schema.is_numeric else _coder(features)
+    write = Struct(f"{len(features)}d").pack if is_numeric else _coder(features)
 
     def pack(values: list[float]) -> bytes:
         is_usual = sum(map(abs, values)) <= MAX_WHOLE

@@ -213,7 +213,8 @@ class Schema:
 
     @cached_property
     def _packer(self) -> tuple[tuple[Part, ...], Callable[[list[float]], bytes]]:
-        return self.parts or (Part((), (self.length,)),), packer(self)
+        pack = packer(self.features, self.is_numeric, self.encode)
+        return self.parts or (Part((), (self.length,)),), pack
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
