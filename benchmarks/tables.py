@@ -124,7 +124,7 @@ def trial(name, regress, X, y, train, test):
     seen, began = rows[train], process_time()
     model.fit(seen, y[train])
     figures = {"seconds": process_time() - began}
-    if hasattr(model, "rule_set_"):
+    if name in ("rulenet", "sharp"):
         figures["rules"] = len(model.rules()) - 1
     if regress:
         return figures | {"score": r2_score(y[test], model.predict(rows[test]))}

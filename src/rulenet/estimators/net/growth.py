@@ -16,6 +16,7 @@ OFFSPRING = 2000  # For each rule. Searches after a failure get more.
 FAILURES = 3
 PRICE = 0.7  # The loss that a nat of description must remove, on a noisy table.
 FIRST_SHARE = 0.7  # Of the nats of naming a column.
+FREE_NATS = 2.5  # Among very many columns luck gains nearly all the other nats.
 TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
 TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
 NUMBERS_PRICE = 2  # A factor for each further test. Outliers let luck gain more there.
@@ -24,6 +25,7 @@ ROUNDS = 2
 KEPT = 0.8  # The share of the rules that outlives a round.
 IN_DEMAND = 3  # The median worth of rules that are too few for their table.
 DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
+STRONG, SPARSE = 12, 0.75
 ENOUGH_ROWS = 100  # With fewer, even a true rule may look like luck.
 
 
@@ -62,7 +64,8 @@ class Growth:
         if is_taught:
             self.trifle = TRIFLE_TAUGHT
         else:
-            self.first_nats = FIRST_SHARE * self.search.library.column_nats
+            nats = self.search.library.column_nats
+            self.first_nats = max(FIRST_SHARE * nats, 2 * (nats - FREE_NATS))
         for _ in range(1 if is_taught else ROUNDS):
             yield from self._prune(math.ceil(self.max_rules * KEPT))
             yield from self._fill()
@@ -72,6 +75,11 @@ class Growth:
         # Sharpening comes last, since tuning cannot move a sharp bound.
         yield self._simplify(range(len(self.rules)), may_sharpen=True)
         yield from self._prune(self.max_rules)
+
+    def is_sparse(self) -> bool:
+        """Say whether a few rules that are beyond doubt do nearly all the work."""
+        worths = self.layer.worths()[1:]
+        return bool(worths[worths > STRONG].sum() > SPARSE * worths.sum())
 
     def is_chance(self) -> bool:
         """Say whether no rule has done better than the best would do on noise."""

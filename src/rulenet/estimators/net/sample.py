@@ -13,7 +13,7 @@ from rulenet.estimators.net.conditions import Floats
 MOST_ROWS = 2**16
 MOST_SCORES = 2**20  # Rows times classes.
 MOST_CELLS = 2**24
-FEWEST_ROWS, FEWEST_A_CLASS = 4000, 12
+FEWEST_ROWS, FEWEST_A_CLASS = 2000, 12
 
 
 class Sample(NamedTuple):
@@ -65,7 +65,8 @@ def draw_sample(
 
 
 def read_cells(rows: pd.DataFrame, columns: tuple[TableColumn, ...]) -> Iterator[Cells]:
-    return (column.read(rows[column.name]) for column in columns)
+    by_name = dict(rows.items())
+    return (column.read(by_name[column.name]) for column in columns)
 
 
 def _chances(shares: Floats, size: int) -> Floats:

@@ -203,9 +203,12 @@ class Search:
     def _best_singles(self) -> list[list[int]]:
         """Give the best lone test of each of the best columns."""
         merits = self.merits[: len(self.library.tests)]
-        order = np.argsort(-merits, kind="stable")
-        firsts = np.unique(self.pool.column_of[order], return_index=True)[1]
-        return order[np.sort(firsts)[:SINGLES], None].tolist()
+        starts = self.pool.starts
+        tops = np.maximum.reduceat(merits, starts[:-1])
+        return [
+            [int(starts[c] + merits[starts[c] : starts[c + 1]].argmax())]
+            for c in np.argsort(-tops, kind="stable")[:SINGLES]
+        ]
 
     def _starters(
         self, tested: NDArray[np.intp], pairs: list[tuple[int, int]]
