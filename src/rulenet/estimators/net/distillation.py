@@ -26,7 +26,6 @@ SWAP_CHANCE = 0.2
 # A teacher is not heard if its loss is so many times that of the rules, which flatters
 # them, or if it finds less than a share of what they find.
 WORSE_FOR_CLASSES, WORSE_FOR_NUMBERS, BLIND = 1.3, 6, 0.55
-LUCKF = 1
 LUCKY_GAIN = 1.0  # On noise a teacher seldom removes so much loss from left-out rows.
 
 
@@ -93,7 +92,7 @@ def _opinions(
         limit = min(WORSE_FOR_CLASSES * ruled, guessing - BLIND * (guessing - ruled))
     if growth.is_sparse():  # Then the rules are hardly flattered.
         luck = np.minimum(layer.worths()[1:], growth.search.library.usual_nats).sum()
-        limit = min(limit, ruled + LUCKF * luck)
+        limit = min(limit, ruled + luck)
     return [each for each in opinions if 0 < each.loss <= limit]
 
 

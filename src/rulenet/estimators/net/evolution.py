@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled, kernel
+from rulenet.compiled.jit import compiled, kernel
 from rulenet.compiled.lanes import Words, count_bits
 from rulenet.compiled.rng import Rng
 from rulenet.core.roulette import spin
@@ -47,7 +47,6 @@ class Pool(NamedTuple):
         start = self.starts[column]
         return start + rng.below(self.starts[column + 1] - start)
 
-    @apart
     def test_for(self, row: int, rng: Rng) -> int:
         """Draw a test, and if possible one that a row passes."""
         column, test = rng.below(len(self.starts) - 1), 0

@@ -19,13 +19,14 @@ FIRST_SHARE = 0.7  # Of the nats of naming a column.
 FREE_NATS = 2.5  # Among very many columns luck gains nearly all the other nats.
 TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
 TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
-NUMBERS_PRICE = 2  # A factor for each further test. Outliers let luck gain more there.
+NUMBERS_PRICE = 1.5  # A factor for further tests, as outliers let luck gain more.
 BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
 ROUNDS = 2
-KEPT = 0.8  # The share of the rules that outlives a round.
+KEPT = 0.7  # The share of the rules that outlives a round.
 IN_DEMAND = 3  # The median worth of rules that are too few for their table.
 DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
-STRONG, SPARSE = 12, 0.75
+STRONG = 12  # The worth of a rule that is beyond doubt.
+SPARSE_FOR_CLASSES, SPARSE_FOR_NUMBERS = 0.75, 0.85  # Such rules' share of all worth.
 ENOUGH_ROWS = 100  # With fewer, even a true rule may look like luck.
 
 
@@ -79,7 +80,8 @@ class Growth:
     def is_sparse(self) -> bool:
         """Say whether a few rules that are beyond doubt do nearly all the work."""
         worths = self.layer.worths()[1:]
-        return bool(worths[worths > STRONG].sum() > SPARSE * worths.sum())
+        share = SPARSE_FOR_CLASSES if self.search.sample.classes else SPARSE_FOR_NUMBERS
+        return bool(worths[worths > STRONG].sum() > share * worths.sum())
 
     def is_chance(self) -> bool:
         """Say whether no rule has done better than the best would do on noise."""

@@ -18,6 +18,7 @@ from rulenet.estimators.net.output import Layer, is_twin
 from rulenet.estimators.net.training_set import TrainingSet
 
 COMMON = 0.6  # A rule that holds more often is better put the other way round.
+STEEP = 0.02  # A slope that differs from a step by this share of its rows is a step.
 NEGLIGIBLE = 0.05  # A difference in how far a test holds.
 
 
@@ -75,7 +76,8 @@ def _rounded(test: Check, cells: Cells) -> Check:
         return test._replace(margin=0.0)  # It holds on all rows or on none, and goes.
     threshold = between(float(below.max()), float(above.min()))
     sharp = test._replace(threshold=threshold, margin=0.0)
-    if np.abs(sharp.truth(present) - test.truth(present)).max() < NEGLIGIBLE:
+    changes = np.abs(sharp.truth(present) - test.truth(present))
+    if changes.sum() < STEEP * min(len(below), len(above)):
         return sharp
     lowest, highest = float(below.min()), float(above.max())
     digits = -math.floor(math.log10(min(test.margin, highest / 2 - lowest / 2) / 4))
