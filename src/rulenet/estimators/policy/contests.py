@@ -115,7 +115,8 @@ class Referee:
             sure_win = SURE_WIN + 12 / len(lead)  # Few episodes may agree by luck.
             is_open = SURE_LOSS * error < lead.mean() < sure_win * error
             if len(lead) >= most or not is_open:
-                winner = int(lead.mean() > 0)
+                # Luck alone must not make a policy longer.
+                winner = int(lead.mean() > error * (challenger.size > champion.size))
                 gain = np.diff(results.returns.mean(axis=1))[0]
                 return pair[winner], results.of([winner]), bool(winner and gain > error)
             results = results.then((yield self.games(pair, batch)))

@@ -7,7 +7,8 @@ import numpy as np
 from rulenet.estimators.policy.lists import DecisionList, Floats
 from rulenet.estimators.policy.regions import Region, Terrain
 
-FRESH, NEW_RULE = 0.15, 0.55  # Shares of mutants. The rest change a formula.
+FRESH, SHORTER = 0.1, 0.3  # Shares of mutants that lose all rules, or one.
+NEW_RULE = 0.7  # The share of changes that add a rule. The rest alter a formula.
 CONSTANT = 0.3  # The share of new rules that have a fixed action.
 
 
@@ -26,16 +27,20 @@ class Mutation:
         ]
 
     def mutants(self, policy: DecisionList, count: int) -> list[DecisionList]:
-        """Change each rule as often as it decides."""
-        regions, deciders = (
-            self.terrain.regions(policy),
-            policy.deciders(self.terrain.states),
-        )
+        """Most change the policy. Some first lose one of its rules, or all of them."""
         mutants = self.fresh(round(FRESH * count))
-        for rule in self.generator.choice(deciders, count - len(mutants)):
-            grows = self.generator.random() < NEW_RULE / (1 - FRESH)
+        if policy.rules > 1:
+            lost = self.generator.integers(policy.rules)
+            shorter = policy.only(np.delete(np.arange(policy.rules), lost))
+            mutants += self._changes(shorter, round(SHORTER * count))
+        return mutants + self._changes(policy, count - len(mutants))
+
+    def _changes(self, policy: DecisionList, count: int) -> list[DecisionList]:
+        """Change each rule as often as it decides."""
+        regions, mutants = self.terrain.regions(policy), []
+        for rule in self.generator.choice(policy.deciders(self.terrain.states), count):
             mutant = None
-            if grows and policy.rules < self.max_rules:
+            if self.generator.random() < NEW_RULE and policy.rules < self.max_rules:
                 mutant = self._with_new_rule(policy, rule, regions[rule])
             mutants.append(mutant or self._with_new_terms(policy, rule, regions[rule]))
         return mutants
@@ -56,7 +61,7 @@ class Mutation:
         if len(states) in (0, len(values)):
             return None
         mutant = policy.split(rule, column, threshold, is_above)
-        part = self.terrain.region(states, region.gain)
+        part = region._replace(centre=states.mean(axis=0))
         if random() < CONSTANT:
             mutant.weights[rule] = self._fixed_action()
         elif random() < 0.6:

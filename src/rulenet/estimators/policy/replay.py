@@ -10,7 +10,7 @@ from rulenet.estimators.policy.lists import Floats, Mask
 
 STEPS, STARTS = 20_000, 200  # That are kept.
 RECENCY = 3  # A new step is so many times likelier to be kept than in a fair sample.
-MAX_COORDINATES = 12  # With more inputs and actions, no step has near neighbours.
+MAX_COORDINATES = 8  # With more inputs and actions, no step has near neighbours.
 
 
 class Transitions(NamedTuple):

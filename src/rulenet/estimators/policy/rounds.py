@@ -5,7 +5,7 @@ lets the best of those duel with the champion. A rehearsal is several rounds in 
 simulator, which cost no steps. What it finds must then win a real duel too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -31,13 +31,14 @@ from rulenet.estimators.policy.simplifying import (
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS = 24
-MUTANTS, SIMULATED_MUTANTS = 32, 96
+MUTANTS, SIMULATED_MUTANTS = 32, 160
 SHORT_HORIZON = 400
 # As the search goes on, gains get smaller and take more episodes to see. So each
 # candidate, and each side of a duel, gets these shares of all steps so far.
 CANDIDATE_SHARE, DUEL_SHARE = 1 / 2000, 1 / 40
+RATIO = 4  # One in so many mutants goes on to a race's next stage.
 LEAST_DUEL = 16  # Episodes.
-SIMULATED_EPISODES, SIMULATED_DUEL = 3, 64
+SIMULATED_EPISODES, SIMULATED_DUEL = 2, 40
 LEAST_SCALE = 0.4  # Of an input, as a share of its spread under random policies.
 MAX_STATES = 1024
 
@@ -161,7 +162,18 @@ class Rounds:
         for plan in SIMULATED_PLANS:
             standing = hold(self._round(standing, plan, *effort), play)
             champions.append(standing.champion)
-        return distinct(champions)[:0:-1]
+        return distinct(champions)[:0:-1][:2]
+
+    def duels(
+        self, standing: Standing, challengers: Sequence[DecisionList], steps: int
+    ) -> Contest[Standing]:
+        """Let each challenger in turn duel with the champion, until one wins."""
+        champion, most = standing.champion, _effort(standing, steps)[1]
+        for challenger in challengers:
+            standing = yield from self._final(standing, [challenger], 0, most)
+            if standing.champion is not champion:
+                break
+        return standing
 
     def challenge(
         self, standing: Standing, challengers: list[DecisionList], steps: int
@@ -177,7 +189,7 @@ class Rounds:
         if plan.mutates:
             mutation = Mutation(terrain, self.max_rules, self.generator)
             rivals = [parent, *mutation.mutants(parent, mutants - 1)]
-            parent, results = yield from referee.race(rivals, episodes, 3)
+            parent, results = yield from referee.race(rivals, -(-episodes // 2), RATIO)
             terrain = self.terrain(standing, results)
         elif standing.draft.weights[:, :, 1:].any():
             pair = standing.draft, parent

@@ -18,12 +18,13 @@ from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList, Floats
 from rulenet.estimators.policy.replay import Replay
 from rulenet.estimators.policy.rounds import Rounds, Standing, hold
-from rulenet.estimators.policy.simulator import Simulator
+from rulenet.estimators.policy.simulator import BOLD, WARY, Simulator
 
-# Simulated steps are limited to so many for each real one, after a free start.
-SIMULATED_PER_STEP, SIMULATED_FREE = 100, 10**6
+# Rehearsals that do not raise the return may simulate so many steps in all: some from
+# the start, and some more for each real step.
+VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 24
+LEAST_COST = 400_000  # That a rehearsal counts as, however short its episodes.
 OPENING = 1  # The round after the survey.
-PATIENCE = 4  # After each so many vain rehearsals, one more real round comes between.
 
 
 class Entry(NamedTuple):
@@ -43,9 +44,8 @@ class Checkpoint:
     round: int = 0
     steps: int = 0
     episodes: int = 0
-    simulated: int = 0  # Steps.
-    vain_rehearsals: int = 0
-    rest: int = 0  # Real rounds until the next rehearsal.
+    vain_steps: int = 0  # Simulated in rehearsals that did not help.
+    last_rehearsal: int = 0  # Its simulated steps.
     plan: int = 0  # For the next real round.
     challengers: tuple[DecisionList, ...] = ()  # From a rehearsal.
     history: tuple[tuple[float, ...], ...] = ()  # Steps, return, rules and numbers.
@@ -66,6 +66,9 @@ class Search:
     def __init__(self, interface: Interface, seed: int) -> None:
         self.interface, self.seed = interface, seed
         self.replay = Replay(interface)
+        # A smaller space is soon searched through.
+        coordinates = interface.width + interface.outputs * (not interface.is_discrete)
+        self.vain_per_step = VAIN_PER_STEP * min(1, (coordinates / 4) ** 2)
         # One attribute, so that Ctrl-C cannot come between changing the two.
         self.state = Checkpoint(Standing.blank(interface)), list[Entry]()
 
@@ -110,31 +113,29 @@ class Search:
             begin = rounds.opening if now.round else rounds.survey
             return replace(now, standing=(yield from begin(standing)))
         if now.challengers:
-            contest = rounds.challenge(standing, list(now.challengers), now.steps)
-            now = replace(now, standing=(yield from contest), challengers=())
-            return _after_rehearsal(now, now.standing.has_risen)
-        may_simulate = now.simulated < SIMULATED_FREE + SIMULATED_PER_STEP * now.steps
-        if self.replay.is_kept and may_simulate and not now.rest:
+            contest = rounds.duels(standing, now.challengers, now.steps)
+            standing = yield from contest
+            vain = now.vain_steps - now.last_rehearsal * standing.has_risen
+            return replace(now, standing=standing, challengers=(), vain_steps=vain)
+        may_rehearse = now.vain_steps < VAIN_AT_FIRST + self.vain_per_step * now.steps
+        if self.replay.is_kept and may_rehearse:
             return self._rehearse(rounds, now)
         standing = yield from rounds.real(standing, now.plan, now.steps)
         plan = now.plan + (not standing.has_risen)  # A plan is kept while it works.
-        return replace(now, standing=standing, plan=plan, rest=max(0, now.rest - 1))
+        return replace(now, standing=standing, plan=plan)
 
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
         """Play no real episode: so the replay, which they change, needs no log."""
         real, starts = self.replay.transitions(now.steps), self.replay.starts
         starts = starts[: now.episodes]
-        simulator = Simulator(self.interface, real, starts, rounds.max_steps)
+        pessimism = BOLD if rounds.generator.random() < 1 / 3 else WARY
+        simulator = Simulator(self.interface, real, starts, rounds.max_steps, pessimism)
         challengers = tuple(rounds.rehearse(now.standing, simulator.play))
-        simulated = now.simulated + simulator.steps
-        now = replace(now, challengers=challengers, simulated=simulated)
-        return now if challengers else _after_rehearsal(now, False)
-
-
-def _after_rehearsal(now: Checkpoint, has_helped: bool) -> Checkpoint:
-    count = now.vain_rehearsals // 2 if has_helped else now.vain_rehearsals + 1
-    rest = 0 if has_helped else count // PATIENCE
-    return replace(now, vain_rehearsals=count, rest=rest)
+        cost = max(simulator.steps, LEAST_COST)
+        vain = now.vain_steps + cost
+        return replace(
+            now, challengers=challengers, vain_steps=vain, last_rehearsal=cost
+        )
 
 
 @dataclass

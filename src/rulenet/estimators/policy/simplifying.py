@@ -6,7 +6,7 @@ from rulenet.estimators.policy.lists import DecisionList, Floats
 from rulenet.estimators.policy.regions import Region, Terrain
 
 # A term goes if it moves its output by less than this share of the usual size.
-TOLERANCES = 0.02, 0.06, 0.12, 0.25
+TOLERANCES = 0.02, 0.08, 0.2, 0.45
 THRESHOLD_PRECISION = 0.05  # In spreads of the input.
 
 

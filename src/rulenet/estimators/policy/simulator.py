@@ -15,11 +15,13 @@ from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import Floats, Indices, Mask, follow
 from rulenet.estimators.policy.replay import Transitions
 
-GROUP = 40  # Steps in a leaf, at most.
-RIDGE = 0.3  # Draws a group's slopes to those of the larger group that it came from.
+GROUP = 60  # Steps in a leaf, at most.
+RIDGE = 1.0  # Draws a group's slopes to those of the larger group that it came from.
 DRAWS = 4  # The nearest of so many steps from a leaf is replayed.
 TRUST = 2.0  # Slopes hold up to so many times a leaf's radius.
-PESSIMISM = 1.0  # Usual rewards lost for each standard deviation beyond that.
+# Usual rewards lost for each standard deviation beyond that. A bold rehearsal often
+# fails in the real duel, but it brings back steps from where there were none.
+BOLD, WARY = 0.5, 3.0
 MAX_STEPS = 2000  # Of a simulated episode.
 LEAF = -1
 
@@ -80,10 +82,15 @@ class StepTree(NamedTuple):
 
 class Simulator:
     def __init__(
-        self, interface: Interface, real: Transitions, starts: Floats, max_steps: int
+        self,
+        interface: Interface,
+        real: Transitions,
+        starts: Floats,
+        max_steps: int,
+        pessimism: float,
     ) -> None:
         self.limits, self.starts = interface.limits, starts
-        self.tree = _grow(interface, real)
+        self.tree = _grow(interface, real, pessimism)
         self.steps = 0  # Simulated so far.
         self._trace = np.empty((min(max_steps, MAX_STEPS), interface.width))
         self._scratch = np.empty((2, self.tree.points.shape[1]))
@@ -102,7 +109,7 @@ class Simulator:
         return results
 
 
-def _grow(interface: Interface, real: Transitions) -> StepTree:
+def _grow(interface: Interface, real: Transitions, pessimism: float) -> StepTree:
     """Halve each group along its widest coordinate, until all are small."""
     points, everything = real.inputs, np.arange(len(real.inputs))
     if interface.is_discrete:
@@ -147,7 +154,7 @@ def _grow(interface: Interface, real: Transitions) -> StepTree:
         effects[order],
         real.is_terminal[order],
         1 / scale,
-        PESSIMISM * float(np.abs(real.rewards).mean()),
+        pessimism * float(np.abs(real.rewards).mean()),
     )
 
 
