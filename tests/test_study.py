@@ -18,6 +18,7 @@ from rulenet.experiments.studies import report
 from rulenet.experiments.studies.design import design
 from rulenet.experiments.studies.identity import manifest
 from rulenet.experiments.studies.study import FILES
+from rulenet.tasks import catalogue
 
 GRID = {"population_size": [4, 200]}
 ARGUMENTS = {"tasks": ["mux6", "woods1"], "learners": "ycs", "grid": GRID}
@@ -171,6 +172,24 @@ def test_environments_score_as_in_a_plain_loop_and_are_known_by_their_state(comp
         compare(tasks(is_slippery=False), "xcs")
 
 
+def test_a_policy_is_compared_on_its_own_budget(compare):
+    pole = "CartPole-v1:max_steps=30"
+    results = compare(pole, ["rulenet", "xcs"], steps=3000, trials=10)
+    alone = rn.RuleNetPolicy(random_state=1).learn(task := rn.task(pole), 3000)
+    run = results.runs.iloc[1]
+    assert (run["score"], run["rules"]) == (alone.evaluate(task), len(alone.rules()))
+    assert run["environment_steps"] == 3000 and run["score"] <= 30
+    assert "after 3,000 steps or 10 trials" in str(results)
+
+
+def test_presets_and_registered_tasks_go_by_name(compare, monkeypatch):
+    monkeypatch.setattr(catalogue, "entries", dict(catalogue.entries))
+    rn.register_task("first", lambda size: rn.BooleanTask(lambda bits: bits[0], size))
+    runs = compare("first3", "xcs:wilson-1995", seeds=1).runs
+    model = rn.XCS.preset("wilson-1995", random_state=0).learn(rn.task("first3"), 100)
+    assert runs["rules"].tolist() == [len(model.rules())]
+
+
 def test_a_broken_environment_ends_only_its_own_runs(compare):
     broken = gymnasium.wrappers.TransformReward(
         gymnasium.make("CartPole-v1"), lambda reward: 1 // 0
@@ -291,6 +310,9 @@ def test_a_setting_goes_to_the_learners_that_have_it():
         ("mux6 --grid cycles=1 --set cycles=2", "set twice"),
         ("mux6 --grid xcs.ga=off", "unknown learner"),
         ("mux6 --grid random_state=1,2", "the seeds set"),
+        ("mux6 --steps 9000", "no learner here takes steps"),
+        ("mux6 --learner rulenet", "Gymnasium environments, and not mux6"),
+        ("mux6 --learner xcs:wilson", "unknown XCS preset"),
         ("mux6 --trials 0", "trials must be"),
         ("mux6 parity3 --seeds 60000", "up to 100,000 runs"),
         ("mux6 --workers 2 --scheduler 127.0.0.1:1", "its own workers"),

@@ -1,5 +1,6 @@
 """The command that runs a study."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def compare(
         list[str], Argument(metavar="TASK...", help="Tasks, as for learn.")
     ],
     learners: Annotated[
-        list[str], option("--learner", "NAME...", f"Any of: {LEARNER_NAMES}.")
+        list[str], option("--learner", "NAME...", f"Any of: {LEARNER_NAMES}, rulenet.")
     ],
     out: Out,
     seeds: Annotated[
@@ -39,17 +40,20 @@ def compare(
     ] = None,
     settings: options.Settings = None,
     trials: options.Trials = None,
+    steps: Annotated[
+        int | None, option("--steps", "N", "Of an environment, for rulenet.", min=1)
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare learners and settings on tasks, over seeds."""
     from rulenet.experiments.studies import study
-    from rulenet.systems.registry import LEARNERS
+    from rulenet.experiments.studies.design import is_learner_name
 
     # The parser takes the second name of `--learner xcs ycs` for a task.
-    tasks = [word for word in words if word not in LEARNERS]
-    learners = learners + [word for word in words if word in LEARNERS]
+    tasks = [word for word in words if not is_learner_name(word)]
+    learners = learners + [word for word in words if is_learner_name(word)]
     with resumable(out), progress_bar("Comparing") as progress:
         results = study.compare(
             tasks,
@@ -57,6 +61,7 @@ def compare(
             out=out,
             seeds=seeds,
             trials=trials,
+            steps=steps,
             grid=_grid([*(settings or ()), *(grid or ())]),
             workers=workers,
             scheduler=scheduler,
@@ -85,7 +90,8 @@ def _grid(settings: list[str]) -> dict[str, list[Any]]:
     grid = {}
     for setting in settings:
         key, text = options.assignment(setting)
-        if not all(values := [value.strip() for value in text.split(",")]):
+        # A comma within brackets belongs to a part, as in Mine(a=1, b=2).
+        if not all(values := [v.strip() for v in re.split(r",(?![^(]*\))", text)]):
             raise ValueError(f"a setting is NAME=VALUE or NAME=A,B, not {setting!r}")
         if key in grid:
             raise ValueError(f"{key} is set twice; list its values as {key}=A,B")

@@ -52,7 +52,7 @@ def pack(value: Any, *, travels: bool) -> Packed:
 @contextmanager
 def opened(copy: Original) -> Iterator[Task]:
     """Give the task of an unpacked copy, and close its environment afterwards."""
-    task = Environment(gymnasium.make(copy)) if isinstance(copy, EnvSpec) else copy
+    task = Environment(copy) if isinstance(copy, EnvSpec) else copy
     try:
         yield task
     finally:

@@ -7,16 +7,17 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from gymnasium.envs.registration import EnvSpec
 
 from rulenet.checks import Within, checked, unknown
+from rulenet.estimators.policy.policy import RuleNetPolicy, default_steps
 from rulenet.experiments.studies.copies import Original, borrowed
 from rulenet.learner.base import Learner
-from rulenet.systems.registry import learner_named, name_of
-from rulenet.tasks.base import Task, as_task
-from rulenet.tasks.catalogue import default_trials, task_named
+from rulenet.systems.registry import learner_named, learner_names, name_of
+from rulenet.tasks import catalogue
+from rulenet.tasks.base import Task
 from rulenet.tasks.gym.environment import Environment
 
 MAX_RUNS = 100_000
@@ -24,7 +25,10 @@ MAX_RIVALS = 1_000  # Learners with settings on one task. Each pair of them is t
 Seeds = Annotated[int, Within(1, MAX_RUNS)]
 Trials = Annotated[int, Within(1, 10**15)]
 Grid = dict[str, list[Any]]
-Measure = Callable[[Learner], Mapping[str, float]]
+Measure = Callable[[Any], Mapping[str, float]]
+Rival = Learner | RuleNetPolicy
+SomeRival = TypeVar("SomeRival", bound=Rival)
+POLICY = "rulenet"  # RuleNetPolicy's name.
 
 
 class Arm(NamedTuple):
@@ -33,10 +37,15 @@ class Arm(NamedTuple):
     task_name: str
     task: Task
     learner_name: str
-    learner: Learner  # Only its parameters are used, and not its `random_state`.
-    trials: int
+    learner: Rival  # Only its parameters are used, and not its `random_state`.
+    trials: int  # Or for a RuleNetPolicy, steps of the environment.
     settings: Mapping[str, Any] = {}  # Those of its parameters that the study varies.
     spec: EnvSpec | None = None  # If the task was given as a Gymnasium id.
+
+    @property
+    def unit(self) -> str:
+        """What the budget counts, as the learning curve names it."""
+        return "trial" if isinstance(self.learner, Learner) else "step"
 
     @property
     def original(self) -> Original:
@@ -59,9 +68,12 @@ class Study(NamedTuple):
     seeds: int
     command: str | None = None  # That makes this study, if there is one.
     measure: Measure | None = None  # More figures of each finished model.
+    opened: Sequence[Environment] = ()  # Those that were made for it, to be closed.
 
 
-def design(tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any) -> Study:
+def design(
+    tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any, steps: Any = None
+) -> Study:
     """Cross the arguments of `compare`, or say what is wrong with them."""
     seeds = checked("seeds", seeds, Seeds)
     given_tasks = _named("task", tasks, _task_name)
@@ -77,23 +89,63 @@ def design(tasks: Any, learners: Any, grid: Any, seeds: Any, trials: Any) -> Stu
         for variant in _variants(name, model, grids[name])
     ]
 
-    counts = (
-        trials if isinstance(trials, Mapping) else dict.fromkeys(given_tasks, trials)
-    )
-    for stranger in counts.keys() - given_tasks.keys():
-        raise unknown("task in trials", str(stranger), given_tasks)
-    arms = []
+    budgets = {"trials": trials, "steps": steps}
+    counts = {
+        name: _by_task(name, given, given_tasks, models)
+        for name, given in budgets.items()
+    }
+    arms, opened = [], []
     for task_name, given in given_tasks.items():
         task, spec = _task(given)
-        # To be fair, all get as many trials as the learner that needs most.
-        count = checked("trials", counts.get(task_name), Trials | None)
-        with borrowed(spec or task) as copy:
-            count = count or max(
-                default_trials(copy, name_of(type(m))) for m in models.values()
+        if "steps" in map(_budget_of, models.values()) and not isinstance(
+            task, Environment
+        ):
+            raise ValueError(
+                f"{POLICY} learns Gymnasium environments, and not {task_name}"
             )
-        arms += [Arm(task_name, task, n, m, count, own, spec) for n, m, own in variants]
-    command = _command(given_tasks, given_learners, grid, seeds, trials)
-    return Study(arms, seeds, command)
+        if isinstance(task, Environment) and isinstance(given, str) and not spec:
+            opened.append(task)
+        with borrowed(spec or task) as copy:
+            # To be fair, all get as many trials as the learner that needs most.
+            budget = {
+                name: counts[name].get(task_name)
+                or max(
+                    _default_budget(copy, m)
+                    for m in models.values()
+                    if _budget_of(m) == name
+                )
+                for name in map(_budget_of, models.values())
+            }
+        for name, model, own in variants:
+            arms.append(
+                Arm(task_name, task, name, model, budget[_budget_of(model)], own, spec)
+            )
+    command = _command(given_tasks, given_learners, grid, seeds, budgets)
+    return Study(arms, seeds, command, opened=opened)
+
+
+def _budget_of(model: Rival) -> str:
+    return "trials" if isinstance(model, Learner) else "steps"
+
+
+def _by_task(
+    name: str, given: Any, tasks: dict[str, Any], models: dict[str, Rival]
+) -> dict[str, int | None]:
+    """Check the `trials` or the `steps`, which are one number or one for each task."""
+    if given is not None and name not in map(_budget_of, models.values()):
+        raise ValueError(
+            f"no learner here takes {name}: {POLICY} has steps, and the others trials"
+        )
+    counts = given if isinstance(given, Mapping) else dict.fromkeys(tasks, given)
+    for stranger in counts.keys() - tasks.keys():
+        raise unknown(f"task in {name}", str(stranger), tasks)
+    return {task: checked(name, count, Trials | None) for task, count in counts.items()}
+
+
+def _default_budget(task: Task, model: Rival) -> int:
+    if isinstance(model, Learner):
+        return catalogue.default_trials(task, name_of(type(model)))
+    return default_steps(task)
 
 
 def _named(what: str, given: Any, name_of: Callable[[Any], str]) -> dict[str, Any]:
@@ -121,7 +173,7 @@ def _check_size(count: int, limit: int, what: str) -> None:
 def _task_name(task: Any) -> str:
     if isinstance(task, str | os.PathLike):
         return os.fspath(task)
-    return spelled(as_task(task))
+    return spelled(catalogue.as_task(task))
 
 
 def spelled(value: Any) -> str:
@@ -134,9 +186,13 @@ def spelled(value: Any) -> str:
 def _task(given: Any) -> tuple[Task, EnvSpec | None]:
     """Give the task and, if a Gymnasium id names it, what makes its environment."""
     if not isinstance(given, str | os.PathLike):
-        return as_task(given), None
-    task = task_named(name := os.fspath(given))
-    if isinstance(task, Environment) and (spec := task.env.spec) and spec.name in name:
+        return catalogue.as_task(given), None
+    task = catalogue.task(name := os.fspath(given))
+    if (
+        isinstance(task, Environment)
+        and (spec := task.env.spec)
+        and name.endswith((spec.id, spec.name))
+    ):
         task.env.close()
         return task, spec
     return task, None
@@ -148,19 +204,28 @@ def _learner_name(learner: Any) -> str:
     return spelled(repr(_learner("a learner", learner)))
 
 
-def _learner(name: str, given: Any) -> Learner:
+def is_learner_name(word: str) -> bool:
+    return word.partition(":")[0] in (POLICY, *learner_names())
+
+
+def _learner(name: str, given: Any) -> Rival:
+    """Take a model, or a name such as "xcs" or "xcs:wilson-1995" for a preset."""
+    if given == POLICY:
+        return RuleNetPolicy()
     if isinstance(given, str):
-        return learner_named(given)()
-    if not isinstance(given, Learner):
+        kind, _, preset = given.partition(":")
+        return learner_named(kind).preset(preset) if preset else learner_named(kind)()
+    if not isinstance(given, Rival):
         raise TypeError(f"expected a learner, such as XCS() or 'xcs', not {given!r}")
-    if hasattr(given, "schema_"):
+    if given.has_learned:
         raise ValueError(f"{name} has rules already, and each run starts from none")
     return with_settings(given, random_state=None)
 
 
-def with_settings(learner: Learner, **settings: Any) -> Learner:
+def with_settings(learner: SomeRival, **settings: Any) -> SomeRival:
     """Make a new model like `learner`, but for these parameters."""
-    return type(learner)(**learner.get_params() | settings)
+    kind: Any = type(learner)
+    return kind(**learner.get_params() | settings)
 
 
 def _listed(grid: Any) -> Grid:
@@ -177,7 +242,7 @@ def _listed(grid: Any) -> Grid:
     return listed
 
 
-def _share(grid: Grid, models: dict[str, Learner]) -> dict[str, Grid]:
+def _share(grid: Grid, models: dict[str, Rival]) -> dict[str, Grid]:
     """Give each learner the settings that it has. LEARNER.NAME is for that one only."""
     grids: dict[str, Grid] = {name: {} for name in models}
     for key, values in grid.items():
@@ -197,8 +262,8 @@ def _share(grid: Grid, models: dict[str, Learner]) -> dict[str, Grid]:
 
 
 def _variants(
-    name: str, model: Learner, grid: Grid
-) -> Iterator[tuple[Learner, dict[str, Any]]]:
+    name: str, model: Rival, grid: Grid
+) -> Iterator[tuple[Rival, dict[str, Any]]]:
     varied = [setting for setting, values in grid.items() if len(values) > 1]
     for values in product(*grid.values()):
         try:
@@ -209,15 +274,21 @@ def _variants(
 
 
 def _command(
-    tasks: dict[str, Any], learners: dict[str, Any], grid: Grid, seeds: int, trials: Any
+    tasks: dict[str, Any],
+    learners: dict[str, Any],
+    grid: Grid,
+    seeds: int,
+    budgets: dict[str, Any],
 ) -> str | None:
     pairs = *tasks.items(), *learners.items()
-    if isinstance(trials, Mapping) or any(name is not given for name, given in pairs):
+    is_by_task = any(isinstance(given, Mapping) for given in budgets.values())
+    if is_by_task or any(name is not given for name, given in pairs):
         return None
     words = ["rulenet", "compare", *tasks]
     for learner in learners:
         words += "--learner", learner
     for name, values in grid.items():
-        words += "--grid", f"{name}={','.join(map(str, values))}"
-    words += "--seeds", str(seeds), *(("--trials", str(trials)) if trials else ())
+        words += "--grid", f"{name}={','.join(map(spelled, values))}"
+    for name, count in ({"seeds": seeds} | budgets).items():
+        words += (f"--{name}", str(count)) if count else ()
     return shlex.join(words)

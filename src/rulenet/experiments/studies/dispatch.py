@@ -10,6 +10,8 @@ from typing import NamedTuple
 from rulenet.experiments.studies.copies import borrowed
 from rulenet.experiments.studies.pools import Pool
 from rulenet.experiments.studies.runs import Order, Outcome, failure
+from rulenet.learner.base import Learner
+from rulenet.storage.parts import Part
 
 DIED = Outcome(error="its worker crashed or was killed, twice; is memory short?")
 
@@ -29,6 +31,7 @@ def dispatch(
 
     # One trial of each kind fills the cache, or else every worker would compile it.
     samples = {_kernels(orders[arm]): Run(arm, seeds[arm][0]) for arm in seeds}
+    samples.pop(None, None)
     brief = [order._replace(trials=1) for order in orders]
     # A trial that kills its worker counts as the first of that run's two tries.
     tried = {
@@ -55,14 +58,17 @@ def dispatch(
 
 
 def _kernels(order: Order) -> object:
-    """Give what decides the kernels of a run. A miss only costs compiling."""
+    """Give what decides a run's kernels, if it has any. A miss only costs compiling."""
+    if not issubclass(order.kind, Learner):
+        return None
+    parts = (type(v) for v in order.parameters.values() if isinstance(v, Part))
     shape = map(order.parameters.get, order.kind._fixed)
     try:
         with borrowed(order.task) as task:
             form = task.schema.is_multi_step, task.schema.has_quantities
     except Exception:  # An environment is played to find it. Its runs will report this.
         return None
-    return order.kind, *shape, *form, task.measure
+    return order.kind, *shape, *parts, *form, task.measure
 
 
 def _outcomes(

@@ -47,8 +47,10 @@ def differences(held: Manifest, new: Manifest, begun: Collection[int]) -> Iterat
         for part in "settings", "parameters":
             yield from _changes(f"{learner} with ", old[part], arm[part])
         if old["trials"] != arm["trials"]:
-            yield f"it has {old['trials']:,} trials on {task}, not {arm['trials']:,}"
-        if number in begun and held["tasks"][task] != new["tasks"][task]:
+            budget = f"{old['trials']:,} {arm['unit']}s"
+            yield f"it has {budget} on {task}, not {arm['trials']:,}"
+        digests = {study["tasks"][task]["digest"] for study in (held, new)}
+        if number in begun and len(digests) > 1:
             yield f"the task {task} has changed"
         if number in begun and old != arm:
             yield f"the learner {learner} has changed"
@@ -73,7 +75,7 @@ def _task(arm: Arm) -> dict[str, Any]:
     task = arm.task
     facts: dict[str, Any] = {"class": type(task).__name__, "measure": task.measure}
     if isinstance(task, Maze):
-        facts["rows"] = task.to_text().splitlines()
+        facts |= {"call": repr(task), "rows": task.to_text().splitlines()}
     if not isinstance(task, Environment):
         return facts | {"digest": fingerprint(task)}
     # What differs even between two copies, such as a time, is no part of the task.
@@ -111,6 +113,7 @@ def _arm(arm: Arm) -> dict[str, Any]:
         "learner": arm.learner_name,
         "settings": dict(arm.settings),
         "trials": arm.trials,
+        "unit": arm.unit,
         "class": type(arm.learner).__name__,
         "parameters": parameters,
         "digest": fingerprint((type(arm.learner), parameters)),

@@ -10,7 +10,6 @@ from rulenet.checks import unknown
 from rulenet.experiments.studies.significance import LEVEL, margin
 from rulenet.experiments.studies.tables import StudyTables
 from rulenet.plots.curves import WORDS, Panel, plot_rows
-from rulenet.tasks.mazes.maze import Maze
 
 LINES = 10  # As many as there are colours.
 POINTS = 100
@@ -22,7 +21,14 @@ def plot_study(results: StudyTables, tasks: Sequence[str] | None) -> Figure:
         raise unknown("task", stranger, rankings)
     if not rankings:
         raise ValueError("there is nothing to draw: no run has finished")
-    rows = [_panels(results, rankings[task]) for task in tasks or rankings]
+    arms = results.study.arms
+    rows = [  # Trials and steps cannot share an axis.
+        _panels(results, alike)
+        for task in tasks or rankings
+        for unit in ("trial", "step")
+        if (alike := [arm for arm in rankings[task] if arms[arm].unit == unit])
+        and results.records(alike[0])
+    ]
     note = (
         f"Means over {results.study.seeds} seeds, with {1 - LEVEL:.0%} confidence bands"
     )
@@ -48,11 +54,12 @@ def _panels(results: StudyTables, ranking: list[int]) -> list[Panel]:
             means[name] = runs.mean(axis=1)
             margins[name] = margin(runs.std(axis=1), max(1, runs.shape[1]))
         lines, bands = (
-            pd.DataFrame(part).rename_axis("trial") for part in (means, margins)
+            pd.DataFrame(part).rename_axis(arms[shown[0]].unit)
+            for part in (means, margins)
         )
         panels.append(Panel(lines, label, title, margins=bands))
-    if isinstance(task, Maze):
-        panels[0] = panels[0]._replace(levels={"shortest path": [task.optimum]})
+    if task.lower_is_better and task.reference:
+        panels[0] = panels[0]._replace(levels={"best possible": [task.reference]})
     return panels
 
 
@@ -61,7 +68,7 @@ def _runs(results: StudyTables, arm: int, column: str) -> pd.DataFrame:
     curves = [record.curve for record in results.records(arm)]
     if not curves:
         return pd.DataFrame()
-    trials = pd.Series(curves[0]["trial"])
+    trials = pd.Series(curves[0][results.study.arms[arm].unit])
     groups = np.arange(len(trials)) // -(-len(trials) // POINTS)
     runs = pd.DataFrame(np.transpose([curve[column] for curve in curves]))
     return (

@@ -62,9 +62,12 @@ def summary_text(results: StudyTables, quote: Callable[[str], str] = str) -> str
         first = arms[ranking[0]]
         side = "lower" if first.task.lower_is_better else "higher"
         cells = [(quote(arms[n].name), *_cells(next(rows))) for n in ranking]
+        budgets = dict.fromkeys(
+            f"{arms[n].trials:,} {arms[n].unit}s" for n in sorted(ranking)
+        )
         parts += [
-            f"## {quote(task)}: {quote(first.task.measure)} after {first.trials:,} "
-            f"trials, {side} is better",
+            f"## {quote(task)}: {quote(first.task.measure)} after "
+            f"{' or '.join(budgets)}, {side} is better",
             markdown([heading, *cells]),
         ]
     return "\n\n".join([*parts, *(fill(note, 80) for note in _notes(results))])

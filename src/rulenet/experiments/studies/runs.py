@@ -8,20 +8,22 @@ from importlib.metadata import version
 from time import perf_counter
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.source import source_digest
 from rulenet.experiments.studies.copies import Original, Packed, opened
-from rulenet.experiments.studies.design import Arm, Measure
+from rulenet.experiments.studies.design import Arm, Measure, Rival
 from rulenet.learner.base import Learner
 
+POINTS = 100  # Of a policy's curve.
 Check = Callable[[object], None]
 
 
 class Order(NamedTuple):
     """All that a worker needs for the runs of one arm."""
 
-    kind: type[Learner]
+    kind: type[Rival]
     parameters: dict[str, Any]  # Not in a model, whose pickle would only name a class.
     task: Original
     trials: int
@@ -84,4 +86,16 @@ def _run(order: Order, seed: int, check: Check | None) -> Record:
         raise ValueError(f"the score is {figures['score']}")
     if order.measure:
         figures |= {name: float(value) for name, value in order.measure(model).items()}
-    return Record(figures, model.engine_.curve())
+    if isinstance(model, Learner):
+        return Record(figures, model.engine_.curve())
+    return Record(figures, _evenly(model.curve(), order.trials))
+
+
+def _evenly(curve: dict[str, NDArray[Any]], budget: int) -> dict[str, NDArray[Any]]:
+    """Read a policy's curve at the same steps for every seed, so that they average."""
+    steps = np.unique(np.linspace(0, budget, POINTS + 1)[1:].round().astype(np.int64))
+    latest = (curve["step"].searchsorted(steps, side="right") - 1).clip(0)
+    names = {"return": "performance"}
+    return {names.get(n, n): column[latest] for n, column in curve.items()} | {
+        "step": steps
+    }

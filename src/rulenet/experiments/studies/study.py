@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import product, starmap
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,6 +36,7 @@ def compare(
     out: PathLike,
     seeds: int = 10,
     trials: int | Mapping[str, int] | None = None,
+    steps: int | Mapping[str, int] | None = None,
     grid: Mapping[str, Any] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -49,19 +50,26 @@ def compare(
     Args:
         tasks: Names such as "mux11", tasks or Gymnasium environments. A dict gives
             them names of your own.
-        learners: Names such as "xcs", or models that have not learned. Or a dict.
+        learners: Names such as "xcs" or "rulenet", or models
+            that have not learned. Or a dict.
         out: A folder that is new, empty, or holds this same study.
         seeds: Each combination runs with `random_state` 0, 1, ... up to this count.
         trials: One number, or a dict by the task's name. By default what suits the
             task and the slowest of the learners.
+        steps: The same for "rulenet", which counts the steps of an environment.
         grid: The values to try for each parameter, by the learners that have it.
             A name like "xcs.ga" is for that learner alone.
         workers: The number of processes; by default one for each core.
         scheduler: The address of a Dask scheduler, whose workers then make the runs.
         progress: Called with the runs done and their total, at first and after each.
     """
-    study = design(tasks, learners, grid, seeds, trials)
-    with conduct(study, out, (), workers, scheduler, progress) as (results, _):
+    study = design(tasks, learners, grid, seeds, trials, steps)
+    with ExitStack() as stack:
+        for task in study.opened:
+            stack.callback(task.env.close)
+        results, _ = stack.enter_context(
+            conduct(study, out, (), workers, scheduler, progress)
+        )
         if not results.failures.empty:
             warnings.warn(_failure_notice(results), stacklevel=2)
         return results

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulenet.experiments.studies.design import Arm, Study
+from rulenet.experiments.studies.design import Arm, Study, spelled
 from rulenet.experiments.studies.dispatch import Run
 from rulenet.experiments.studies.runs import Record
 from rulenet.experiments.studies.significance import (
@@ -18,6 +18,8 @@ from rulenet.experiments.studies.significance import (
     margin,
     rank_test,
 )
+
+BUDGETS = {"trial": "trials", "step": "environment_steps"}  # The column for each unit.
 
 
 class StudyTables:
@@ -38,7 +40,7 @@ class StudyTables:
         for run, (figures, curve) in self._records.items():
             arm = self.study.arms[run.arm]
             last = {name: values[-1] for name, values in curve.items()}
-            facts = {"trials": last.pop("trial"), "measure": arm.task.measure}
+            facts = {BUDGETS[arm.unit]: last.pop(arm.unit), "measure": arm.task.measure}
             rows.append(self._key(run) | facts | figures | last)
         return self._table(rows, "seed", "trials", "measure", "score", "rules")
 
@@ -102,9 +104,9 @@ class StudyTables:
         return self._by_arm[arm]
 
     def mean_curve(self, arm: int) -> pd.DataFrame:
-        """Average an arm's `history_` over the seeds. The trial is the index."""
+        """Average an arm's `history_` over the seeds, by trial or by step."""
         curves = (pd.DataFrame(record.curve) for record in self.records(arm))
-        return pd.concat(curves).groupby("trial").mean()
+        return pd.concat(curves).groupby(self.study.arms[arm].unit).mean()
 
     @cached_property
     def _merits(self) -> list[Floats]:
@@ -136,7 +138,7 @@ class StudyTables:
         )
         mean, reach = scores.mean(), margin(scores.std(), max(1, len(scores)))
         return _names(arm) | {
-            "trials": arm.trials,
+            BUDGETS[arm.unit]: arm.trials,
             "runs": len(scores),
             "measure": arm.task.measure,
             "mean": mean,
@@ -162,4 +164,8 @@ class StudyTables:
 
 def _names(arm: Arm) -> dict[str, Any]:
     names = {"task": arm.task_name, "learner": arm.learner_name}
-    return names | {"settings": arm.settings_text, **arm.settings}
+    plain = {
+        name: value if isinstance(value, str | int | float | None) else spelled(value)
+        for name, value in arm.settings.items()
+    }
+    return names | {"settings": arm.settings_text, **plain}
