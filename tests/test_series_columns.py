@@ -53,8 +53,7 @@ def test_a_series_that_keeps_its_sign_is_forecast_so(sign):
     model = rn.RuleNetForecaster(lags=2).fit(y)
     assert (model.forecast(5, interval=0.9) * sign).min(axis=None) == 0
     assert rn.RuleNetForecaster(lags=2).fit(y - sign).forecast().item() * sign < -1
-    with pytest.warns(UserWarning, match="never crossed 0"):
-        model.predict(y - sign)
+    assert model.forecast(1, y - sign).item() == pytest.approx(-2 * sign, abs=0.01)
 
 
 def test_drivers_are_used_at_their_delays(shop):
@@ -98,6 +97,11 @@ def test_columns_are_drivers_if_named_or_if_they_go_on_ahead(run, shop):
         .all()
     )
     assert "needs 'price'" in run("predict model past.csv --ahead 1", 2)[1][0]
+    reasons = table(run, "predict model past.csv --reasons 1")["reason_1"]
+    assert (
+        reasons[:3].isna().all()
+        and reasons[3:].str.contains("price|adverts|holiday").all()
+    )
     assert run("evaluate model past.csv --json")[0]["rmse"] < 1.5
     assert "'price', 'adverts'" in run("fit plan.csv --lags 3 --json")[0]["drivers"]
 

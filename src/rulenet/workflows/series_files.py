@@ -16,7 +16,7 @@ from rulenet.estimators.series.rows import read_rows
 from rulenet.storage.file import PathLike
 from rulenet.tables.source import Categories
 from rulenet.workflows.facts import Facts, Remarked
-from rulenet.workflows.files import NO_CLASSES, beside, retargeted
+from rulenet.workflows.files import NO_CLASSES, beside, reason_columns, retargeted
 from rulenet.workflows.scoring import Tested
 
 RIVALS = {
@@ -36,8 +36,7 @@ def is_covered(learned: Learned, line: Timeline, steps: Indices, part: Tested) -
     """Say which of the tested values lie within their intervals, if there are any."""
     if learned.spread is None:
         return []
-    ahead = steps - line.last_known(steps)
-    low, high = learned.interval(part.predicted, ahead, TESTED_LEVEL).T
+    low, high = learned.interval(line, steps, part.predicted, TESTED_LEVEL).T
     return (low <= part.actual) & (part.actual <= high)
 
 
@@ -74,7 +73,12 @@ class FileForecaster:
         }
 
     def predict(
-        self, path: PathLike, proba: bool, keep: Sequence[str], **options: Any
+        self,
+        path: PathLike,
+        proba: bool,
+        keep: Sequence[str],
+        reasons: int = 0,
+        **options: Any,
     ) -> pd.DataFrame:
         """Predict each row of a file from those that come earlier."""
         if proba:
@@ -87,6 +91,18 @@ class FileForecaster:
                 f"the earliest {empty:,} row(s) have too few values before them, "
                 "so their predictions are empty",
                 stacklevel=2,
+            )
+        if reasons:
+            rows = self.model.inputs(**columns)
+            given = dict(
+                zip(
+                    rows.index,
+                    self.model.rule_set().reasons(rows, reasons),
+                    strict=True,
+                )
+            )
+            answers |= reason_columns(
+                [given.get(row, []) for row in range(len(frame))], reasons
             )
         return beside(frame, keep, answers)
 

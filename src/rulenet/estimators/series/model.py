@@ -113,17 +113,20 @@ class Learned:
         for rule in self.rules:
             held = strength(rule.tests, cells, len(steps))
             total = total + rule.weight * (held - rule.coverage)
-            yield self.bounds.answers(total[:, None])
+            yield self._bounded(total[:, None], line, steps)[:, 0]
 
-    def interval(self, predicted: Floats, ahead: Indices, level: float) -> Floats:
-        """Give the low and high ends for predictions made so many steps `ahead`."""
+    def interval(
+        self, line: Timeline, steps: Indices, predicted: Floats, level: float
+    ) -> Floats:
+        """Give the low and high ends for the predictions of some steps."""
         if self.spread is None:
             raise ValueError("this model has no intervals: fit it again to get them")
+        ahead = steps - line.last_known(steps)
         growth = self._growth(self.spread.growth, int(ahead.max(initial=1)))
         reach = np.interp(level, LEVELS, self.spread.quantiles)
         reach = reach * growth[ahead - 1] * self.spread.size_at(predicted)
         ends = np.column_stack([predicted - reach, predicted + reach])
-        return ends.clip(self.bounds.low, self.bounds.high)
+        return self._bounded(ends, line, steps)
 
     def _growth(self, tested: Floats, count: int) -> Floats:
         """Go on beyond the backtest as the errors grew, or as the lags pass them on."""
@@ -144,7 +147,14 @@ class Learned:
 
     def _predict(self, line: Timeline, steps: Indices, lagged: Floats) -> Floats:
         cells = self.layout.cells(line, steps, lagged)
-        return self.bounds.answers(self.rule_set.combined(cells, len(steps)))
+        sums = self.rule_set.combined(cells, len(steps))
+        return self._bounded(sums, line, steps)[:, 0]
+
+    def _bounded(self, amounts: Floats, line: Timeline, steps: Indices) -> Floats:
+        """Keep rows of amounts on training's side of 0, until the series leaves it."""
+        is_free = steps > line.first_steps[-1 if self.bounds.low[0] == 0 else 1]
+        kept = amounts.clip(self.bounds.low, self.bounds.high)
+        return np.where(is_free[:, None], amounts, kept)
 
 
 def blocks(steps: Indices, lags: int) -> Iterator[Indices]:

@@ -67,7 +67,6 @@ class Panel:
                     f"a prediction needs {lags:,} earlier values of "
                     f"{self.roles.title(key)}, and there are {len(line.known):,}"
                 )
-            self._check_sign(learned, line)
             yield key, own, learned.with_gaps_filled(line)
 
     def predict(self, rows: SeriesRows, level: float | None) -> Floats:
@@ -140,9 +139,7 @@ class Panel:
     ) -> Floats:
         if not level:
             return predicted[:, None]
-        ends = self.models[key].interval(
-            predicted, steps - line.last_known(steps), level
-        )
+        ends = self.models[key].interval(line, steps, predicted, level)
         return np.column_stack([predicted, ends])
 
     def _check_drivers(self, key: Key, line: Timeline, stop: int) -> None:
@@ -163,16 +160,6 @@ class Panel:
                     f"for step {is_given.argmin() + 1:,} after the last value: add "
                     "rows that give the drivers, and leave their values blank"
                 )
-
-    def _check_sign(self, learned: Learned, line: Timeline) -> None:
-        if (line.values < learned.bounds.low).any() or (
-            line.values > learned.bounds.high
-        ).any():
-            warnings.warn(
-                f"{self.roles.target!r} never crossed 0 in training, so predictions do "
-                "not: fit again with these values",
-                stacklevel=3,
-            )
 
 
 def _goes_on(line: Timeline, tail: Timeline) -> bool:

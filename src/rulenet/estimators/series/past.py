@@ -85,6 +85,12 @@ class Timeline:
         return int(self.known.max(initial=-1)) + 1
 
     @cached_property
+    def first_steps(self) -> dict[int, int]:
+        """For each sign, the first step whose value has it, or one past the end."""
+        flags = {sign: np.append(self.values * sign > 0, True) for sign in (-1, 1)}
+        return {sign: int(each.argmax()) for sign, each in flags.items()}
+
+    @cached_property
     def calendar(self) -> dict[str, Floats]:
         return self.clock.calendar(self.ticks)
 

@@ -53,9 +53,10 @@ class Roles(NamedTuple):
         for column, variable in enumerate(self.keys):
             if (is_new := ~(places[:, column] > UNSEEN)).any():
                 row = int(is_new.argmax())
+                label = rows.keys[variable.name].tolist()[row]
                 raise ValueError(
                     f"row {row + 1:,} belongs to no series that the model knows: its "
-                    f"{variable.name!r} is {rows.keys[variable.name].tolist()[row]!r}"
+                    f"{variable.name!r} is {'blank' if pd.isna(label) else repr(label)}"
                 )
         keys, owners = np.unique(places.astype(int), axis=0, return_inverse=True)
         members = np.split(owners.argsort(kind="stable"), np.bincount(owners).cumsum())

@@ -249,10 +249,8 @@ def _spread(
         ]
         found.append(np.abs(later - paths) / spread.size_at(paths))
     misses = pd.DataFrame(np.concatenate(found))
-    growth = np.maximum.accumulate(misses.mean().ffill().fillna(1).to_numpy()).clip(
-        1e-9
-    )
-    drawn = (misses / growth).to_numpy()
+    means = misses.mean().ffill().fillna(1).to_numpy().clip(1e-9)
+    growth, drawn = np.maximum.accumulate(means), (misses / means).to_numpy()
     quantiles = np.quantile(drawn[~np.isnan(drawn)], LEVELS)
     # Forecasts from nearby starts share their errors, so few of them are independent.
     independent = len(misses) / (growth / growth[0]) ** 2
