@@ -118,7 +118,8 @@ class Dates(Column):
         tests: Tests = ()
         for axis, number in enumerate(self._numbers):
             grid = np.moveaxis(allowed.reshape(self._shape), axis, 0)
-            if not (own := grid.reshape(len(grid), -1).any(axis=1)).all():
+            own = np.array([each.any() for each in grid])
+            if not own.all():
                 tests += number.passing(column + 1 + axis, own)
         return tests
 

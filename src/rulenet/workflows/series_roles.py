@@ -38,7 +38,7 @@ def complete(given: Choices, others: pd.DataFrame, y: pd.Series) -> Choices:
         raise ValueError(f"column {named[named.duplicated()][0]!r} is given two roles")
     require(named[1:].tolist(), others)
     free = others.drop(columns=named[1:])
-    if not (time := time or next((n for n in free if has_dates(free[n])), None)):
+    if not (time := time or next((str(n) for n in free if has_dates(free[n])), None)):
         time, series = _counted_time(others, free, y, series)
     if time:
         clock = reading_clock(others[time])

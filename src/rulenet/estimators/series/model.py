@@ -138,8 +138,8 @@ class Learned:
         slopes = np.array([slope for _, slope in self.terms[: self.layout.lags]])
         with np.errstate(over="ignore", invalid="ignore"):
             echoes = lfilter([1], [1, *-slopes], np.eye(1, count)[0])
-            passed_on = np.sqrt(np.cumsum(echoes**2))
-            passed_on = passed_on[last:] / passed_on[last - 1]
+            variances = np.cumsum(np.square(echoes))
+            passed_on = np.sqrt(variances[last:] / variances[last - 1])
         half = (last + 1) // 2
         power = np.log(tested[-1] / tested[half - 1]) / np.log(max(last / half, 1.5))
         grown = (np.arange(last + 1, count + 1) / last) ** min(power, 1)

@@ -135,7 +135,7 @@ def _clock(saved: dict[str, Any]) -> Clock:
     if zone := saved["zone"]:
         doubt = checked("a zone's doubt", zone[1], str | None)
         zone = zones.named(zone[0])._replace(doubtful_from=doubt)
-    return Clock(**saved | {"week": tuple(saved["week"]), "days": days, "zone": zone})
+    return Clock(**dict(saved, week=tuple(saved["week"]), days=days, zone=zone))
 
 
 def _spread(saved: Any) -> Spread | None:

@@ -77,8 +77,8 @@ class Regression:
         """Give the weights of chosen columns, shrunk as by James and Stein."""
         apart = self.apart(columns)
         weights = np.linalg.lstsq(apart, self.errors)[0]
-        left = np.sum((self.errors - apart @ weights) ** 2)
-        explained = max(self.errors @ self.errors - left, 1e-300)
+        left = float(np.sum((self.errors - apart @ weights) ** 2))
+        explained = max(float(self.errors @ self.errors - left), 1e-300)
         return weights * max(1 - LUCK * tests * left / len(apart) / explained, 0.25)
 
 
@@ -92,7 +92,7 @@ def _evidence(
     """
     squares, product = column**2, errors @ column
     if candidate.is_searched:
-        return float(product**2 / max(errors**2 @ squares, 1e-300))
+        return float(product**2 / max(float(errors**2 @ squares), 1e-300))
     left = errors - column * product / squares.sum()
     robust = (left / (1 - squares / squares.sum()).clip(1e-3)) ** 2 @ squares
     plain = left @ left / spare * squares.sum()

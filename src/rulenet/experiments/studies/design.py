@@ -178,7 +178,7 @@ def _task_name(task: Any) -> str:
 
 def spelled(value: Any) -> str:
     """Name a value alike in every process, and so without its address."""
-    if type(value).__repr__ is object.__repr__:
+    if repr(value) == object.__repr__(value):
         return type(value).__name__
     return re.sub(" at 0x[0-9a-fA-F]+", "", getattr(value, "__name__", str(value)))
 

@@ -116,7 +116,7 @@ def _state(item: Any) -> Iterator[Any]:
         if isinstance(reduced, str):
             yield reduced
             return
-        _, arguments, state, *contents = *reduced, None
+        _, arguments, state, *contents = [*reduced, None]
         yield from (arguments, None if is_open else state)
         yield from (list(each) for each in contents[:2] if each)
 

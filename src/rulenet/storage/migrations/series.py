@@ -6,7 +6,13 @@ import numpy as np
 
 from rulenet.storage.migrations import nets
 
-ROWS = {"unit": "number", "step": None, "day_first": False, "pace": 1.0, "week": []}
+ROWS: dict[str, Any] = {
+    "unit": "number",
+    "step": None,
+    "day_first": False,
+    "pace": 1.0,
+    "week": [],
+}
 
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> None:
