@@ -113,6 +113,43 @@ def test_batches_of_any_size(count):
     np.testing.assert_array_equal(model.match(rows[-1]), model.match(rows)[-1])
 
 
+@pytest.mark.parametrize(
+    "reading",
+    [
+        {"cycles": 2},
+        {"cycles": 14},
+        {"cycles": 41, "agreement_of": "each_cycle", "agreement_cycles": 3},
+        {"cycles": 52, "agreement_cycles": 1},
+        {"cycles": 20, "agreement_cycles": 9},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("count", [1000, 2600, 3500])
+def test_several_blocks_at_once(count, reading):
+    """With K from 3 to 5 they are run through gates, in whole and part sheaves."""
+    generator, reading = np.random.default_rng(count), reading | {"agreement": 0.6}
+    conditions = [
+        random_network(13, k, ones, generator)
+        for k in (3, 4, 5, None)
+        for ones in (0.1, 0.3, 0.7)
+    ]
+    model, rows = model_of(conditions, **reading), random_rows(count, 13)
+    expected = expected_matches(model, rows[::23], **reading)
+    np.testing.assert_array_equal(model.match(rows)[::23], expected)
+
+
+def test_rules_born_amid_a_lesson_learn_as_if_each_trial_were_matched_anew():
+    whole, parts = (
+        rn.RBNLCS.preset("bull-2008", population_size=200, cycles=14, random_state=0)
+        for _ in range(2)
+    )
+    task = rn.Multiplexer(20)
+    whole.learn(task, 1500)
+    for _ in range(15):
+        parts.learn(task, 100).act(random_rows(1, 20))  # This drops the kept answers.
+    assert parts.rules(text=False).equals(whole.rules(text=False))
+
+
 @pytest.mark.parametrize("width", [9, 10, 12, 13])
 def test_calls_of_any_size_in_any_order(width):
     """Their size picks the way of matching, and no way may leave stale answers."""

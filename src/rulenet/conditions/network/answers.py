@@ -4,7 +4,7 @@ Running a rule on 512 inputs costs far less than 512 runs, so answers are kept:
 
 - to every pattern of bits, for good, where there are few patterns;
 - else to all the rows at hand, where those are few and may come again;
-- else to the next 512 rows.
+- else to the next 2,048 rows.
 
 A handful of rows does not repay that, and all rules are run on each by itself.
 """
@@ -26,6 +26,7 @@ from rulenet.compiled.lanes import (
     vectors,
     word_of,
 )
+from rulenet.compiled.sheaves import BLOCKS
 from rulenet.conditions.base import NOBODY, Genomes
 from rulenet.conditions.network.genome import entry_of, set_entry
 from rulenet.schema.features import Bits
@@ -35,7 +36,9 @@ FEW_BITS = FEW_INPUTS.bit_length() - 1
 # Single rows that cost less than one block.
 HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
-KEPT, START, STOP, LANE, ASKED = range(5)
+# A window's rows, from START to before STOP, have lanes. If the rows are gone through
+# in order, new rules get no answers for the blocks that have been PASSED.
+KEPT, START, STOP, PASSED, IN_ORDER, LANE, ASKED = range(7)
 
 
 class BlockRunner(Protocol):
@@ -59,7 +62,7 @@ class Answers(NamedTuple):
     width: int
     dynamics: BlockRunner
     panels: RowRunner
-    window: NDArray[np.int64]  # Answers are kept from START to before STOP.
+    window: NDArray[np.int64]
     inputs: Words  # [block, node]
     matches: Words  # [64 rows, slot]
     outputs: Words  # [64 rows, slot]: whether the nodes agree on 1.
@@ -75,7 +78,7 @@ class Answers(NamedTuple):
             width,
             dynamics,
             panels,
-            np.zeros(5, np.int64),
+            np.zeros(7, np.int64),
             vectors(blocks, width),
             vectors(blocks, stride),
             vectors(blocks, stride),
@@ -94,14 +97,16 @@ class Answers(NamedTuple):
         window = self.window
         window[ASKED] = 0
         if window[KEPT] == ROWS:
-            window[KEPT] = window[START] = window[STOP] = 0
+            window[KEPT] = window[START] = window[STOP] = window[IN_ORDER] = 0
 
     def turn_to(self, inputs: Bits, row: int) -> bool:
         window, rows, nodes = self.window, len(inputs), self.width
         kept = window[KEPT]
-        if kept == PATTERNS or (kept == ROWS and window[START] <= row < window[STOP]):
+        first = window[START] + window[PASSED] * LANES
+        if kept == PATTERNS or (kept == ROWS and first <= row < window[STOP]):
             return False
         start, stop, window[KEPT] = 0, rows, ROWS
+        window[PASSED] = window[IN_ORDER] = window[LANE] = 0
         # A batch is gone through from its first row, unlike an environment's store.
         is_single = rows <= (LANES if row else HANDFUL)
         if nodes <= FEW_BITS and not HANDFUL < rows <= (1 << nodes) - LANES:
@@ -111,8 +116,8 @@ class Answers(NamedTuple):
             window[KEPT] = PANELS
             return bool(kept != PANELS)
         elif rows > FEW_INPUTS:
-            start = row - row % LANES
-            stop = min(rows, start + LANES)
+            start, window[IN_ORDER] = row - row % LANES, 1
+            stop = min(rows, start + BLOCKS * LANES)
         window[START], window[STOP] = start, stop
         self.transpose(inputs)
         return True
@@ -137,19 +142,25 @@ class Answers(NamedTuple):
 
     def enter(self, genome: Genomes, slot: int, twin: int) -> None:
         matches, outputs, stride = self.matches, self.outputs, self.stride
-        if self.window[KEPT] == PANELS:
+        window, size = self.window, self.width * WORDS
+        if window[KEPT] == PANELS:
             self.panels.enter(genome, slot)
-        elif twin != NOBODY:
-            for word in range(self.blocks() * WORDS):
+            return
+        if window[IN_ORDER]:
+            window[PASSED] = max(window[PASSED], window[LANE] // LANES)
+        first, stop = window[PASSED], self.blocks()
+        if twin != NOBODY:
+            for word in range(first * WORDS, stop * WORDS):
                 matches[word * stride + slot] = matches[word * stride + twin]
                 outputs[word * stride + slot] = outputs[word * stride + twin]
-        else:
-            for block in range(self.blocks()):
-                off, on = self.dynamics.run(genome, self.inputs, block)
-                for word in range(WORDS):
-                    at = (block * WORDS + word) * stride + slot
-                    matches[at] = word_of(off | on, word)
-                    outputs[at] = word_of(on, word)
+            return
+        inputs = self.inputs[first * size : stop * size]
+        for block in range(first, stop):
+            off, on = self.dynamics.run(genome, inputs, block - first)
+            for word in range(WORDS):
+                at = (block * WORDS + word) * stride + slot
+                matches[at] = word_of(off | on, word)
+                outputs[at] = word_of(on, word)
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         window = self.window
@@ -172,6 +183,6 @@ class Answers(NamedTuple):
 
     def side(self, slot: int) -> int:
         if self.window[KEPT] == PANELS:
-            return self.panels.side(slot)  # type: ignore[attr-defined, no-any-return]
+            return self.panels.side(slot)  # type: ignore[attr-defined]
         lane = int(self.window[LANE])
         return int(self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63) & 1)

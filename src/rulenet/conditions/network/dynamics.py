@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import (
+    PICKS_AT_ONCE,
     WORDS,
     Lanes,
     Words,
-    any_set,
     load,
     load_at,
     no_lanes,
@@ -19,7 +19,15 @@ from rulenet.compiled.lanes import (
     store,
     vectors,
 )
+from rulenet.compiled.sheaves import BLOCKS
 from rulenet.conditions.base import Genomes
+from rulenet.conditions.network.gates import (
+    HIGHEST_K,
+    LOWEST_K,
+    MAX_JUDGED,
+    Gates,
+    swap_in,
+)
 from rulenet.conditions.network.genome import (
     MAX_CONNECTIVITY,
     SOURCE_IS_0,
@@ -102,16 +110,6 @@ def at_least(needed: int, votes: Words) -> Lanes:
     return enough
 
 
-@inlined
-def _swap_in(mark: Words, state: Words) -> bool:
-    """Copy a state to `mark`, and say whether that held the same already."""
-    difference = no_lanes()
-    for node in range(len(state) // WORDS):
-        difference = difference | load(state, node) ^ load(mark, node)
-        store(mark, node, load(state, node))
-    return not any_set(difference)
-
-
 class Course(NamedTuple):
     """A network runs for T cycles, and the last ψ of them are judged."""
 
@@ -128,64 +126,90 @@ class Dynamics(NamedTuple):
     states: Words  # Room for four states, of a vector a node.
     leaves: Words
     sources: Offsets
+    gates: Gates
 
     @classmethod
     def of(cls, course: Course) -> "Dynamics":
         width = course.nodes
         leaves = vectors(width, 2 ** (MAX_CONNECTIVITY - 1))
         sources = np.zeros(width * (MAX_CONNECTIVITY - 1), np.int32)
-        return cls(course, vectors(4, width), leaves, sources)
+        gates = Gates.of(width, course.held_cycles)
+        return cls(course, vectors(4, width), leaves, sources, gates)
 
-    @apart
     def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
         """Give the lanes of a block where the nodes agree on 0, and those on 1.
 
-        `inputs` has a vector for each block and node.
+        `inputs` has a vector for each block and node. Ask for a network's blocks in
+        order from 0, since several may be run together.
         """
-        size, states = self.course.nodes * WORDS, self.states
+        course, states = self.course, self.states
+        size, until = course.nodes * WORDS, course.cycles - course.held_cycles
         now, new = states[:size], states[size : 2 * size]
         zeros, ones = states[2 * size : 3 * size], states[3 * size :]
-        for node in range(self.course.nodes):
-            store(now, node, load(inputs, block * self.course.nodes + node))
-        k = self.prepare(genome, now)
-
-        done, until = 0, self.course.cycles - self.course.held_cycles
-        _swap_in(zeros, now)
-        while done < until:
-            # Strides lengthen, and 12 is a multiple of the commonest periods.
-            stride = min(2 if done < 6 else 4 if done < 14 else 12, until - done)
-            self.advance(k, now, new, stride)
-            if stride & 1:
+        k = 2
+        for node in range(course.nodes):
+            k = max(k, connectivity(genome[links_at(node)]))
+        first = block - block % BLOCKS
+        has_gates = self.suits_gates(k, len(inputs) - first * size)
+        if not has_gates:
+            for node in range(course.nodes):
+                store(now, node, load(inputs, block * course.nodes + node))
+            if k == 2:  # The commonest K, for which the compiler unrolls the loops.
+                self.prepare(genome, 2, now)
+            else:
+                self.prepare(genome, k, now)
+            if self.settle(k, now, new, zeros, until):
                 now, new = new, now
-            done += stride
-            if _swap_in(zeros, now):  # All lanes repeat, so skip whole strides.
-                done = until - (until - done) % stride
+        elif block == first:
+            self.gates.run(genome, inputs[first * size :], until, course.held_cycles)
 
         off, on = ~no_lanes(), ~no_lanes()
-        for cycle in range(self.course.held_cycles):
-            self.advance(k, now, new, 1)
+        for cycle in range(course.held_cycles):
+            if has_gates:
+                for node in range(course.nodes):
+                    store(new, node, self.gates.judged(cycle, node, block - first))
+            else:
+                self.advance(k, now, new, 1)
             now, new = new, now
-            for node in range(self.course.nodes):
+            for node in range(course.nodes):
                 low, high = ~load(now, node), load(now, node)
-                if self.course.same_nodes and cycle:
+                if course.same_nodes and cycle:
                     low, high = low & load(zeros, node), high & load(ones, node)
                 store(zeros, node, low)
                 store(ones, node, high)
-            if cycle == self.course.held_cycles - 1 or not self.course.same_nodes:
-                off = off & at_least(self.course.needed, zeros)
-                on = on & at_least(self.course.needed, ones)
+            if cycle == course.held_cycles - 1 or not course.same_nodes:
+                off = off & at_least(course.needed, zeros)
+                on = on & at_least(course.needed, ones)
         return off & ~on, on & ~off
 
-    def prepare(self, genome: Genomes, inputs: Words) -> int:
+    def suits_gates(self, k: int, words: int) -> bool:
+        """To be quicker they need AVX-512, and three blocks, or two if K is above 3."""
+        fits = LOWEST_K <= k <= HIGHEST_K and self.course.held_cycles <= MAX_JUDGED
+        is_wide = words >= (3 - (k > 3)) * self.course.nodes * WORDS
+        return PICKS_AT_ONCE and fits and is_wide
+
+    def settle(self, k: int, now: Words, new: Words, mark: Words, cycles: int) -> bool:
+        """Run the cycles before those judged, and say if the last state is in `new`."""
+        done, is_swapped = 0, False
+        swap_in(mark, now)
+        while done < cycles:
+            # Strides lengthen, and 12 is a multiple of the commonest periods.
+            stride = min(2 if done < 6 else 4 if done < 14 else 12, cycles - done)
+            self.advance(k, now, new, stride)
+            if stride & 1:
+                now, new, is_swapped = new, now, not is_swapped
+            done += stride
+            if swap_in(mark, now):  # All lanes repeat, so skip whole strides.
+                done = cycles - (cycles - done) % stride
+        return is_swapped
+
+    def prepare(self, genome: Genomes, k: int, inputs: Words) -> None:
         """Lay a network out for `advance`, as if all nodes had the highest K.
 
         A table becomes an XOR of products of sources, which takes two operations a
         term where selecting takes three. A node's input is held through the run, so it
         folds into each term's factor, a *leaf*: false, true, the input or its opposite.
         """
-        k = 2
-        for node in range(self.course.nodes):
-            k = max(k, connectivity(genome[links_at(node)]))
         for node in range(self.course.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
             held = load(inputs, node)
@@ -199,7 +223,6 @@ class Dynamics(NamedTuple):
                 self.sources[node * (k - 1) + position] = (
                     source(links, position) * WORDS
                 )
-        return k
 
     def advance(self, k: int, now: Words, new: Words, cycles: int) -> None:
         """The last state is in `now` after an even number of cycles, else in `new`."""

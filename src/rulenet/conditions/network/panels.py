@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import (
     BYTES,
     Lanes,
@@ -95,7 +95,6 @@ class Panels(NamedTuple):
                 layout[at] = low & 0x55 | high << 1 & 0xAA
                 layout[at + PLANES * BYTES] = low >> 1 & 0x55 | high & 0xAA
 
-    @apart
     def run(self, observation: Bits, keeps_states: bool) -> None:
         """Reach every rule's verdict. A node past the input reads its own state."""
         work, states, given = self.work, self.states, CHUNK * WORK
