@@ -5,8 +5,6 @@
 Each seed shuffles a function's inputs and negates about half of them. A learner runs
 with its defaults until its score is perfect, or its CPU seconds are used up. Only
 `learn` is timed. The table gives the worst score and the median rules and time.
-
-With `--only rbn-lcs`, and on multiplexers, the script also runs under release 0.2.0.
 """
 
 import argparse
@@ -39,7 +37,8 @@ FUNCTIONS = {
     "inner-product16": (16, lambda x: (blocks(x, 2) == 2).sum(axis=1) % 2),
     "multiple-of-3-18": (18, lambda x: x.sum(axis=1) % 3 == 0),
 }
-# The search was designed on the first line, and on four functions not listed here.
+# The search was designed on the first line, on weighted votes, and on three functions
+# that are not listed here.
 NAMES = """
     mux11 mux20 mux37 majority11 parity11 carry12 hierarchical-mux18
     mux70 majority31 parity20 carry32 hidden-parity20 count-ones20 layered-mux11

@@ -111,6 +111,21 @@ def test_a_solved_task_stays_solved():
     assert scores == [1] * 6
 
 
+@pytest.mark.parametrize(
+    "maze", [rn.Maze("maze5"), rn.Maze.random(10, 10, random_state=1)], ids=repr
+)
+def test_markov_mazes(maze):
+    model = rn.RBNLCS(random_state=0).learn(maze, 1000)
+    assert model.evaluate(maze) <= 1.05 * maze.optimum
+    assert model.cut(maze).evaluate(maze) == model.evaluate(maze)
+
+
+def test_a_memory_as_deep_as_is_needed():
+    model = rn.RBNLCS(memory="auto", random_state=0).learn(rn.Recall(3), 1000)
+    assert model.evaluate(rn.Recall(3)) == 1
+    assert model.schema_.memory == 3
+
+
 def test_noise_is_averaged_and_not_learned():
     task = rn.task("majority11", noise=0.2)
     model = rn.RBNLCS(random_state=0).learn(task, 10_000)
@@ -167,8 +182,8 @@ def test_no_altered_genome_reaches_compiled_code():
 @pytest.mark.parametrize(
     ("parameters", "discovery"),
     [
-        ({}, "search"),
-        ({"population_size": 50}, "search"),
+        ({}, "replay"),
+        ({"population_size": 50}, "replay"),
         ({"mutation_rate": 0.01}, "ga"),
         ({"max_connectivity": 5}, "ga"),
     ],
@@ -185,7 +200,7 @@ def test_a_model_with_rules_keeps_its_kind_of_network():
         with pytest.raises(ValueError, match="discovery"):
             grown.set_params(**change)
     with pytest.raises(ValueError, match="cycles does nothing"):
-        rn.RBNLCS(discovery="search", cycles=5)
+        rn.RBNLCS(discovery="replay", cycles=5)
     evolved = rn.RBNLCS(mutation_rate=0.1).learn(rn.Parity(3), 5)
     evolved.set_params(mutation_rate=None).learn(rn.Parity(3), 5)
     assert evolved.recipe_["discovery"] == "ga"

@@ -23,8 +23,9 @@ from rulenet.conditions.network.grown import (
     width_of,
 )
 from rulenet.conditions.network.settling import GrownRules, Settler
+from rulenet.conditions.ternary import Ternary
 from rulenet.schema.features import Bits
-from rulenet.schema.schema import Schema
+from rulenet.schema.schema import ANY, Schema
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,22 @@ class GrownNetworks(Representation):
         rules, wires = np.nonzero(needs)
         entries[rules, first + needs.cumsum(axis=1)[needs] - 1] = wires
         return entries.view(np.int64)
+
+    def widen(self, genome: Genomes, others: Bits) -> Genomes:
+        """A network that is one "all of" is a ternary rule, and is widened as one."""
+        (width, nodes, output), action = self.rule(genome)
+        if len(nodes) != 1 or output != 2 * width or not nodes[0].needs_all:
+            return genome
+        pattern, wires = (
+            np.full((1, width), ANY, np.uint8),
+            np.array(nodes[0].wires, int),
+        )
+        pattern[0, wires >> 1] = 1 - wires % 2
+        ternary = Ternary(self.schema, 0.0, 0.0)
+        wide = ternary.widen(ternary.pack(pattern, action)[0], others)
+        is_kept = ternary.patterns(wide[None])[0, wires >> 1] != ANY
+        network = GrownNetwork.all_of(width, wires[is_kept].tolist())
+        return network.to_genome(action, self.words)
 
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         rules = list(map(self.rule, genomes))

@@ -157,7 +157,7 @@ class Networks(Representation):
     def parse(self, condition: str, action: Any) -> Genomes:
         width, texts = self.nodes, condition.split()
         if width_of(condition):
-            raise ValueError("a grown network needs RBNLCS(discovery='search')")
+            raise ValueError("a grown network needs RBNLCS(discovery='replay')")
         if len(texts) != width:
             raise ValueError(f"a network has {width} nodes, not {len(texts)}")
         nodes = [parse_node(text, width) for text in texts]

@@ -9,17 +9,19 @@ from rulenet.compiled.rng import Rng
 from rulenet.conditions.network.growing import GrownNetworks
 from rulenet.conditions.network.search.sets import MAX_ROWS
 from rulenet.core.population import Population
-from rulenet.core.prediction_array import PredictionArray
+from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import COUNTER, MAX_STATISTIC, Saved, State, Statistic
 from rulenet.learner.voting import Votes
 from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.storage.file import Arrays
+from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.growth.agent import GrowingAgent, StepRing
 from rulenet.systems.growth.review import review_steps
 
 USUAL_RULES = 500
 ROOM = 4096  # Entries in a genome, unless all of them would pass `MAX_ENTRIES`.
+MAZE_ROOM = 128  # Over many steps, rules are many and have one node each.
 MAX_ENTRIES = 2**26
 FULL_WIDTH = 512  # Wider inputs get a shorter replay.
 STATISTICS = {
@@ -30,20 +32,49 @@ STATISTICS = {
 
 
 def growing_recipe(settings: Settings, schema: Schema, idle: Collection[str]) -> Recipe:
-    settings.population_size = limit = settings.population_size or max(
-        USUAL_RULES, 2 * len(schema.actions)
+    """`settings` are the parameters as given. None stands for a default."""
+    if schema.is_multi_step:
+        return _many_steps(settings, schema, idle)
+    usual = max(USUAL_RULES, 2 * len(schema.actions))
+    settings.population_size = settings.population_size or usual
+    conditions = GrownNetworks(
+        schema, min(ROOM, MAX_ENTRIES // settings.population_size)
     )
-    conditions = GrownNetworks(schema, min(ROOM, MAX_ENTRIES // limit))
     return Recipe(
         settings=settings,
         conditions=conditions,
         statistics=STATISTICS,
         agent=_agent,
-        votes=_votes,
+        votes=partial(_votes, "numerosity"),
         saved=_ring_arrays(schema) | _genomes(conditions),
-        idle=idle,
+        idle=(*idle, "discount", "trace_decay", "rests"),
         census=("rule_error",),
         review=partial(review_steps, conditions),
+    )
+
+
+def _many_steps(settings: Settings, schema: Schema, idle: Collection[str]) -> Recipe:
+    """Payoffs depend on the rules here, so XCS's discovery finds both together."""
+    given = {name: value for name, value in vars(settings).items() if value is not None}
+    settings = Settings(**vars(settings) | discovery.defaults(schema) | given)
+    room = min(MAZE_ROOM, MAX_ENTRIES // settings.population_size)
+    part = discovery.Discovery(settings, conditions := GrownNetworks(schema, room))
+    one = Statistic(1)
+    return Recipe(
+        settings=settings,
+        conditions=conditions,
+        statistics=STATISTICS
+        | {
+            "fitness": one._replace(is_total=True),
+            "experience": Statistic(0),
+            "niche_size": one,
+        },
+        agent=part.agent,
+        votes=partial(_votes, "fitness"),
+        saved=part.saved() | _genomes(conditions),
+        idle=idle,
+        census=("rule_error", "copies"),
+        review=part.review,
     )
 
 
@@ -75,9 +106,8 @@ def _ring_arrays(schema: Schema) -> dict[str, Saved]:
     }
 
 
-def _votes(state: State) -> Votes:
-    copies = state.arrays["numerosity"].astype(np.float64)
-    return Votes("mean", state.arrays["prediction"], copies)
+def _votes(weights: str, state: State) -> Votes:
+    return Votes("mean", state.arrays["prediction"], state.arrays[weights] + TINY)
 
 
 def _agent(population: Population, state: State) -> GrowingAgent:

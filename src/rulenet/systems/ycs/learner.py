@@ -19,7 +19,7 @@ from rulenet.core import genetic
 from rulenet.core.loop import Memory
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import TINY, PredictionArray
-from rulenet.learner.base import Learner
+from rulenet.learner.base import Depth, Learner
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.state import State, Statistic
 from rulenet.learner.voting import Votes
@@ -30,6 +30,7 @@ from rulenet.systems.control.predicting import (
     IntervalParameters,
     intervals,
 )
+from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.growth.recipe import growing_recipe
 from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
@@ -219,15 +220,17 @@ class RBNLCS(MemoryParameters, YCSFamily):
     """A classifier system whose rules are Boolean networks.
 
     Attributes:
-        discovery: "search" grows networks from a replay. "ga" is Bull's system, which
+        discovery: "replay" grows networks from a replay. "ga" is Bull's system, which
             takes the parameters of `YCSFamily` and `MemoryParameters`. By default it
-            is "search", unless one of those is set or the task has many steps.
+            is "replay", unless one of those is set.
+        memory: How many steps back rules see, or "auto" for as many as they need.
     """
 
     presets = RBNLCS_PRESETS
     _fixed = (*YCSFamily._fixed, "memory_nodes")
 
-    discovery: Literal["search", "ga"] | None = None
+    discovery: Literal["replay", "ga"] | None = None
+    memory: Depth | Literal["auto"] = 0  # type: ignore[assignment]
     # None, so that to give any of these, even at its usual value, chooses the GA.
     fitness_exponent: Exponent | None = None
     ga: Scope | None = None
@@ -239,9 +242,9 @@ class RBNLCS(MemoryParameters, YCSFamily):
     vote: Vote | None = None
 
     def make_recipe(self, schema: Schema) -> Recipe:
-        if self._discovery(schema) == "search":
-            settings = self.resolve(discovery="search")
-            return growing_recipe(settings, schema, self._ga_parameters())
+        if self._discovery() == "replay":
+            settings = self.resolve(discovery="replay")
+            return growing_recipe(settings, schema, GA_PARAMETERS)
         control = Control.of(schema, self.prediction, has_networks=True)
         defaults = self._defaults(control, 5000) | self._usual()
         defaults |= {"discovery": "ga", "crossover_rate": 0.0}
@@ -267,45 +270,42 @@ class RBNLCS(MemoryParameters, YCSFamily):
         self.discovery = "ga"
         try:
             return super().set_rules(table, task)
-        except BaseException:
-            self.discovery = None
-            raise
+        finally:
+            self.discovery = "ga" if self._engine else None
 
-    @classmethod
-    def _ga_parameters(cls) -> set[str]:
-        return cls._kinds().keys() - {*Learner._kinds(), "discovery", "discount"}
-
-    def _discovery(self, schema: Schema) -> str:
+    def _discovery(self) -> str:
         changed = {f.name for f in fields(self) if getattr(self, f.name) != f.default}
-        needs_ga = schema.is_multi_step or changed & self._ga_parameters()
-        if self.discovery == "search" and needs_ga:
-            raise ValueError("discovery='search' needs a task of single steps")
-        return self.discovery or ("ga" if needs_ga else "search")
+        return self.discovery or ("ga" if changed & GA_PARAMETERS else "replay")
 
     def _checked(self, name: str, value: Any) -> Any:
         """A model that has rules keeps its kind of network."""
         value = super()._checked(name, value)
         if self._engine and value != getattr(self, name):
-            kind = self._discovery(self.schema_)
+            kind = self._discovery()
             if name == "discovery" and value != kind:
                 raise ValueError("discovery cannot change once a model has rules")
-            if name in self._ga_parameters() and kind == "search":
+            if name in GA_PARAMETERS and kind == "replay":
                 raise ValueError(
                     f"{name} does nothing to grown networks: make the model with "
                     "discovery='ga'"
                 )
-            if name in self._ga_parameters():  # It may be what chose the GA.
+            if name in GA_PARAMETERS:  # It may be what chose the GA.
                 vars(self)["discovery"] = kind
         return value
 
     def _check_together(self) -> None:
         super()._check_together()
-        if self.discovery == "search":
-            self._refuse_changed(self._ga_parameters(), "discovery")
+        if self.discovery == "replay":
+            self._refuse_changed(GA_PARAMETERS, "discovery")
         if self.memory and self.memory_nodes:
             raise ValueError("give either memory or memory_nodes, not both")
+        if self.memory == "auto" and self._discovery() == "ga":
+            raise ValueError("memory='auto' needs grown networks, and not the GA")
         if self.memory_nodes and self.prediction == "linear":
             raise ValueError("linear prediction cannot read memory_nodes")
+
+
+GA_PARAMETERS = RBNLCS._kinds().keys() - discovery.SETTINGS - {"discovery"}
 
 
 def _node_states(agent: Any, state: State) -> Memory:
