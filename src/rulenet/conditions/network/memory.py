@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import BYTES, Words
 from rulenet.conditions.base import NOBODY, Genomes
 from rulenet.conditions.network.dynamics import Course
@@ -42,7 +42,6 @@ class Stepper(NamedTuple):
     def of(cls, course: Course) -> Self:
         return cls(course, np.zeros((3, course.nodes), np.uint8))
 
-    @apart
     def step(self, genome: Genomes, state: Bits, observation: Bits) -> int:
         """Advance `state` by one observation, and give the verdict."""
         course, verdict = self.course, ZEROS | ONES

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import apart, compiled
+from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import (
     WORDS,
     Lanes,
@@ -60,7 +60,6 @@ class Settler(NamedTuple):
             store(self.votes, place, self.wire(int(wires[place])))
         return at_least(needed, self.votes[: len(wires) * WORDS])
 
-    @apart
     def settle(self, genome: Genomes) -> Lanes:
         """Give a network's output, for the inputs that are in `values`."""
         entries, at = genome.view(np.int16), FIRST_NODE

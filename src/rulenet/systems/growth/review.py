@@ -24,6 +24,8 @@ SURPRISE = 0.15  # A rise in the share of gross misses that means another task.
 def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -> bool:
     """Replace the rules if better ones can be grown, and say whether they were."""
     count, capacity = int(agent.replay.steps[0]), len(agent.replay.actions)
+    if not count:
+        return False
     oldest = max(0, count - capacity)
     ends = np.r_[oldest : oldest + WINDOW, count - WINDOW : count]
     is_surprised = count > CHECK and _is_surprised(*_judged(agent, state, ends))

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulenet.compiled.jit import apart, compiled, kernel
+from rulenet.compiled.jit import compiled, kernel
 from rulenet.compiled.lanes import Words
 from rulenet.conditions.network.search.sets import N_LOG_N, Entropies, overlap, saving
 from rulenet.tasks.base import Indices
@@ -34,7 +34,6 @@ class Climber(NamedTuple):
         region, promise = np.zeros_like(values[0]), np.zeros(len(values))
         return cls(values, price, N_LOG_N, chosen, best, region, promise)
 
-    @apart
     def narrow(
         self, left: Words, target: Words, size: int, skip: int
     ) -> tuple[int, int]:
@@ -49,7 +48,6 @@ class Climber(NamedTuple):
                     region[word] &= wire[word]
         return overlap(region, region, target)
 
-    @apart
     def survey(self, left: Words, target: Words, size: int) -> int:
         """Find what each further wire would save, and give the one that saves most."""
         whole, promise = self.narrow(left, target, size, NONE), self.promise
