@@ -104,3 +104,16 @@ def test_an_altered_file_is_refused_or_works(kind, tmp_path, monkeypatch):
             rules = model.rule_set()
             assert len(rules.predict([[1.0] * len(rules.inputs)])) == 1
     assert refused > 400
+
+
+def test_a_net_that_is_fitted_without_scikit_learn_is_the_same(run_python, tmp_path):
+    (tmp_path / "table").write_bytes(pickle.dumps(clinic()))
+    code = """if True:
+        import pickle, sys
+        from rulenet.estimators.net.trainable import new_net
+        X, y = pickle.load(open(sys.argv[1], "rb"))
+        new_net(True, random_state=0).fit(X, y).save(sys.argv[2])
+        print("sklearn" in sys.modules)"""
+    assert run_python(code, tmp_path / "table", tmp_path / "model") == "False\n"
+    loaded, model = rn.load(tmp_path / "model"), fitted("two classes")
+    assert type(loaded) is type(model) and str(loaded) == str(model)

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.validation import _check_sample_weight
 
 from rulenet.checks import unknown
 from rulenet.estimators.columns import TableColumn, infer_columns
-from rulenet.estimators.inputs import as_column
 from rulenet.estimators.labels import as_labels, class_labels
 from rulenet.estimators.net.conditions import Floats
 from rulenet.estimators.net.training_set import Target, TrainingSet
@@ -25,16 +23,21 @@ MAX_TARGET = 1e150
 def row_weights(sample_weight: Any, rows: int) -> Floats:
     if rows > MAX_ROWS:
         raise ValueError(f"X is limited to {MAX_ROWS:,} rows, not {rows:,}")
-    weights: Floats = _check_sample_weight(
-        sample_weight, np.empty((rows, 0)), dtype=np.float64, ensure_non_negative=True
-    )
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(
+            f"sample_weight should have a weight for each of X's {rows:,} rows, but "
+            f"its shape is {weights.shape}"
+        )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("Negative, missing or infinite values in sample_weight")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row")
-    return weights / weights.max()
+    return np.ones(rows) * (weights / weights.max())
 
 
 def number_target(y: Any, name: str, rows: int) -> Target:
-    values = as_numbers(name, as_labels(as_column(y), rows, "number"))
+    values = as_numbers(name, as_labels(y, rows, "number"))
     if np.abs(values).max() > MAX_TARGET:
         raise ValueError(f"the target {name!r} is limited to ±{MAX_TARGET:g}")
     return Target(name, values)
@@ -44,7 +47,7 @@ def class_target(
     y: Any, name: str, weights: Floats, known: NDArray[Any] | None, class_weight: Any
 ) -> Target:
     """Read labels. A model that has begun to learn has `known` classes."""
-    labels = as_labels(as_column(y), len(weights))
+    labels = as_labels(y, len(weights))
     found = class_labels(labels, name)
     if len(found) > MAX_CLASSES:
         raise ValueError(

@@ -13,6 +13,7 @@ from rulenet.ruleset.conditions import Floats
 from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.model import Model
 from rulenet.ruleset.ruleset import RuleSet
+from rulenet.schema.frames import as_frame, column_names
 from rulenet.storage.file import Contents
 from rulenet.tables.source import Source
 
@@ -120,8 +121,12 @@ class FittedNet(Model):
         return model
 
     def _fitted(self) -> MeasuredRules:
-        assert self._measured
+        if not self._measured:
+            raise AttributeError("this model has not been fitted: call fit")
         return self._measured
 
-    def _rows(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X
+    def _rows(self, X: Any) -> pd.DataFrame:
+        rows, names = as_frame(X), self.rule_set().inputs
+        if column_names(rows) != names:
+            raise ValueError(f"X should have the columns {names}, in that order")
+        return rows.set_axis(names, axis=1)
