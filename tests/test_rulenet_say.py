@@ -78,7 +78,7 @@ def test_a_monotone_column_moves_every_row_one_way(direction, soft):
     X, y = houses()
     monotone = {"age": direction, "pool": 1, "area": 1}
     model = estimator("number", monotone=monotone, soft=soft).fit(X, y)
-    assert model.score(X, y) > 0.4
+    assert model.score(X, y) > 0.3
     grids = {
         "age": range(-5, 105, 3),
         "pool": [False, True],

@@ -105,19 +105,6 @@ class MeasuredRules:
                 raise ValueError(f"{name} should lie between {low} and {high}")
         return cls(rules, *(arrays[name] for name in ARRAYS))
 
-    def old_face(self) -> Any:  # Going.
-        rules = self.rule_set
-
-        class Old:
-            columns = rules.variables[: len(rules.inputs)]
-            conditions = rules.rules
-            classes = getattr(rules.decision, "values", None)
-            predict, predict_proba = rules.predict, rules.predict_proba
-            __str__ = self.describe
-            importances = self.importances.copy
-
-        return Old()
-
 
 def favoured(weights: Floats) -> NDArray[np.intp]:
     """Give the place of the class that each row of weights favours."""

@@ -88,12 +88,6 @@ class FittedNet(Model):
         return table
 
     @property
-    def rule_set_(self) -> Any:  # Going.
-        if not self._measured:
-            raise AttributeError
-        return self._measured.old_face()
-
-    @property
     def classes_(self) -> NDArray[Any]:
         if not isinstance(decision := self.rule_set().decision, Choice):
             raise AttributeError("a model that predicts a number has no classes_")

@@ -47,7 +47,7 @@ ENTRIES: dict[str, Any] = {
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TrainableNet(FittedNet):
-    """What classifiers and regressors share. Parameters are checked when they are used."""
+    """What classifiers and regressors share. Parameters are checked when used."""
 
     max_rules: int = 30
     max_tests: int = 5
@@ -134,7 +134,9 @@ class TrainableNet(FittedNet):
                 raise unknown("parameter", name, model.get_params())
             setattr(model, name, dict(value) if isinstance(value, list) else value)
         model._settings()
-        if isinstance(model, NetClassifier) != isinstance(model.rule_set().decision, Choice):
+        if isinstance(model, NetClassifier) != isinstance(
+            model.rule_set().decision, Choice
+        ):
             raise ValueError("its rules are those of another kind of model")
         model.n_features_in_ = len(names := model.rule_set().inputs)
         if checked("is_named", contents.header["is_named"], bool):
@@ -255,7 +257,10 @@ class NetRegressor(TrainableNet):
 
 
 # Their files open as the estimators.
-NetClassifier.saved_name, NetRegressor.saved_name = "RuleNetClassifier", "RuleNetRegressor"
+NetClassifier.saved_name, NetRegressor.saved_name = (
+    "RuleNetClassifier",
+    "RuleNetRegressor",
+)
 
 
 def new_net(has_classes: bool, **parameters: Any) -> NetClassifier | NetRegressor:

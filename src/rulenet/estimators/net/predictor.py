@@ -1,5 +1,0 @@
-"""Going: use FittedNet.from_contents."""
-
-from rulenet.estimators.net.model import FittedNet
-
-restore_predictor = FittedNet.from_contents
