@@ -59,3 +59,25 @@ OPERATORS = {
     "exploration": Boltzmann(),
     "update": Mean(),
 }
+
+
+class SmallYCS(rn.CustomLearner):
+    statistics = {"prediction": 10, "error": 10, "niche_size": 10}  # noqa: RUF012
+    learning_rate: float = 0.2
+
+    def update(self, rules, action_set, payoff):
+        rate = self.learning_rate
+        for rule in action_set:
+            miss = payoff - rules.prediction[rule]
+            rules.error[rule] += rate * (abs(miss) - rules.error[rule])
+            rules.niche_size[rule] += rate * (len(action_set) - rules.niche_size[rule])
+            rules.prediction[rule] += rate * miss
+
+    def vote(self, rules, rule):
+        return rules.prediction[rule], 1.0
+
+    def fitness(self, rules, rule):
+        return 1 / (rules.error[rule] ** 10 + 1)
+
+    def deletion_vote(self, rules, rule):
+        return rules.niche_size[rule]

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
         CompetitiveNetwork as CompetitiveNetwork,
     )
     from rulenet.systems.connectionist.cxcs import CXCS as CXCS
+    from rulenet.systems.contract import check_learner as check_learner
+    from rulenet.systems.custom import CustomLearner as CustomLearner
     from rulenet.systems.xcs import XCS as XCS
     from rulenet.systems.ycs import RBNLCS as RBNLCS
     from rulenet.systems.ycs import YCS as YCS
@@ -65,6 +67,7 @@ _HOMES = {
     "CompetitiveNetwork": "systems.connectionist.competitive",
     "Condition": "conditions.custom",
     "Crossover": "learner.operators",
+    "CustomLearner": "systems.custom",
     "Deletion": "learner.operators",
     "Environment": "tasks.gym.environment",
     "Exploration": "learner.operators",
@@ -88,6 +91,7 @@ _HOMES = {
     "Update": "learner.operators",
     "XCS": "systems.xcs",
     "YCS": "systems.ycs",
+    "check_learner": "systems.contract",
     "compare": "experiments.studies.study",
     "load": "loading",
     "plot_history": "plots.curves",

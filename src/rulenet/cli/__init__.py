@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,10 +16,12 @@ from rulenet.cli.fitting import fit
 from rulenet.cli.learning import learn
 from rulenet.cli.output import cause_of, note
 from rulenet.cli.papers import reproduce
+from rulenet.cli.scripts import import_script
 from rulenet.cli.signals import interruptible
 from rulenet.cli.studies import compare
 from rulenet.cli.tasks import tasks
 from rulenet.cli.using import evaluate, predict, show
+from rulenet.cli.warm import warm
 from rulenet.compiled import compile_listeners
 
 MISTAKE, SIGNALLED = 2, 128  # Exit statuses. A signal adds its number, as in a shell.
@@ -86,8 +89,18 @@ def _rulenet(
         bool,
         typer.Option("--version", callback=_print_version, help="Print the version."),
     ] = False,
+    scripts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--import",
+            metavar="FILE.py",
+            help="Run a script first, for the classes or tasks that it defines.",
+        ),
+    ] = None,
 ) -> None:
     """Learning classifier systems: small sets of rules that a person can read."""
+    for script in scripts or ():
+        import_script(script)
 
 
 COMMANDS: list[Callable[..., None]] = [
@@ -100,6 +113,7 @@ COMMANDS: list[Callable[..., None]] = [
     export,
     compare,
     reproduce,
+    warm,
 ]
 for _command in COMMANDS:
     app.command()(_notices()(_command))

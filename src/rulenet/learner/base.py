@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import field, replace
+from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +31,7 @@ from rulenet.learner.player import EXPLOIT, EXPLORE, Player, mean_return, play
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
 from rulenet.learner.state import MAX_RULES
+from rulenet.learner.stopping import Stop, Stopping
 from rulenet.ruleset.model import Model
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.schema.features import Bits
@@ -65,6 +68,7 @@ class Learner(Parameters, Model):
 
     _engine: Engine | None = field(default=None, init=False)
     _player: Player | None = field(default=None, init=False)  # For a user's own loop.
+    _stopped: Stop | None = field(default=None, init=False)
 
     learns_from = "task"
     presets: ClassVar[dict[str, dict[str, Any]]] = {}  # The settings of each paper.
@@ -96,20 +100,21 @@ class Learner(Parameters, Model):
     def learn(
         self,
         task: "Task | Env[Any, Any]",
-        trials: int,
+        trials: int | None = None,
         *,
         callback: Callable[[Self], bool | None] | None = None,
         every: int = 1000,
     ) -> Self:
         """Run `trials` more explore trials, each followed by an exploit trial.
 
+        Without `trials` it goes on until the task is solved or learning has levelled
+        off, and `stopped_` says which.
+
         `callback(model)` is called after every `every` of them and after the last.
         It stops learning by returning True.
         """
-        trials, every = (
-            checked("trials", trials, Count),
-            checked("every", every, Interval),
-        )
+        trials = checked("trials", trials, Count | None)
+        every = checked("every", every, Interval)
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
@@ -119,12 +124,18 @@ class Learner(Parameters, Model):
             task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
         engine = self._engine or self._begin(task.schema)
         engine.adopt(task)
-        while trials:
-            stretch = min(trials, every) if callback else trials
-            run(engine, task, engine.state.trials + stretch)
-            trials -= stretch
-            if callback and callback(self):
-                break
+        state, self._stopped = engine.state, None
+        stopping = Stopping(task, engine, partial(self.evaluate, task))
+        start, end = state.trials, inf if trials is None else state.trials + trials
+        while state.trials < end and not self._stopped:
+            look = stopping.next_look if trials is None else end
+            call = state.trials + every - (state.trials - start) % every
+            run(engine, task, min(look, call) if callback else look)
+            if trials is None and state.trials == look:
+                self._stopped = stopping.look()
+            is_due = state.trials in (call, end) or self._stopped
+            if callback and is_due and callback(self):
+                self._stopped = self._stopped or "callback"
         return self
 
     def evaluate(self, task: "Task | Env[Any, Any]") -> float:
@@ -269,6 +280,11 @@ class Learner(Parameters, Model):
     def schema_(self) -> Schema:
         """The inputs and actions that the model has learned with."""
         return self.engine_.state.schema
+
+    @property
+    def stopped_(self) -> Stop | None:
+        """Why the last `learn` stopped, unless it ran the trials that it was given."""
+        return self._stopped
 
     @property
     def trials_(self) -> int:

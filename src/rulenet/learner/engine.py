@@ -67,11 +67,8 @@ class Engine:
     def _follow_recipe(self, recipe: Recipe) -> None:
         """If new parameters have brought other parts, hand the rules over to those."""
         state = self.state
-        parts = {name for name in state.saved if name not in CORE}
-        if (parts, set(state.statistics)) == (
-            set(recipe.saved),
-            set(recipe.statistics),
-        ):
+        before = {*state.saved, *state.statistics}
+        if before == {*CORE, *recipe.saved, *recipe.statistics}:
             return
         book, blank = self.rulebook(), _blank(recipe)
         statistics = {
