@@ -125,6 +125,7 @@ def test_scores_come_from_unseen_rows(run, kind):
     seen = []
     with pytest.MonkeyPatch.context() as patch:
         pair = fitting.against_constant
+        patch.setattr("rulenet.workflows.background.spare_workers", lambda: 0)
         patch.setattr(
             fitting, "against_constant", lambda *a: seen.append(a) or pair(*a)
         )

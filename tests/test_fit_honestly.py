@@ -1,5 +1,10 @@
 """`rulenet fit` tests as the model will be used, and takes the analyst's say."""
 
+import multiprocessing
+import os
+import sys
+import time
+from functools import partial
 from io import StringIO
 from pathlib import Path
 
@@ -9,7 +14,7 @@ import pytest
 from sklearn import metrics
 
 import rulenet as rn
-from rulenet.workflows import fitting
+from rulenet.workflows import background, fitting
 
 FILES = Path(__file__).with_name("files")
 QUICK = "--set max_rules=4"
@@ -39,6 +44,7 @@ def fits(monkeypatch):
         return fit(model, X, y, weights, **options)
 
     monkeypatch.setattr(rn.RuleNetClassifier, "fit", watched)
+    monkeypatch.setattr(background, "spare_workers", lambda: 0)
     return seen
 
 
@@ -58,6 +64,21 @@ def test_the_same_command_gives_the_same_model(run):
         first == run(f"fit loans.csv {QUICK}") != run(f"fit loans.csv {QUICK} --seed 1")
     )
     assert rn.load("model").random_state == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_workers_change_no_result_and_none_is_left(run, monkeypatch):
+    visits()
+    results = []
+    for count in 0, 3:
+        monkeypatch.setattr(background, "spare_workers", lambda count=count: count)
+        results.append(run(f"fit visits.csv --group none {QUICK} --json"))
+    assert results[0] == results[1]
+    jobs = [lambda: 1 / 0, lambda: os._exit(1), partial(time.sleep, 600)]
+    for failing, error in enumerate([ZeroDivisionError, OSError]):
+        with pytest.raises(error), background.in_background(jobs[failing:]) as coming:
+            next(coming)
+    assert not multiprocessing.active_children()
 
 
 def test_rare_events_are_judged_by_their_ranking(run, loans):

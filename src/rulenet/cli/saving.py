@@ -8,7 +8,6 @@ from threading import Event
 from typing import Any
 
 from rulenet.cli.output import note
-from rulenet.cli.using import learner_of
 
 
 @contextmanager
@@ -43,8 +42,12 @@ def _size(model: Any) -> str:
 
     if not model.has_learned:
         return ""
-    if trials := getattr(learner_of(model), "trials_", 0):
-        return f"after {trials:,} trials"
+    if actor := model.for_tasks():
+        from rulenet.learner.base import Learner
+
+        if not isinstance(actor, Learner):
+            return f"after {actor.steps_:,} steps"
+        return f"after {actor.trials_:,} trials" if actor.trials_ else ""
     count = len((rules := model.rule_set()).rules) - has_bias(rules)
     return f"with {count} rule(s)" if count else ""
 

@@ -19,7 +19,7 @@ from rulenet.tables.names import name_key
 
 SEPARATORS = "\t;,|"  # A comma may be a decimal mark, so it loses a tie.
 OPENING = "(^|[S\n]) *Q"
-LONGEST_ROW = 2**26  # In bytes: a row must fit in one of Arrow's blocks.
+LONGEST_ROW = 2**24  # In bytes: a row must fit in one of Arrow's blocks.
 
 
 class Dialect(NamedTuple):
@@ -31,11 +31,12 @@ class Dialect(NamedTuple):
     def split(self, data: bytes, width: int, nulls: Collection[str] = ()) -> Any:
         """Give a table of the rows that are blank or `width` wide, and the rest."""
         names, others = list(map(str, range(width))), list[Any]()
+        set_aside: Any = others.append
         reading = csv.ReadOptions(use_threads=False, column_names=names)
         reading.block_size = LONGEST_ROW
         parsing = csv.ParseOptions(delimiter=self.separator, newlines_in_values=True)
         parsing.quote_char, parsing.ignore_empty_lines = self.quote or False, False
-        parsing.invalid_row_handler = lambda row: (others.append(row), "skip")[1]
+        parsing.invalid_row_handler = lambda row: set_aside(row) or "skip"
         cells = csv.ConvertOptions(null_values=nulls, strings_can_be_null=True)
         cells.column_types = dict.fromkeys(names, pa.large_string())
         cells.check_utf8 = cells.quoted_strings_can_be_null = False

@@ -35,7 +35,7 @@ def read_dates(
         raise AdviceError(cause, "{set} {day_first=true or false}")
     dates = as_dates(cells, bool(day_first))
     if dates.hasnans:
-        row = np.argmax(places == (place := int(dates.isna().argmax())))
+        row = int(np.argmax(places == (place := int(dates.isna().argmax()))))
         cause = f"column {column.name!r} holds dates, but {cells[place]!r:.60} in row "
         remedy = "mend it or, if it stands for no value, {set} {missing}"
         raise AdviceError(f"{cause}{column.index[row] + 1} is not one", remedy)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from rulenet.estimators.net.estimators import RuleNetClassifier, RuleNetRegresso
 from rulenet.estimators.net.model import FittedNet
 from rulenet.estimators.progress import Progress, shares
 from rulenet.ruleset.ruleset import RuleSet
+from rulenet.workflows.background import in_background
 from rulenet.workflows.examples import Examples
 from rulenet.workflows.facts import Facts, Remarked
 from rulenet.workflows.folds import FOLDS as FOLDS
@@ -48,7 +50,7 @@ class Findings(NamedTuple):
 
 
 def new_estimator(
-    learner: str, task: Task, parameters: Mapping[str, Any], **system: int
+    learner: str, task: Task, parameters: Mapping[str, Any], **system: Any
 ) -> Any:
     """Make a RuleNet for the task, or the classifier system that has this name."""
     if learner != "rulenet":
@@ -83,29 +85,42 @@ def fit_and_test(
     # One test by time makes one copy, which cannot show how often a rule recurs.
     wants_more = staged and is_net and len(tests) == 1 and not (is_large or edits)
     more = folds(examples._replace(times=None), seed, False)[0] if wants_more else []
-    stages = iter(shares(progress, 1 + len(tests) + len(more)))
-    try:  # First, so that Ctrl-C leaves it to be saved.
-        _fit(model, examples, slice(None), edits, next(stages))
-    finally:
-        model.source_ = examples.source
-    on_fitted()
-    copies = [
-        _fit(clone(model), examples, fold.train, edits, next(stages))
+    like = _classes(model, examples)
+    jobs = [
+        partial(_tested, clone(model), examples, fold, edits, like, staged and is_net)
         for fold in tests + more
     ]
-    tested = _pooled(model, copies, examples, tests, staged and is_net)
+    stages, results = shares(progress, 1 + len(jobs)), []
+    with in_background(jobs) as coming:
+        try:  # This one here, so that Ctrl-C leaves it to be saved.
+            _fit(model, examples, slice(None), edits, stages[0])
+        finally:
+            model.source_ = examples.source
+        on_fitted()
+        for stage, result in zip(stages[1:], coming, strict=True):
+            results.append(result)
+            stage(1, 1)
+    tested = _pooled([part for part, _ in results[: len(tests)]], examples, tests)
+    if isinstance(model, RuleNetClassifier):
+        tested = with_cut_off(tested, model.cut_off_)
     if edits:
         remark = "only the weights are tested: rules chosen on these rows look too good"
         method = Remarked(method if isinstance(method, str) else method.value, remark)
     facts = examples.facts | _size(model) | {"test": method}
     facts |= tested.facts(constant_remark(y, tested.has_classes))
     facts["possible_leak"] = leaks(examples, _suspects(model, examples.X))
-    learned = copies[len(tests) if more else 0 :] if is_net and not edits else []
-    return Findings(facts, tested, examples.X, [copy.rule_set() for copy in learned])
+    copies = [
+        rules for _, rules in results[-len(more or tests) :] if rules and not edits
+    ]
+    return Findings(facts, tested, examples.X, copies)
 
 
 def _fit(
-    model: Any, examples: Examples, rows: Any, edits: Edits | None, progress: Progress
+    model: Any,
+    examples: Examples,
+    rows: Any,
+    edits: Edits | None,
+    progress: Progress | None,
 ) -> Any:
     X, y = examples.X.loc[rows], examples.y.loc[rows]
     weights = None if examples.weights is None else examples.weights[rows]
@@ -122,50 +137,65 @@ def _fit(
     return net.fit(X, y, weights, groups=groups, progress=progress)
 
 
-def _pooled(
-    model: Any, copies: list[Any], examples: Examples, tests: list[Fold], staged: bool
-) -> Tested:
-    """Test each copy on its fold, and put the results together."""
-    like = None
-    if examples.task == "classify":
-        labels = tuple(model.classes_.tolist())
-        wanted = [*(model.get_params().get("recall") or ())]
-        event = labels.index(wanted[0]) if wanted else rarer(examples.y, labels)
-        like = Chances(labels, np.zeros(0), event)
-    pairs = zip(copies, tests, strict=False)
-    tested = Tested.joined([_tested(c, examples, f, like, staged) for c, f in pairs])
-    rows = np.concatenate([np.flatnonzero(fold.test) for fold in tests])
-    tested = replace(
-        tested,
-        units=rows if examples.groups is None else examples.groups.to_numpy()[rows],
-        weights=None if examples.weights is None else examples.weights[rows],
-    )
-    is_net = isinstance(model, RuleNetClassifier)
-    return with_cut_off(tested, model.cut_off_) if is_net else tested
+def _classes(model: Any, examples: Examples) -> Chances | None:
+    """Settle, for all the folds, the order of the classes and which is looked for."""
+    if examples.task != "classify":
+        return None
+    labels = tuple(sorted(examples.y.unique().tolist()))
+    wanted = [
+        label for label in model.get_params().get("recall") or () if label in labels
+    ]
+    event = labels.index(wanted[0]) if wanted else rarer(examples.y, labels)
+    return Chances(labels, np.zeros(0), event)
 
 
 def _tested(
-    copy: Any, examples: Examples, fold: Fold, like: Chances | None, staged: bool
-) -> Tested:
+    copy: Any,
+    examples: Examples,
+    fold: Fold,
+    edits: Edits | None,
+    like: Chances | None,
+    staged: bool,
+) -> tuple[Tested, RuleSet | None]:
+    """Fit a copy of the model on one side of a fold, and test it on the other."""
+    _fit(copy, examples, fold.train, edits, None)
     X, y, known = examples.X[fold.test], examples.y[fold.test], examples.y[fold.train]
-    part = against_constant(known, y, copy.predict(X), like is not None)
+    if rules := copy.rule_set() if isinstance(copy, FittedNet) else None:
+        predicted = rules.decision.answers(scores := rules.scores(X))
+    else:
+        predicted = copy.predict(X)
+    part = against_constant(known, y, predicted, like is not None)
+    if examples.weights is not None:
+        part = replace(part, weights=examples.weights[fold.test])
     if like:
 
         def aligned(table: Any) -> Any:  # A fold may lack a rare class.
             frame = pd.DataFrame(table, columns=copy.classes_)
             return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
 
-        part = replace(
-            part, chances=like._replace(table=aligned(copy.predict_proba(X)))
-        )
-        if staged and part.chances and len(like.labels) == 2:
-            stages = (aligned(each) for each in copy.staged_predict_proba(X))
-            chances = [np.zeros(len(y)), *(each[:, like.event] for each in stages)]
-            return replace(part, chances=part.chances._replace(staged=chances))
+        choice: Any = rules and rules.decision
+        table = choice.probabilities(scores) if rules else copy.predict_proba(X)
+        chances = like._replace(table=aligned(table))
+        if staged and len(like.labels) == 2:
+            stages = (aligned(s)[:, like.event] for s in copy.staged_predict_proba(X))
+            chances, staged = (
+                chances._replace(staged=[np.zeros(len(y)), *stages]),
+                False,
+            )
+        part = replace(part, chances=chances)
     if staged:
-        stages = part.losses_of([part.rivals["baseline"], *copy.staged_predict(X)])
-        return replace(part, losses=stages)
-    return part
+        losses = part.losses_of([part.rivals["baseline"], *copy.staged_predict(X)])
+        part = replace(part, losses=losses)
+    return part, rules
+
+
+def _pooled(parts: list[Tested], examples: Examples, tests: list[Fold]) -> Tested:
+    rows = np.concatenate([np.flatnonzero(fold.test) for fold in tests])
+    return replace(
+        Tested.joined(parts),
+        units=rows if examples.groups is None else examples.groups.to_numpy()[rows],
+        weights=None if examples.weights is None else examples.weights[rows],
+    )
 
 
 def _size(model: Any) -> Facts:

@@ -77,8 +77,9 @@ class Tested:
     def places(self) -> NDArray[np.intp]:
         """The place of each row's class among the labels, or -1 if it has none."""
         assert self.chances
+        known = {label: place for place, label in enumerate(self.chances.labels)}
         codes, found = pd.factorize(self.actual)
-        return pd.Index(self.chances.labels, object).get_indexer(found)[codes]
+        return np.array([known.get(label, -1) for label in found])[codes]
 
     def loss(self, predicted: Values) -> float:
         """Count the wrong classes, or add up the squared errors."""
@@ -227,7 +228,7 @@ def with_cut_off(tested: Tested, cut_off: float) -> Tested:
 
 def rarer(y: pd.Series, labels: Sequence[Any]) -> int:
     """Give the place of the rarer of the first two labels: the one to look for."""
-    counts = y.value_counts().reindex(labels[:2], fill_value=0).tolist()
+    counts = y.value_counts().reindex(list(labels[:2]), fill_value=0).tolist()
     return int(counts[-1] <= counts[0] and len(counts) > 1)
 
 

@@ -78,7 +78,7 @@ def _pages() -> Environment:
 
 def _of_net(model: FittedNet, findings: Findings) -> dict[str, Any]:
     assert findings.X is not None
-    rules, chances, shown = model.rule_set(), findings.tested.chances, []
+    rules, chances, shown = model.rule_set(), findings.tested.chances, list[int]()
     if chances:
         counts = np.bincount(findings.tested.places, minlength=len(chances.labels))
         commonest = sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())

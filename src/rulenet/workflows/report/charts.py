@@ -32,7 +32,7 @@ class Axis(NamedTuple):
     high: float
     say: Callable[[float], str] = number
     least_step: float = 0.0  # 1 for whole numbers.
-    count: int = TICKS
+    steps: int = TICKS
 
     @classmethod
     def around(cls, label: str, values: Any, *rest: Any) -> "Axis":
@@ -42,7 +42,7 @@ class Axis(NamedTuple):
 
     def ticks(self) -> list[float]:
         """Give round values, a step of 1, 2 or 5 times a power of ten apart."""
-        rough = max((self.high - self.low) / (self.count + 1), self.least_step)
+        rough = max((self.high - self.low) / (self.steps + 1), self.least_step)
         power = 10 ** np.floor(np.log10(rough))
         step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
         first, last = np.ceil(self.low / step - 1e-9), np.floor(self.high / step + 1e-9)
@@ -95,8 +95,7 @@ class Chart:
         return "M" + "L".join(pairs) if pairs else ""
 
 
-def histogram(values: Any, x: Axis, y: Axis, height: float, bins: int = 30) -> Trace:
-    """Shade where the values lie, up to a share `height` of the chart."""
-    counts, edges = np.histogram(values, bins, (x.low, x.high))
-    tops = y.low + counts / max(counts.max(), 1) * height * (y.high - y.low)
+def shade(edges: Any, counts: Any, y: Axis, height: float = 1.0) -> Trace:
+    """Draw a histogram, up to a share `height` of the chart."""
+    tops = y.low + counts / (counts.max() or 1) * height * (y.high - y.low)
     return Trace("", edges.repeat(2), [y.low, *tops.repeat(2), y.low], "shade")

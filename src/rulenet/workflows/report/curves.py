@@ -1,12 +1,13 @@
 """What the test on unseen rows shows: errors, cut-offs, calibration and size."""
 
+import shlex
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rulenet.workflows.measures import Jackknife
-from rulenet.workflows.report.charts import Axis, Chart, Trace, histogram, percent
+from rulenet.workflows.report.charts import Axis, Chart, Trace, percent, shade
 from rulenet.workflows.scoring import Chances, Tested
 
 MOST_IN_MATRIX = 20  # Classes.
@@ -46,7 +47,7 @@ def cut_offs(tested: Tested, chances: Chances) -> dict[str, Any]:
         for amounts in (weights, weights * is_event)
     )
     events = weights @ is_event
-    precision = found / np.where(flagged > 0, flagged, np.nan)
+    precision = found / np.where(flagged >= 10, flagged, np.nan)  # Fewer are noise.
     traces = [
         Trace("found (recall)", levels, found / max(events, 1e-9)),
         Trace("right when flagged (precision)", levels, precision),
@@ -58,6 +59,7 @@ def cut_offs(tested: Tested, chances: Chances) -> dict[str, Any]:
         "chart": chart,
         "data": {
             "label": str(chances.labels[chances.event]),
+            "quoted": shlex.quote(str(chances.labels[chances.event])),
             "levels": levels.tolist(),
             "across": chart.across(levels).tolist(),
             "flagged": flagged.round(2).tolist(),
@@ -125,12 +127,11 @@ def residuals(tested: Tested) -> list[Chart]:
     ideal = Trace("no error", [y.low, y.high], [y.low, y.high], "guide")
     reach = float(np.abs(errors).max()) or 1.0
     x = Axis("actual − predicted", -reach, reach)
-    rows_axis = Axis(
-        "", 0, np.histogram(errors, 41, (-reach, reach))[0].max(), least_step=1
-    )
+    counts, edges = np.histogram(errors, 41, (-reach, reach))
+    heights = Axis("", 0, counts.max(), least_step=1)
     return [
         Chart("Actual values", y._replace(label="predicted"), y, [ideal, dots]),
-        Chart("Rows by error", x, rows_axis, [histogram(errors, x, rows_axis, 1, 41)]),
+        Chart("Rows by error", x, heights, [shade(edges, counts, heights)]),
     ]
 
 

@@ -1,5 +1,6 @@
 """What a table's rules do: each column's effect, and how often each rule recurs."""
 
+import calendar
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from rulenet.workflows.report.charts import Axis, Chart, Trace
 
 SAMPLE_ROWS, AVERAGED_SCORES, GRID = 2000, 600, 120
 MOST_COLUMNS, MOST_CLASSES, MOST_BARS = 12, 5, 12
+NAMES = {"month": calendar.month_abbr[1:], "weekday": calendar.day_abbr[:]}
 ALIKE = 0.7  # The least correlation of two rules that count as the same.
 
 
@@ -103,7 +105,7 @@ class Effects:
         if len(distinct := np.unique(known)) <= 31:
             return distinct
         low, high = np.quantile(known, [0.005, 0.995])
-        return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), GRID)
+        return np.linspace(low, high, GRID) if low < high else distinct[[0, -1]]
 
     def _means(self, column: int, grid: Floats) -> Floats:
         """Give the mean prediction if every row had each value (Friedman, 2001)."""
@@ -127,20 +129,36 @@ class Effects:
     ) -> dict[str, Any]:
         variable = self.rules.variables[column]
         title = say_name(variable)
-        if variable.categories is not None or len(grid) <= 2:
-            is_other = (grid == UNSEEN) & (variable.categories is not None)
+        formula = variable.formula
+        named = NAMES.get(formula.part) if isinstance(formula, OfDate) else None
+        if variable.categories is not None or named or len(grid) <= 2:
             words = [
-                "any other" if other else say_cell(cell, variable)
-                for cell, other in zip(grid.tolist(), is_other, strict=True)
+                say_cell(c, variable)
+                if c != UNSEEN or variable.categories is None
+                else "any other"
+                for c in grid.tolist()
             ]
+            words = [named[int(cell) - 1] for cell in grid] if named else words
             bars = list(zip(words, means.tolist(), strict=True))
             return {"title": title, "bars": bars, "axis": y, "names": names}
         x = Axis.around("", grid)._replace(least_step=float((grid % 1 == 0).all()))
         if is_date(variable):
-            x = x._replace(say=partial(say_cell, variable=variable), count=2)
-        elif isinstance(variable.formula, OfDate) or 1800 < x.low < x.high < 2200:
+            x = x._replace(say=partial(say_cell, variable=variable), steps=2)
+        elif isinstance(formula, OfDate) or 1800 < x.low < x.high < 2200:
             x = x._replace(say="{:g}".format)  # A year has no comma.
-        traces = [charts.histogram(self._known(column), x, y, 0.25, min(len(grid), 31))]
+        traces = [_shade(self._known(column), x, y)]
         names = names if len(names) > 1 else [""]
         traces += [Trace(n, grid, line) for n, line in zip(names, means.T, strict=True)]
         return {"title": title, "chart": Chart(title, x, y, traces, 320, 190)}
+
+
+def _shade(cells: Floats, x: Axis, y: Axis) -> Trace:
+    """Show where the rows lie. Bins part between values, or round ones would comb."""
+    values = np.unique([*cells[(x.low <= cells) & (cells <= x.high)], x.low, x.high])
+    every = np.r_[x.low, values, x.high]
+    middles = (every[1:] + every[:-1]) / 2
+    edges = np.unique(middles[middles.searchsorted(np.linspace(x.low, x.high, 25))])
+    widths = np.diff(edges)
+    if len(edges) == len(values) + 1:  # A value at an end has only half its bin.
+        widths[[0, -1]] *= 2
+    return charts.shade(edges, np.histogram(cells, edges)[0] / widths, y, 0.2)

@@ -100,7 +100,7 @@ function showCutOff(test) {
     `Above ${percent(level)}, it flags ${count(flagged)} of ${count(test.rows)} rows. ` +
     `It finds ${count(found)} of the ${count(test.events)} that are ${test.label}, ` +
     `and raises ${count(flagged - found)} false alarms.`;
-  element("option").textContent = `--cut-off ${level}`;
+  element("option").textContent = `--cut-off ${test.quoted}=${level}`;
   element("marker").setAttribute("transform", `translate(${test.across[at]})`);
 }
 
@@ -111,7 +111,7 @@ function followCost(test) {
   const gaps = test.levels.map((level) => Math.abs(level - 1 / (1 + cost)));
   element("level").value = gaps.indexOf(Math.min(...gaps));
   showCutOff(test);
-  element("option").textContent = `--cost ${cost}`;
+  element("option").textContent = `--cost ${test.quoted}=${cost}`;
 }
 
 const model = dataOf("model");

@@ -57,8 +57,9 @@ def _what(values: dict[str, Any], importances: dict[str, float]) -> Iterator[str
 def _how_tested(values: dict[str, Any]) -> str:
     remark = values["notes"].get("test")
     return (
-        f"It was tested on {values['tested_rows']:,} rows that it had not learned from"
-        f"{f' ({remark})' if remark else ''}. A range in brackets is a 95% interval."
+        f"The scores are on {values['tested_rows']:,} rows, each predicted by a copy "
+        f"of the model that had not seen it{f' ({remark})' if remark else ''}. "
+        "Ranges in brackets are 95% intervals."
     )
 
 
