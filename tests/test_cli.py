@@ -61,6 +61,7 @@ def test_version_and_help(run):
     ("line", "unneeded"),
     [
         ("fit --help", {"numpy", "rich"}),
+        ("fit fruit.csv --report page.html", {"sklearn", "matplotlib"}),
         ("predict net fruit.csv", {"numba", "sklearn", "matplotlib"}),
         (
             f"learn mux6 {QUICK}",

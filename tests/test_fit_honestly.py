@@ -14,6 +14,7 @@ import pytest
 from sklearn import metrics
 
 import rulenet as rn
+from rulenet.estimators.net.trainable import NetClassifier
 from rulenet.workflows import background, fitting
 
 FILES = Path(__file__).with_name("files")
@@ -37,13 +38,13 @@ def loans(tmp_path, monkeypatch):
 @pytest.fixture
 def fits(monkeypatch):
     """Note the rows and the groups that each classifier is fitted on."""
-    seen, fit = [], rn.RuleNetClassifier.fit
+    seen, fit = [], NetClassifier.fit
 
     def watched(model, X, y, weights, **options):
         seen.append((X.index, options["groups"], weights))
         return fit(model, X, y, weights, **options)
 
-    monkeypatch.setattr(rn.RuleNetClassifier, "fit", watched)
+    monkeypatch.setattr(NetClassifier, "fit", watched)
     monkeypatch.setattr(background, "spare_workers", lambda: 0)
     return seen
 

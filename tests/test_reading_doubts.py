@@ -73,6 +73,12 @@ def test_the_right_values(place, content, name, start):
         (f"Who,,What\nn,p,q\n{ROWS}", "skip_lines to 1", {"skip_lines": 1}, (20, 3)),
         (f"2020,,2021\nn,p,q\n{ROWS}", "skip_lines", {"skip_lines": 1}, (20, 3)),
         (f"n,p,q\n{ROWS * 60}n,p,q\n{ROWS}", "line 1202 repeats", None, None),
+        (
+            "land,2020,2021\nPeru,1,2\nChad,3,4\n",
+            "set header",
+            {"header": True},
+            (2, 3),
+        ),
         ("two_tables.csv", "second table .* line 15", None, None),
         (f"n,p,q\n{ROWS}\nm,r,s\n{ROWS}", "second table .* line 23", None, None),
         (f"n,p,q\n{ROWS},,\nSource: us,,\n", "a note begins at line 23", None, None),
@@ -93,6 +99,12 @@ def test_the_command_line_names_flags_and_leaves_users_text(run, place):
     path = place("a;set decimal to {x}\n1;1,234\n")
     (note,) = run(f"fit {path}", 2)[1]
     assert note.endswith("'set decimal to {x}' is ambiguous: give --decimal ',' or '.'")
+
+
+def test_a_row_past_the_limit_is_refused(place, monkeypatch):
+    monkeypatch.setattr("rulenet.tables.delimited.LONGEST_ROW", 100)
+    with pytest.raises(ValueError, match="a row is over 16 MB"):
+        read_frame(place(f"a,b\n1,{'x' * 300}\n2,y\n"))
 
 
 def test_a_hidden_sheet_is_read_only_by_name():

@@ -141,7 +141,9 @@ def _starts_with_header(rows: list[Row], expected: Collection[str]) -> bool:
     has_number = any(NUMBER_PATTERN.fullmatch(cell.strip()) for cell in top.cells)
     if not has_number and votes.count(True) > votes.count(False):
         return True  # A name may also be one of its column's values.
+    years = [int(cell) for cell in top.cells if re.fullmatch(r"(19|20)\d\d", cell)]
     numbered = len(votes) > 2 and top.cells == list(map(str, range(len(top.cells))))
+    numbered |= set(np.diff(years)) in ({1}, {-1}, {5}, {10})
     next_is_names = rows[1:] and _are_names(rows[1], rows[2:])
     if numbered or (False in votes and (True in votes or next_is_names)):
         cause = f"line {top.line} could be column names or data"

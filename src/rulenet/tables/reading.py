@@ -123,6 +123,7 @@ class Reader:
             raise AdviceError(cause, remedy) from error
         except UNREADABLE as error:
             cause, remedy = error.args if type(error) is AdviceError else (error, "")
+            cause = "a row is over 16 MB" if "straddling obj" in str(cause) else cause
             cause = " ".join(f"{path}: {cause}".splitlines())
             raise AdviceError(cause, remedy) from error
 

@@ -60,12 +60,10 @@ class Source:
 
     def _check_percents(self, frame: pd.DataFrame, percents: list[str]) -> None:
         """Refuse 12% on one side and no % on the other, where it may be 12 or 0.12."""
-        if self.percents is None:
-            return
-        for name, column in frame.select_dtypes("number").items():
-            has_sign, had_sign = name in percents, name in self.percents
-            if has_sign != had_sign and column.any():
-                has, lacks = ("here", "in training")[:: 1 if has_sign else -1]
+        changed = () if self.percents is None else set(percents) ^ set(self.percents)
+        for name in frame.select_dtypes("number").columns.intersection(list(changed)):
+            if frame[name].any():
+                has, lacks = ("here", "in training")[:: 1 if name in percents else -1]
                 raise ValueError(
                     f"column {name!r} has % {has} but not {lacks}, where 12% may be 12 "
                     "or 0.12: write it as in training (a workbook holds 0.12)"
@@ -80,8 +78,7 @@ def _kind(values: Categories) -> Kind:
 def _as_learned(cells: pd.Series, values: tuple[Value, ...]) -> pd.Series:
     """Give each cell the value of training's that it spells, if there is one."""
     meanings = _meanings(values)
-    places, distinct = cells.factorize()  # A missing cell gets -1.
-    texts: list[Any] = distinct.tolist()
+    places, texts = cells.factorize()  # A missing cell gets -1.
     found = [*(meanings.get(text, text) for text in texts), meanings.get("?")]
     if found == [*texts, None]:
         return cells

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from rulenet.checks import Seed, checked, unknown
-from rulenet.estimators.net.estimators import RuleNetClassifier, RuleNetRegressor
-from rulenet.estimators.net.model import FittedNet
+from rulenet.estimators.net.trainable import NetClassifier, TrainableNet, new_net
 from rulenet.estimators.progress import Progress, shares
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.workflows.background import in_background
@@ -60,11 +58,11 @@ def new_estimator(
         if learner not in LEARNERS:
             raise unknown("learner", learner, ["rulenet", *LEARNERS])
         return LCSClassifier(LEARNERS[learner]().set_params(**parameters), **system)
-    model = RuleNetClassifier() if task == "classify" else RuleNetRegressor()
-    for name in parameters.keys() - model.get_params():
-        error = unknown(f"{type(model).__name__} parameter", name, model.get_params())
+    known = new_net(task == "classify").get_params()
+    for name in parameters.keys() - known:
+        error = unknown("RuleNet parameter", name, known)
         raise ValueError(f"{error} (--learner xcs chooses a classifier system)")
-    return model.set_params(**parameters)
+    return new_net(task == "classify", **parameters)
 
 
 def fit_and_test(
@@ -77,7 +75,7 @@ def fit_and_test(
     staged: bool,
 ) -> Findings:
     """Fit `model` on all rows. If `staged`, find out what a report needs too."""
-    y, is_net = examples.y, isinstance(model, FittedNet)
+    y, is_net = examples.y, isinstance(model, TrainableNet)
     is_large = len(y) >= (MANY_ROWS if is_net else MANY_FOR_A_SYSTEM)
     tests, method = folds(
         examples, checked("random_state", seed, Seed | None), is_large
@@ -87,7 +85,9 @@ def fit_and_test(
     more = folds(examples._replace(times=None), seed, False)[0] if wants_more else []
     like = _classes(model, examples)
     jobs = [
-        partial(_tested, clone(model), examples, fold, edits, like, staged and is_net)
+        partial(
+            _tested, _unfitted(model), examples, fold, edits, like, staged and is_net
+        )
         for fold in tests + more
     ]
     stages, results = shares(progress, 1 + len(jobs)), []
@@ -101,7 +101,7 @@ def fit_and_test(
             results.append(result)
             stage(1, 1)
     tested = _pooled([part for part, _ in results[: len(tests)]], examples, tests)
-    if isinstance(model, RuleNetClassifier):
+    if isinstance(model, NetClassifier):
         tested = with_cut_off(tested, model.cut_off_)
     if edits:
         remark = "only the weights are tested: rules chosen on these rows look too good"
@@ -115,6 +115,10 @@ def fit_and_test(
     return Findings(facts, tested, examples.X, copies)
 
 
+def _unfitted(model: Any) -> Any:
+    return type(model)(**model.get_params(deep=False))
+
+
 def _fit(
     model: Any,
     examples: Examples,
@@ -124,17 +128,16 @@ def _fit(
 ) -> Any:
     X, y = examples.X.loc[rows], examples.y.loc[rows]
     weights = None if examples.weights is None else examples.weights[rows]
-    if not isinstance(model, FittedNet):
+    if not isinstance(model, TrainableNet):
         if weights is not None:
             raise ValueError("the file's rows have weights, which only rulenet can use")
         return model.fit(X, y, progress=progress)
-    net: Any = model
     groups = None if examples.groups is None else examples.groups.to_numpy()[rows]
     if edits:
-        return net.refit(
+        return model.refit(
             X, y, weights, rules=edits.text, fix=edits.fixed, groups=groups
         )
-    return net.fit(X, y, weights, groups=groups, progress=progress)
+    return model.fit(X, y, weights, groups=groups, progress=progress)
 
 
 def _classes(model: Any, examples: Examples) -> Chances | None:
@@ -160,7 +163,7 @@ def _tested(
     """Fit a copy of the model on one side of a fold, and test it on the other."""
     _fit(copy, examples, fold.train, edits, None)
     X, y, known = examples.X[fold.test], examples.y[fold.test], examples.y[fold.train]
-    if rules := copy.rule_set() if isinstance(copy, FittedNet) else None:
+    if rules := copy.rule_set() if isinstance(copy, TrainableNet) else None:
         predicted = rules.decision.answers(scores := rules.scores(X))
     else:
         predicted = copy.predict(X)
@@ -199,7 +202,7 @@ def _pooled(parts: list[Tested], examples: Examples, tests: list[Fold]) -> Teste
 
 
 def _size(model: Any) -> Facts:
-    if isinstance(model, FittedNet):
+    if isinstance(model, TrainableNet):
         return {"rules": len(model.rule_set().rules) - 1}
     return {
         "trials": model.learner_.trials_,
@@ -209,6 +212,6 @@ def _size(model: Any) -> Facts:
 
 def _suspects(model: Any, X: pd.DataFrame) -> list[str]:
     """Give the columns that the model leans on most, and then the others."""
-    is_net = isinstance(model, FittedNet)
+    is_net = isinstance(model, TrainableNet)
     importances = model.feature_importances_ if is_net else np.zeros(X.shape[1])
     return list(X.columns[np.argsort(-importances, kind="stable")[:MOST_SUSPECTS]])

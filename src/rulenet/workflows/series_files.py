@@ -130,7 +130,7 @@ class FileForecaster:
         for variable in roles.keys + roles.drivers:
             learned[variable.name] = variable.categories
         with warnings.catch_warnings():  # A saved driver lacks its unused categories.
-            warnings.filterwarnings("ignore", ".* only values that training never saw")
+            warnings.filterwarnings("ignore", ".* only values that no rule names")
             frame = source.read(path, learned, **options)
         return frame, {
             "y": frame.reindex(columns=[source.target])[source.target],
