@@ -15,9 +15,9 @@ from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
 from rulenet.systems.discovery.agent import ReplayAgent
-from rulenet.systems.discovery.replay import Replay
+from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
-from rulenet.systems.discovery.rules import boxes_of
+from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
 from rulenet.systems.discovery.watch import (
     FIGURES,
     HAS_OWN_RULES,
@@ -148,57 +148,60 @@ class Discovery:
         rules_a_leaf = 1 if self.per_action else len(state.schema.actions)
         review = Review(steps, schema, max(1, state.limit // rules_a_leaf), agent.rng)
         if review.is_smooth(trees):
-            outcome = review.renew(trees, given.discount, given.trace_decay)
+            verdict = review.renew(trees, given.discount, given.trace_decay)
             watch.expect(0.0, 0.0)
         else:
-            outcome = review.refine(trees[-1], given.discount)
+            verdict = review.refine(trees[-1], given.discount)
             # Payoffs that look ahead move as learning goes on, until it is exact.
             is_steady = (
-                mean_square < EXACT * outcome.payoffs.var() or not steps.leads_on.any()
+                mean_square < EXACT * verdict.payoffs.var() or not steps.leads_on.any()
             )
-            watch.expect(*_surprise(outcome) if is_steady else (0.0, 0.0))
+            watch.expect(*_surprise(verdict) if is_steady else (0.0, 0.0))
         watch.wait(_interval(len(steps.actions)))
-        figures[IS_SETTLED] = len(outcome.trees[-1].children) == len(trees[-1].children)
+        figures[IS_SETTLED] = len(verdict.trees[-1].children) == len(trees[-1].children)
 
         if not figures[HAS_OWN_RULES] and (held := len(state.slots)):
-            is_better = np.mean(outcome.errors**2) + CLOSE**2 < mean_square
+            is_better = np.mean(verdict.errors**2) + CLOSE**2 < mean_square
             if not (is_better and count >= SUPPORT * held):
                 return False
         figures[HAS_OWN_RULES] = True
         if self.chooses_memory and may_change:
-            past.fit_window(state, schema, outcome.trees)
-        forest.keep(outcome.trees, state.arrays)
-        self._publish(outcome, state)
+            past.fit_window(state, schema, verdict.trees)
+        forest.keep(verdict.trees, state.arrays)
+        self._publish(verdict, steps, state)
         return True
 
-    def _publish(self, outcome: Verdict, state: State) -> None:
-        width, actions = state.schema.width, len(state.schema.actions)
-        parts = [
-            boxes_of(tree, estimates, width, actions if self.per_action else 1)
-            for tree, estimates in zip(outcome.trees, outcome.estimates, strict=True)
-        ]
-        bounds, first_actions, predictions, experience, errors = (
-            np.concatenate(arrays)[: state.limit] for arrays in zip(*parts, strict=True)
-        )
-        columns = dict(
-            zip(self.per_action, (predictions, experience, errors), strict=False)
-        )
+    def _publish(self, verdict: Verdict, steps: Steps, state: State) -> None:
+        pairs = zip(verdict.trees, verdict.estimates, strict=True)
+        if steps.leads_on.any():  # Later payoffs may yet set apart what now agrees.
+            parts = [boxes_of(*pair, state.schema.width) for pair in pairs]
+        else:
+            parts = [
+                widened_boxes_of(*pair, state.schema.width, steps) for pair in pairs
+            ]
+        bounds, *estimates, fitness = map(np.concatenate, zip(*parts, strict=True))
+        each = 1 if self.per_action else len(state.schema.actions)
+        count = min(each * len(bounds), state.limit)
+        leaves, actions = np.divmod(np.arange(count), each)
+        estimates = [e.reshape(each * len(bounds), -1)[:count] for e in estimates]
+        predictions, experience, errors = estimates
+        columns = dict(zip(self.per_action, estimates, strict=False))
         conditions = replace(self.conditions, schema=state.schema)  # type: ignore[type-var]
         if conditions.words != self.conditions.words:
             slots = len(state.arrays["genomes"])
             state.arrays["genomes"] = np.zeros((slots, conditions.words), np.int64)
         columns |= {
-            "genomes": conditions.enclosing(bounds, first_actions),
+            "genomes": conditions.enclosing(bounds[leaves], actions),
             "prediction": predictions.max(axis=1),
             "experience": experience.sum(axis=1),
             "error": errors.mean(axis=1),
-            "fitness": 1,
+            "fitness": fitness[leaves],
             "niche_size": len(parts),
             "numerosity": 1,
         }
         state.arrays["numerosity"][:] = 0
         for name, values in columns.items():
-            state.arrays[name][: len(bounds)] = values
+            state.arrays[name][:count] = values
 
 
 def _interval(steps: int) -> int:
@@ -206,10 +209,10 @@ def _interval(steps: int) -> int:
     return int(max(steps / 4, 12 * steps**0.5, FRESH_START))
 
 
-def _surprise(outcome: Verdict) -> tuple[float, float]:
+def _surprise(verdict: Verdict) -> tuple[float, float]:
     """Give an error that is large beside the payoffs, and the share that exceed it."""
-    payoffs = outcome.payoffs
+    payoffs = verdict.payoffs
     if len(payoffs) < 3 * FRESH_START:
         return 0.0, 0.0
     error = 1.2 * float(payoffs.std()) + 0.01 * abs(float(payoffs.mean()))
-    return error, float(np.mean(abs(outcome.errors) > error))
+    return error, float(np.mean(abs(verdict.errors) > error))

@@ -1,116 +1,155 @@
-"""Turning the leaves of trees into rules, and merging those that agree."""
+"""Turning the leaves of a tree into rules, and widening those that are exact."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulenet.compiled.jit import inlined, kernel
-from rulenet.conditions.base import NOBODY
+from rulenet.compiled.jit import kernel
+from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.replay import Flags
-from rulenet.systems.discovery.tree import Tree, bounds_of
-from rulenet.systems.discovery.values import LeafEstimates
+from rulenet.systems.discovery.evidence import TOLERANCE
+from rulenet.systems.discovery.replay import Steps
+from rulenet.systems.discovery.tree import Tree, leaves_of
+from rulenet.systems.discovery.values import LeafEstimates, estimate
 from rulenet.tasks.base import Indices
 
-AGREEMENT = 1e-5  # Predictions within this share of each other are the same.
+WITNESSES = 4  # Steps that must join a rule, and agree, for a test to be dropped.
+UNFIT = 1e-6  # The fitness of an inexact rule, which gives way to any exact one.
 
 
 class Boxes(NamedTuple):
-    """A row for each rule. The estimates have a column for each of its actions."""
+    """A row for each rule. The estimates have a column for each action."""
 
     bounds: Floats  # [rule, input, above or up to]
-    actions: Indices  # Its first.
     predictions: Floats
     experience: Floats
     errors: Floats
+    fitness: Floats
 
 
-def boxes_of(tree: Tree, estimates: LeafEstimates, width: int, columns: int) -> Boxes:
-    """Make rules that each predict `columns` actions: one, or all of them.
+def boxes_of(tree: Tree, estimates: LeafEstimates, width: int) -> Boxes:
+    """Make a rule of each leaf."""
+    leaves, paths = _paths(tree)
+    own = (array[leaves] for array in estimates)
+    return Boxes(_bounds(tree, paths, width), *own, np.ones(len(leaves)))
 
-    A tree repeats a test in branches that have no need of it. So two rules become one
-    if they agree, and differ only in the side that they take of one test.
+
+def widened_boxes_of(
+    tree: Tree, estimates: LeafEstimates, width: int, steps: Steps
+) -> Boxes:
+    """Make a rule of each leaf, less the tests that keep no contrary step out of it.
+
+    A tree must repeat in one branch what it has found in another. A widened rule
+    reaches into both, and the inexact leaves then answer only for the steps it leaves.
     """
+    leaves, paths = _paths(tree)
+    predictions, experience, errors = (array[leaves] for array in estimates)
+    is_exact = (errors <= 1e-9 * abs(predictions)).all(axis=1)
+    # Many nodes have the same test, which needs only one set of the steps that pass.
+    tests, test_of = np.unique(tree.thresholds + 1j * tree.columns, return_inverse=True)
+    count = len(steps.actions)
+    passes = np.zeros((len(tests) + 1, -(-count // 64) * 64), bool)
+    for row, test in zip(passes, tests.tolist(), strict=False):
+        np.greater(steps.inputs[:, int(test.imag)], test.real, out=row[:count])
+    passes[-1, :count] = True
+    sets = np.packbits(passes, axis=1, bitorder="little").view("<u8")
+    covered, gained = np.zeros((2, sets.shape[1]), np.uint64)
+    _widen(
+        paths,
+        np.flatnonzero(is_exact),
+        predictions,
+        test_of,
+        sets,
+        steps,
+        gained,
+        covered,
+    )
+    if is_exact.any() and not is_exact.all():
+        is_covered = np.unpackbits(
+            covered.view(np.uint8), count=count, bitorder="little"
+        )
+        rest = steps._replace(actions=np.where(is_covered, -1, steps.actions))
+        shape, leaf_of = estimates.errors.shape, leaves_of(tree, steps.inputs)
+        left = estimate(leaf_of, rest, steps.rewards, shape)[0].estimates
+        is_known = left.experience[leaves].all(axis=1)
+        predictions[is_known] = left.predictions[leaves[is_known]]
+    bounds = _bounds(tree, paths, width)
+    distinct = {row.tobytes(): rule for rule, row in enumerate(bounds)}
+    boxes = Boxes(bounds, predictions, experience, errors, np.where(is_exact, 1, UNFIT))
+    return Boxes(*(array[list(distinct.values())] for array in boxes))
+
+
+def _paths(tree: Tree) -> tuple[Indices, Indices]:
+    """Give the leaves, and each one's tests from the root on, after some padding of -1.
+
+    A test is twice its node, plus 1 if the path goes above its threshold.
+    """
+    inner = np.flatnonzero(tree.children)
+    tests = np.full(len(tree.children) + 1, -1)
+    tests[tree.children[inner]], tests[tree.children[inner] + 1] = (
+        2 * inner,
+        2 * inner + 1,
+    )
     leaves = np.flatnonzero(tree.children == 0)
-    each = estimates.errors.shape[1] // columns
-    boxes = Boxes(
-        bounds_of(tree, width)[leaves.repeat(each)],
-        np.arange(len(leaves) * each) % each,
-        *(array[leaves].reshape(-1, columns) for array in estimates),
-    )
-    is_kept = np.ones(len(boxes.actions), bool)
-    hashes, table = (
-        np.empty(len(is_kept), np.int64),
-        np.empty(4 * len(is_kept), np.int64),
-    )
-    _merge(boxes, boxes.bounds.view(np.int64), is_kept, hashes, table)
-    return Boxes(*(array[is_kept] for array in boxes))
+    upward = [tests[leaves]]
+    while upward[-1].max() >= 2:
+        upward.append(tests[upward[-1] >> 1])
+    return leaves, np.array(upward[::-1]).T.copy()
 
 
-@inlined
-def _hash(word: int, place: int) -> int:
-    mixed = np.multiply(
-        np.uint64(word ^ word >> 32) + np.uint64(place), np.uint64(0x9E3779B97F4A7C15)
-    )
-    return int(np.multiply(mixed ^ mixed >> 29, np.uint64(0xBF58476D1CE4E5B9)) >> 20)
+def _bounds(tree: Tree, paths: Indices, width: int) -> Floats:
+    bounds = np.empty((len(paths), width, 2))
+    bounds[..., 0], bounds[..., 1] = -np.inf, np.inf
+    rules, places = np.nonzero(paths >= 0)
+    nodes, is_above = np.divmod(paths[rules, places], 2)
+    # Of two tests of one bound, the later is the tighter, and is written last.
+    bounds[rules, tree.columns[nodes], 1 - is_above] = tree.thresholds[nodes]
+    return bounds
 
 
 @kernel
-def _merge(
-    boxes: Boxes, words: Indices, is_kept: Flags, hashes: Indices, table: Indices
+def _widen(
+    paths: Indices,
+    rules: Indices,
+    predictions: Floats,
+    test_of: Indices,
+    sets: Words,
+    steps: Steps,
+    gained: Words,
+    covered: Words,
 ) -> None:
-    """Find neighbours by a hash of all their bounds but those of one input."""
-    bounds, predictions, width = boxes.bounds, boxes.predictions, words.shape[1]
-    for rule in range(len(hashes)):
-        hashes[rule] = _hash(boxes.actions[rule], 2 * width)
-        for place in range(2 * width):
-            hashes[rule] ^= _hash(words[rule, place >> 1, place & 1], place)
-    has_merged = True
-    while has_merged:
-        has_merged = False
-        for column in range(width):
-            for slot in range(len(table)):
-                table[slot] = NOBODY
-            # Rules enter the table by their upper bound, and look in it by their lower.
-            for side in range(1, -1, -1):
-                for rule in range(len(hashes)):
-                    if not is_kept[rule] or abs(bounds[rule, column, side]) == np.inf:
-                        continue
-                    lower = _hash(words[rule, column, 0], 2 * column)
-                    upper = _hash(words[rule, column, 1], 2 * column + 1)
-                    edge = _hash(words[rule, column, side], 0)
-                    slot = (hashes[rule] ^ lower ^ upper ^ edge) % len(table)
-                    while table[slot] != NOBODY and (
-                        side or not _adjoin(boxes, table[slot], rule, column)
-                    ):
-                        slot = (slot + 1) % len(table)
-                    other = table[slot]
-                    if side:
-                        table[slot] = rule
-                    elif other != NOBODY and is_kept[other]:
-                        bounds[rule, column, 0] = bounds[other, column, 0]
-                        hashes[rule] ^= lower ^ _hash(
-                            words[rule, column, 0], 2 * column
-                        )
-                        is_kept[other], has_merged = False, True
-                        for action in range(predictions.shape[1]):
-                            boxes.experience[rule, action] += boxes.experience[
-                                other, action
-                            ]
-
-
-@inlined
-def _adjoin(boxes: Boxes, below: int, above: int, column: int) -> bool:
-    """Say whether two rules agree, and make one box together."""
-    bounds, predictions = boxes.bounds, boxes.predictions
-    fits = boxes.actions[below] == boxes.actions[above]
-    fits &= bounds[below, column, 1] == bounds[above, column, 0]
-    for action in range(predictions.shape[1] if fits else 0):
-        gap = abs(predictions[below, action] - predictions[above, action])
-        fits &= gap <= AGREEMENT * abs(predictions[above, action])
-    for other in range(bounds.shape[1] if fits else 0):
-        is_same = bounds[below, other, 0] == bounds[above, other, 0]
-        fits &= other == column or (
-            is_same and bounds[below, other, 1] == bounds[above, other, 1]
-        )
-    return fits
+    """Try each rule without each of its tests in turn, and last as it is."""
+    for rule in rules:
+        for dropped in range(paths.shape[1] + 1):
+            is_last = dropped == paths.shape[1]
+            if not is_last and paths[rule, dropped] < 0:
+                continue
+            for word in range(len(gained)):
+                gained[word] = sets[-1, word]
+            for place in range(paths.shape[1]):
+                test = paths[rule, place]
+                if test >= 0:
+                    passed, is_above = (
+                        sets[test_of[test >> 1]],
+                        (test & 1) != (place == dropped),
+                    )
+                    flip = np.uint64(0) if is_above else ~np.uint64(0)
+                    for word in range(len(gained)):
+                        gained[word] &= passed[word] ^ flip
+            agreeing, word = 0, 0
+            while word < len(gained) and agreeing >= 0:
+                covered[word] |= gained[word] if is_last else np.uint64(0)
+                members = np.uint64(0) if is_last else gained[word]
+                while members and agreeing >= 0:
+                    row = 64 * word + lowest_bit(members)
+                    prediction = predictions[rule, steps.actions[row]]
+                    error = abs(steps.rewards[row] - prediction)
+                    agreeing = (
+                        agreeing + 1
+                        if error <= TOLERANCE * (abs(prediction) + 1)
+                        else -1
+                    )
+                    members &= members - np.uint64(1)
+                word += 1
+            if agreeing >= WITNESSES:
+                paths[rule, dropped] = -1

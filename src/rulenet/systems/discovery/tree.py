@@ -68,22 +68,3 @@ def leaves_of(tree: Tree, inputs: Bits) -> Indices:
 def _route(tree: Tree, inputs: Bits, leaves: Indices) -> None:
     for row in range(len(inputs)):
         leaves[row] = tree.leaf(0, inputs, row)
-
-
-def bounds_of(tree: Tree, width: int) -> Floats:
-    """Give what each node's path asks of each input: [node, input, above or up to]."""
-    bounds = np.empty((len(tree.children), width, 2))
-    bounds[0] = -np.inf, np.inf
-    _narrow(tree, bounds.reshape(len(bounds), -1))
-    return bounds
-
-
-@kernel
-def _narrow(tree: Tree, bounds: Floats) -> None:
-    for node in range(len(bounds)):
-        first = tree.children[node]
-        if first:
-            for bound in range(bounds.shape[1]):
-                bounds[first, bound] = bounds[first + 1, bound] = bounds[node, bound]
-            lower, threshold = 2 * tree.columns[node], tree.thresholds[node]
-            bounds[first, lower + 1] = bounds[first + 1, lower] = threshold
