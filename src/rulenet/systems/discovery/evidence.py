@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rulenet.compiled.jit import apart, compiled, inlined
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.core.loop import Floats
 from rulenet.systems.discovery.replay import Steps
 from rulenet.tasks.base import Indices
@@ -44,7 +44,6 @@ class NodeSteps(NamedTuple):
             start = stop
         return count, squares
 
-    @apart
     def evidence(self, groups: int, column: int, threshold: float) -> float:
         """Give G, which is about χ² with a degree for each group if a test is idle.
 

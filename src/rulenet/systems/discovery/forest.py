@@ -6,6 +6,7 @@ from rulenet.core.loop import Floats
 from rulenet.learner.state import Saved
 from rulenet.schema.schema import Schema
 from rulenet.storage.file import Arrays
+from rulenet.systems.discovery.review import TREES
 from rulenet.systems.discovery.tree import Tree
 
 
@@ -13,7 +14,7 @@ def saved(schema: Schema) -> dict[str, Saved]:
     """Declare it: for each node, the number of its tree and then its fields."""
 
     def is_sound(nodes: Floats) -> bool:
-        is_small = len(nodes) and abs(nodes[:, [0, 1, 3]]).max() < 2**31
+        is_small = len(nodes) and (abs(nodes) < [TREES, 2**31, np.inf, 2**31]).all()
         return bool(is_small) and all(t.is_sound(schema.width) for t in _unpack(nodes))
 
     shape = 1, 1 + len(Tree._fields)
@@ -31,7 +32,10 @@ def keep(trees: list[Tree], arrays: Arrays) -> None:
 
 
 def _unpack(nodes: Floats) -> list[Tree]:
+    parts = (
+        nodes[nodes[:, 0] == number] for number in sorted(set(nodes[:, 0].tolist()))
+    )
     return [
         Tree(own[:, 1].astype(np.int64), own[:, 2].copy(), own[:, 3].astype(np.int64))
-        for own in np.split(nodes, np.flatnonzero(np.diff(nodes[:, 0])) + 1)
+        for own in parts
     ]

@@ -4,7 +4,6 @@ import numpy as np
 
 from rulenet.compiled.jit import kernel
 from rulenet.conditions.base import NOBODY
-from rulenet.learner.state import State
 from rulenet.learner.window import Window
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
@@ -42,10 +41,7 @@ def _slide(window: Window, steps: Steps, windows: Bits) -> None:
         action = steps.actions[row] if steps.leads_on[row] else NOBODY
 
 
-def fit_window(state: State, searched: Schema, trees: list[Tree]) -> None:
-    """Make a model remember just as far back as its trees test."""
+def fitting(searched: Schema, trees: list[Tree]) -> Schema:
+    """Give the inputs as far back as some trees test them."""
     tested = np.concatenate([tree.columns[tree.children > 0] for tree in trees])
-    depth = int(searched.ages[tested].max(initial=0))
-    if depth != state.schema.memory:
-        state.schema = state.schema.remembering(depth)
-        state.examples = np.empty((0, state.schema.width), state.schema.dtype)
+    return searched.remembering(int(searched.ages[tested].max(initial=0)))

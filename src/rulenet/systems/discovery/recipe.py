@@ -14,7 +14,8 @@ from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, Saved, State
 from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
-from rulenet.systems.discovery.agent import ReplayAgent
+from rulenet.systems.discovery.agent import ReplayAgent, dismiss
+from rulenet.core import loop
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
@@ -121,7 +122,7 @@ class Discovery:
         )
 
     def review(self, state: State, agent: ReplayAgent) -> bool:
-        """Replace the rules with better ones, and say whether any were found."""
+        """Replace the rules with better ones, and say whether the agent is outdated."""
         watch, replay, given = agent.watch, agent.replay, self.settings
         figures = watch.figures
         if watch.sees_change():  # The kept steps are of a task that is no more.
@@ -164,33 +165,47 @@ class Discovery:
             is_better = np.mean(verdict.errors**2) + CLOSE**2 < mean_square
             if not (is_better and count >= SUPPORT * held):
                 return False
-        figures[HAS_OWN_RULES] = True
-        if self.chooses_memory and may_change:
-            past.fit_window(state, schema, verdict.trees)
-        forest.keep(verdict.trees, state.arrays)
-        self._publish(verdict, steps, state)
-        return True
+        is_free = self.chooses_memory and may_change
+        schema = past.fitting(schema, verdict.trees) if is_free else state.schema
+        columns = self._rules(verdict, steps, schema, state.limit)
 
-    def _publish(self, verdict: Verdict, steps: Steps, state: State) -> None:
+        # The state changes last and at once, so that Ctrl-C leaves it whole.
+        arrays, genomes = state.arrays, columns["genomes"]
+        if is_reshaped := schema.memory != state.schema.memory:
+            arrays["genomes"] = np.zeros(
+                (len(arrays["genomes"]), genomes.shape[1]), np.int64
+            )
+            state.schema, state.examples = (
+                schema,
+                np.empty((0, schema.width), schema.dtype),
+            )
+        forest.keep(verdict.trees, arrays)
+        figures[HAS_OWN_RULES] = True
+        dismiss(agent)
+        for name, values in columns.items():
+            arrays[name][: len(genomes)] = values
+        if not is_reshaped:  # That is quicker than making a new agent.
+            loop.start(agent, False)
+        return is_reshaped
+
+    def _rules(
+        self, verdict: Verdict, steps: Steps, schema: Schema, limit: int
+    ) -> dict[str, Any]:
+        """Give the population's new arrays, by name."""
         pairs = zip(verdict.trees, verdict.estimates, strict=True)
         if steps.leads_on.any():  # Later payoffs may yet set apart what now agrees.
-            parts = [boxes_of(*pair, state.schema.width) for pair in pairs]
+            parts = [boxes_of(*pair, schema.width) for pair in pairs]
         else:
-            parts = [
-                widened_boxes_of(*pair, state.schema.width, steps) for pair in pairs
-            ]
+            parts = [widened_boxes_of(*pair, schema.width, steps) for pair in pairs]
         bounds, *estimates, fitness = map(np.concatenate, zip(*parts, strict=True))
-        each = 1 if self.per_action else len(state.schema.actions)
-        count = min(each * len(bounds), state.limit)
+        each = 1 if self.per_action else len(schema.actions)
+        count = min(each * len(bounds), limit)
         leaves, actions = np.divmod(np.arange(count), each)
         estimates = [e.reshape(each * len(bounds), -1)[:count] for e in estimates]
         predictions, experience, errors = estimates
         columns = dict(zip(self.per_action, estimates, strict=False))
-        conditions = replace(self.conditions, schema=state.schema)  # type: ignore[type-var]
-        if conditions.words != self.conditions.words:
-            slots = len(state.arrays["genomes"])
-            state.arrays["genomes"] = np.zeros((slots, conditions.words), np.int64)
-        columns |= {
+        conditions = replace(self.conditions, schema=schema)  # type: ignore[type-var]
+        return columns | {
             "genomes": conditions.enclosing(bounds[leaves], actions),
             "prediction": predictions.max(axis=1),
             "experience": experience.sum(axis=1),
@@ -199,9 +214,6 @@ class Discovery:
             "niche_size": len(parts),
             "numerosity": 1,
         }
-        state.arrays["numerosity"][:] = 0
-        for name, values in columns.items():
-            state.arrays[name][:count] = values
 
 
 def _interval(steps: int) -> int:

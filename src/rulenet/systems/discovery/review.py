@@ -11,7 +11,13 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
 from rulenet.schema.schema import Schema
 from rulenet.systems.discovery import slopes
-from rulenet.systems.discovery.growth import FAR_OFF, Grower, Grown, InputFacts
+from rulenet.systems.discovery.growth import (
+    FAR_OFF,
+    FEWEST_STEPS,
+    Grower,
+    Grown,
+    InputFacts,
+)
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.revision import revise
 from rulenet.systems.discovery.tree import Tree, leaves_of
@@ -72,13 +78,13 @@ class Review:
         grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
         valuation = value(tree, steps, self.actions, discount)
         may_guess = len(rows) > GUESS_STEPS
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
             _, payoffs, squares = valuation
             least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
             grow = partial(grower.grow, payoffs, least_range, self.most_leaves)
-            merits = self._merits(tree, valuation)
+            merits = self._merits(tree, valuation) if len(tree.children) > 1 else None
             rivals = [Grown(tree, squares), grow(tree)]
-            if len(tree.children) > 1:
+            if merits:
                 rivals.append(grow(Tree.blank(), merits))
             if may_guess and squares > FAR_OFF * len(rows) * payoffs[rows].var():
                 guess, may_guess = grow(self._guess(tree)), False
@@ -89,7 +95,8 @@ class Review:
             before, *costs = (self._cost(r, least_range, grower.bar) for r in rivals)
             tree = rivals[1 + costs.index(min(costs))].tree
             valuation = value(tree, steps, self.actions, discount)
-            if min(costs) > before - PROGRESS * len(rows):
+            is_exact = valuation.squares <= len(rows) * least_range**2
+            if is_exact or min(costs) > before - PROGRESS * len(rows):
                 break
         estimates, payoffs, _ = valuation
         expected = estimates.predictions[leaves_of(tree, steps.inputs), steps.actions]

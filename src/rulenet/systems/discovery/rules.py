@@ -42,6 +42,8 @@ def widened_boxes_of(
     A tree must repeat in one branch what it has found in another. A widened rule
     reaches into both, and the inexact leaves then answer only for the steps it leaves.
     """
+    if len(tree.children) == 1:
+        return boxes_of(tree, estimates, width)
     leaves, paths = _paths(tree)
     predictions, experience, errors = (array[leaves] for array in estimates)
     is_exact = (errors <= 1e-9 * abs(predictions)).all(axis=1)
