@@ -7,6 +7,7 @@ import numpy as np
 
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import NOBODY, Representation
+from rulenet.core import loop
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.learner.recipe import Settings
@@ -15,7 +16,6 @@ from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
 from rulenet.systems.discovery.agent import ReplayAgent, dismiss
-from rulenet.core import loop
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
