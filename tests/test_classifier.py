@@ -127,7 +127,7 @@ def test_a_grid_search_reaches_the_default_learner(X, y):
     search = GridSearchCV(
         LCSClassifier(trials=500, random_state=0),
         {"learner__population_size": [10, 20]},
-        scoring=lambda model, X, y: model.rules()["numerosity"].sum(),
+        scoring=lambda model, X, y: model.learner_.recipe_["population_size"],
         cv=2,
     )
     assert search.fit(X, y).cv_results_["mean_test_score"].tolist() == [10, 20]

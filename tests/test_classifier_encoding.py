@@ -135,3 +135,16 @@ def test_a_file_holds_only_values_that_its_rules_name(run, tmp_path, monkeypatch
     saved = str(model.to_contents().header)
     assert "ward-1" in saved and "ward-0" not in saved
     assert reloaded(model).predict(X[["ward"]][:3]).tolist() == [False, True, False]
+
+
+def test_exact_classes_get_few_rules_and_noisy_ones_many():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 10))
+    exact = fitted(X[:1000] > 0, (X[:1000, 0] > 0) & (X[:1000, 1] > 0))
+    assert len(exact.rules()) < 10 and exact.learner_.recipe_["discovery"] == "replay"
+    y = X[:, :6].sum(axis=1) + random.logistic(size=4000) > 0
+    scores = [
+        fitted(X[:1000], y[:1000], learner=learner).score(X[1000:], y[1000:])
+        for learner in (None, rn.XCS(discovery="replay"))
+    ]
+    assert scores[0] > scores[1] + 0.03

@@ -30,6 +30,7 @@ MOST_DATE_CUTS = 8  # In each part.
 FEW_CATEGORIES = 16  # Up to so many always have a bit each.
 MOST_SPARE_CATEGORIES = 64
 WIDE = 128  # Bits. Beyond this, spare ones cost a learner more than they give.
+ROWS_A_BIT = 10  # With fewer, a wide table's spare bits would only fit its noise.
 FOLDS = 5
 
 
@@ -57,7 +58,7 @@ def infer_schema(
 def _within_budget(
     encoders: list["Encoder"], found: TreeSplits, bins: int | None
 ) -> list[Feature]:
-    """Give a wide table fewer spare bits, and none if its classes need no more."""
+    """Give a wide table fewer spare bits, and none if they cannot help."""
     remaining, most = iter(found.splits), (bins or 64) - 1
     splits = [list(islice(remaining, len(each.ranks))) for each in encoders]
 
@@ -72,7 +73,8 @@ def _within_budget(
     if _width(chosen) <= WIDE:
         return chosen
     needed = features(0)
-    if found.is_exact and _width(needed):
+    is_short = len(encoders[0].ranks[0]) < ROWS_A_BIT * _width(chosen)
+    if (found.is_exact or is_short) and _width(needed):
         return needed
     # Spare bits go to the first columns, as far as the learner's input has room.
     extra = np.cumsum([a.width - b.width for a, b in zip(chosen, needed, strict=True)])

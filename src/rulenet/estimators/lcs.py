@@ -28,13 +28,38 @@ from rulenet.systems.registry import restore
 from rulenet.systems.xcs import XCS
 from rulenet.tables.source import Source
 
+LEAST_TO_TRY = 40  # Rows.
+
 
 def _default_trials(table: Table) -> int:
-    """Show each row 50 times, within bounds that rise with the classes to try."""
+    """Show each row 50 times, or thrice for each class to try, within bounds."""
     classes = len(table.schema.actions)
-    return min(
-        max(50 * len(table), 10_000, 1000 * classes), max(200_000, 5000 * classes)
-    )
+    wanted = max(50, 3 * classes) * len(table)
+    return min(max(wanted, 10_000), max(200_000, 5000 * classes))
+
+
+def _better_discovery(learner: Learner, table: Table, trials: int) -> str:
+    """Try both ways of finding rules, and judge them on a quarter of the rows.
+
+    Discovery from replay soon finds an exact answer in few rules. The GA's many
+    overlapping rules mostly do better on noisy classes.
+    """
+    is_held = np.random.default_rng(0).permutation(len(table)) % 4 == 0
+    if len(table) < LEAST_TO_TRY:
+        return "ga"
+
+    def error(discovery: str, trials: int) -> float:
+        rival = clone(learner).set_params(discovery=discovery)
+        return 1 - rival.learn(table.part(~is_held), trials).evaluate(
+            table.part(is_held)
+        )
+
+    # Showing a row again would only pass its noise off as evidence.
+    replay = error("replay", min(trials, 4 * len(table) * len(table.schema.actions)))
+    if not replay:
+        return "replay"
+    luck = (replay * (1 - replay) / is_held.sum()) ** 0.5
+    return "replay" if replay + 2 * luck < error("ga", trials) else "ga"
 
 
 class LCSClassifier(Model, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -98,6 +123,13 @@ class LCSClassifier(Model, ClassifierMixin, BaseEstimator):  # type: ignore[misc
                 progress(learner.trials_, trials)
 
         self._hold(learner.learn(table, 0), table.class_shares(), table.target)
+        is_open = learner.get_params().get("discovery", "set") is None
+        if is_open and learner.recipe_["discovery"] == "replay":
+            best = _better_discovery(
+                learner, table, min(trials, _default_trials(table))
+            )
+            learner = clone(learner).set_params(discovery=best)
+            self.learner_ = learner.learn(table, 0)
         learner.learn(table, trials, callback=report if progress else None)
         return self
 

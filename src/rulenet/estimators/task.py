@@ -41,6 +41,14 @@ class Table(Task):
         """Give each class's share of the rows, in the order of the schema's actions."""
         return np.bincount(self._answers) / len(self)
 
+    def part(self, rows: NDArray[np.bool_]) -> "Table":
+        """Give some of the rows, encoded as the whole table is."""
+        part = copy(self)
+        part._rows, part._labels = self._rows[rows], self._labels[rows]
+        part._inputs, part._answers = self._inputs[rows], self._answers[rows]
+        part._view = part
+        return part
+
     def lesson(self, generator: np.random.Generator) -> Quiz:
         if (new := self._answers < 0).any():
             label = self._labels[new].tolist()[0]
