@@ -29,6 +29,7 @@ from rulenet.systems.xcs import XCS
 from rulenet.tables.source import Source
 
 LEAST_TO_TRY = 40  # Rows.
+NEARLY_EXACT = 0.01  # A share of wrong classes.
 
 
 def _default_trials(table: Table) -> int:
@@ -56,7 +57,7 @@ def _better_discovery(learner: Learner, table: Table, trials: int) -> str:
 
     # Showing a row again would only pass its noise off as evidence.
     replay = error("replay", min(trials, 4 * len(table) * len(table.schema.actions)))
-    if not replay:
+    if replay < NEARLY_EXACT:
         return "replay"
     luck = (replay * (1 - replay) / is_held.sum()) ** 0.5
     return "replay" if replay + 2 * luck < error("ga", trials) else "ga"
