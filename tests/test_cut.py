@@ -1,5 +1,6 @@
 """`cut` gives a few rules that behave as the whole population did."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -50,3 +51,25 @@ def test_a_policy_with_memory_is_cut_to_few_short_rules():
 def test_a_model_without_rules_that_match_is_cut_to_none():
     model = rn.XCS().set_rules({"condition": ["01" * 8], "action": [0]}, MAZE)
     assert model.cut(MAZE).rules().empty
+
+
+def test_a_cut_model_keeps_its_choices_under_action_masks():
+    def mask(cell):
+        return np.array([1, cell % 2, 1 - cell % 2], np.int8)
+
+    class Gates(gym.Env):
+        """Action 1 pays most and action 2 next, but each is allowed only by turns."""
+
+        observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(3)
+
+        def reset(self, *, seed=None, options=None):
+            self.time = 0
+            return 0, {"action_mask": mask(0)}
+
+        def step(self, action):
+            self.time += 1
+            info = {"action_mask": mask(self.time)}
+            return 0, (0.0, 2.0, 1.0)[action], self.time == 4, False, info
+
+    model = rn.XCS(random_state=0).learn(env := Gates(), 200)
+    assert model.cut(env).evaluate(env) == model.evaluate(env) == 6

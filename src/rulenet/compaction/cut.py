@@ -1,35 +1,32 @@
 """Cutting a population down to the few rules that keep its behaviour."""
 
 import heapq
-from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compaction.merging import merge
+from rulenet.compaction.situations import Situations
+from rulenet.compaction.subject import Subject
 from rulenet.conditions.base import NOBODY
-from rulenet.schema.features import Bits
 from rulenet.tasks.base import External, Indices, Task
-
-if TYPE_CHECKING:
-    from rulenet.learner.base import Learner
 
 POLL = 2**22  # Pairs of an input and a rule that are held at once.
 ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
 
 
-def cut_down(model: "Learner", inputs: Bits, task: Task | None) -> None:
-    """Take out of a model the rules that its actions at `inputs` can do without."""
+def cut_down(model: Subject, situations: Situations, task: Task | None) -> None:
+    """Take out of a model the rules that its actions in `situations` do not need."""
     schema = model.schema_
-    if isinstance(task, External) and merge(model, inputs, cast(Any, task)):
+    if isinstance(task, External) and merge(model, situations.inputs, task):
         return
-    cut = Cut(model, inputs)
+    cut = Cut(model, situations)
     cut.keep_actions()
     if isinstance(task, External) and schema.has_reals:
         cut.keep_score(task)
     elif task and schema.is_multi_step and cut.kept.any():
         cut.widen()  # Rules that were learned over many steps are narrow.
-        cut = Cut(cut.apply(), inputs)
+        cut = Cut(cut.apply(), situations)
         cut.keep_actions()
     cut.apply()
 
@@ -41,12 +38,13 @@ class Cut:
     this holds for every way of voting.
     """
 
-    def __init__(self, model: "Learner", inputs: Bits) -> None:
-        self.model, self.inputs = model, inputs
-        self.wanted = self.model.engine_.decide(inputs)[0]
+    def __init__(self, model: Subject, situations: Situations) -> None:
+        self.model, self.situations, self.inputs = model, situations, situations.inputs
+        self.wanted = situations.actions(model.engine_)
         book, state = self.model.engine_.rulebook(), self.model.engine_.state
         self.rule_in_slot, self.copies = book.rows, state.arrays["numerosity"].copy()
         self.kept = np.zeros(len(book.genomes), bool)
+        # For each rule: the inputs that it matches, and whether it wins at them all.
         self.reach, self.is_loyal = self._survey()
 
     def keep_actions(self) -> None:
@@ -96,7 +94,7 @@ class Cut:
                     needed[dropped] = True
                     break
 
-    def apply(self) -> "Learner":
+    def apply(self) -> Subject:
         numerosity = self.model.engine_.state.arrays["numerosity"]
         numerosity[:] = self.copies * self.kept[self.rule_in_slot]
         self.model.engine_.restart()
@@ -136,7 +134,7 @@ class Cut:
         return holders
 
     def _differs(self, rows: Indices | slice) -> NDArray[np.bool_]:
-        return self.apply().engine_.decide(self.inputs[rows])[0] != self.wanted[rows]
+        return self.situations.actions(self.apply().engine_, rows) != self.wanted[rows]
 
     def _influence(self, rule: int) -> int:
         """Count the inputs that get another action without a rule."""

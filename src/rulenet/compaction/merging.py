@@ -1,93 +1,86 @@
 """Merging many linear rules into one for each action, where those play as well."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
-from rulenet.core.loop import Floats
-from rulenet.schema.features import Bits
-
-if TYPE_CHECKING:
-    from rulenet.learner.base import Learner
-    from rulenet.tasks.gym.environment import Environment
+from rulenet.compaction.imitation import (
+    Demonstration,
+    Floats,
+    choice_loss,
+    fit_formulas,
+    imitate,
+)
+from rulenet.compaction.subject import Mask, Subject
+from rulenet.schema.schema import Schema
 
 ROUNDS = 12
 EPISODES = 8  # That each round's rules play, to find where they stray.
-STEPS = 15  # Of Newton's method.
-RIDGE = 1e-4
 
 
-def merge(model: "Learner", inputs: Bits, task: "Environment") -> bool:
-    """Fit such rules to the model's actions, and say whether they replaced its own.
-
-    The model is also asked about the states that they stray to, as in DAgger.
-    """
+def merge(model: Subject, inputs: Any, task: Any) -> bool:
+    """Imitate the model by such rules, and say whether they replaced its own."""
     schema = model.schema_
     is_linear = schema.is_numeric and "slope" in model.engine_.state.statistics
     if not is_linear or schema.memory:
         return False
     if len(schema.actions) >= len(model.rules(text=False)):
         return False
-    bar, player = model.evaluate(task), _Lines(schema)
-    for number in range(ROUNDS):
-        player.lines, player.seen = _fit(model, inputs), []
-        seeds = range(number * EPISODES, (number + 1) * EPISODES)
-        is_near = max(task.play(player, seed)[0] for seed in seeds) >= bar
-        inputs = np.vstack([inputs, *player.seen])
-        if is_near and task.mean_return(player) >= bar:
-            _install(model, player.lines, inputs)
+    bar, seeds = model.evaluate(task), count()
+
+    def practise(student: _Lines) -> Demonstration:
+        student.best = max(task.play(student, s)[0] for s in islice(seeds, EPISODES))
+        return _ask(model, np.array(student.seen))
+
+    students = imitate(_ask(model, inputs), partial(_Lines, schema), practise)
+    for student in islice(students, ROUNDS):
+        if student.best >= bar and task.mean_return(student) >= bar:
+            _install(model, student.formulas, inputs)
             return True
     return False
 
 
 class _Lines:
-    """Plays the action whose line is highest."""
+    """Plays the allowed action whose formula is highest."""
 
-    lines: Floats  # [1 + input, action]
-
-    def __init__(self, schema: Any) -> None:
-        self.schema = schema
-        self.seen: list[Bits] = []
+    def __init__(self, schema: Schema, shown: Demonstration) -> None:
+        self.schema, self.formulas = schema, fit_formulas(shown, choice_loss)
+        self.allowed: Mask | None = None
+        self.seen: list[Floats] = []
+        self.best = -np.inf  # Of its returns in practice.
 
     def begin(self, observation: Any) -> int:
-        row = np.frombuffer(self.schema.pack(observation), self.schema.dtype)
-        self.seen.append(row)
-        return int((self.lines[0] + row @ self.lines[1:]).argmax())
+        self.seen.append(row := np.frombuffer(self.schema.pack(observation)))
+        scores = self.formulas[:, 0] + self.formulas[:, 1:] @ row
+        if self.allowed is not None:
+            scores[~self.allowed] = -np.inf
+        return int(scores.argmax())
 
     def proceed(self, reward: Any, seen: Any, is_over: bool, is_last: bool) -> int:
         return self.begin(seen)
 
 
-def _fit(model: "Learner", inputs: Bits) -> Floats:
-    """Give lines that follow the model's best value, and differ as its actions do."""
-    count = len(model.schema_.actions)
-    actions, values = model.engine_.decide(inputs, count)
-    centre, spread = inputs.mean(axis=0), inputs.std(axis=0)
-    spread[spread == 0] = 1
-    rows = np.c_[np.ones(len(inputs)), (inputs - centre) / spread]
-    ridge = RIDGE * len(rows) * np.eye(rows.shape[1])
-    lines = np.zeros((rows.shape[1], count))
-    for action, line in enumerate(lines.T):  # Logistic regression against the others.
-        for _ in range(STEPS):
-            chance = (1 + np.tanh(rows @ line / 2)) / 2
-            slope = rows.T @ (chance - (actions == action)) + ridge @ line
-            curve = rows.T * (chance * (1 - chance)) @ rows + ridge
-            line -= np.linalg.solve(curve, slope)
-    lines *= np.ptp(values, axis=1).mean() / (np.ptp(rows @ lines, axis=1).mean() or 1)
+def _ask(model: Subject, inputs: Any) -> Demonstration:
+    actions = model.engine_.decide(inputs)[0]
+    places = np.arange(len(model.schema_.actions))
+    return Demonstration(inputs, 1.0 * (actions[:, None] == places))
+
+
+def _install(model: Subject, formulas: Floats, inputs: Any) -> None:
+    """Scale and shift the formulas to the model's values, which changes no choice."""
+    schema, columns = model.schema_, model.rules(text=False)
+    values = model.engine_.decide(inputs, len(schema.actions))[1] * schema.unit
+    rows = np.c_[np.ones(len(inputs)), inputs]
+    gap, own_gap = (np.ptp(v, axis=1).mean() or 1 for v in (values, rows @ formulas.T))
+    lines = formulas.T * gap / own_gap
     shortfall = values.max(axis=1) - (rows @ lines).max(axis=1)
     lines += np.linalg.lstsq(rows, shortfall, None)[0][:, None]
-    lines[1:] /= spread[:, None]
-    lines[0] -= centre @ lines[1:]
-    return lines
-
-
-def _install(model: "Learner", lines: Floats, inputs: Bits) -> None:
-    schema, columns = model.schema_, model.rules(text=False)
-    lines = lines * schema.unit
     rules = {
         "condition": "#" * schema.width,
         "action": schema.action_values,
-        "prediction": lines[0] + inputs.mean(axis=0) @ lines[1:],
+        "prediction": rows.mean(axis=0) @ lines,
         "intercept": lines[0],
     }
     slopes = dict(zip(columns.filter(regex="^slope_"), lines[1:], strict=True))

@@ -17,7 +17,7 @@ FIRST_SEED = 10**6  # Lower seeds are left for users to test on.
 GLIMPSES = 16  # States that are kept of each episode, evenly spaced.
 # One more number in a policy must add these shares of the return's standard
 # deviation, and of all that has been gained since the first random policies.
-PRICE_IN_NOISE, PRICE_IN_GAIN = 0.01, 0.0002
+PRICE_IN_NOISE, PRICE_IN_GAIN = 0.005, 0.0002
 SURE_WIN, SURE_LOSS = 3.0, -1.5  # Standard errors, at which a duel ends early.
 
 

@@ -32,14 +32,15 @@ from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS = 24
 MUTANTS, SIMULATED_MUTANTS = 32, 160
-SHORT_HORIZON = 400
+SHORT_HORIZON = 350
 # As the search goes on, gains get smaller and take more episodes to see. So each
 # candidate, and each side of a duel, gets these shares of all steps so far.
-CANDIDATE_SHARE, DUEL_SHARE = 1 / 2000, 1 / 40
+CANDIDATE_SHARE, DUEL_SHARE = 1 / 4000, 1 / 50
 RATIO = 4  # One in so many mutants goes on to a race's next stage.
+FINAL = 4  # Times a candidate's episodes, in the race of the simplifications.
 LEAST_DUEL = 16  # Episodes.
 SIMULATED_EPISODES, SIMULATED_DUEL = 2, 40
-LEAST_SCALE = 0.4  # Of an input, as a share of its spread under random policies.
+LEAST_SCALE = 0.25  # Of an input, as a share of its spread under random policies.
 MAX_STATES = 1024
 
 
@@ -50,13 +51,15 @@ class Plan(NamedTuple):
     adds_terms: bool  # If not, tuning leaves out the inputs that a rule does not use.
     step_size: float
     is_hasty: bool = False  # Whether only the duel plays past `SHORT_HORIZON`.
+    max_dimension: float = np.inf  # With more numbers than this, nothing is tuned.
 
 
 REAL_PLANS = (
-    Plan(mutates=False, adds_terms=True, step_size=0.9, is_hasty=True),
-    Plan(mutates=True, adds_terms=False, step_size=0.3),
+    Plan(mutates=False, adds_terms=True, step_size=0.8, is_hasty=True),
+    Plan(mutates=False, adds_terms=True, step_size=0.6, is_hasty=True),
+    Plan(mutates=True, adds_terms=False, step_size=0.3, max_dimension=16),
     Plan(mutates=False, adds_terms=True, step_size=0.35),
-    Plan(mutates=True, adds_terms=True, step_size=0.4, is_hasty=True),
+    Plan(mutates=True, adds_terms=False, step_size=0.5, max_dimension=16),
 )
 SIMULATED_PLANS = (
     Plan(mutates=True, adds_terms=True, step_size=0.5),
@@ -200,14 +203,16 @@ class Rounds:
         else:
             parent = standing.draft
         around = Neighbourhood(parent, terrain, plan.adds_terms)
-        tuned = yield from tune(around, referee, plan.step_size, episodes)
+        tuned = parent
+        if around.dimension <= plan.max_dimension:
+            tuned = yield from tune(around, referee, plan.step_size, episodes)
         terrain = self.terrain(standing, (yield referee.games([tuned], 4 * episodes)))
         challengers = simplifications(tuned, terrain)
         if plan.mutates:
             challengers += simplifications(parent, terrain)[:1]
         else:
             standing = replace(standing, draft=tuned)
-        return (yield from self._final(standing, challengers, 2 * episodes, duel))
+        return (yield from self._final(standing, challengers, FINAL * episodes, duel))
 
     def _final(
         self,

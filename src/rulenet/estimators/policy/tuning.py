@@ -6,10 +6,10 @@ from rulenet.estimators.policy.contests import Contest, Referee
 from rulenet.estimators.policy.lists import DecisionList, Floats
 from rulenet.estimators.policy.regions import Terrain
 
-PAIRS = 8  # Of mirrored samples in a generation.
-LEAST_GENERATIONS, MOST_GENERATIONS = 8, 30  # Between these, one for each number.
-LAST_STEP = 0.6  # The last generation's step size, as a share of the first's.
-AVERAGED = 4  # The last means, whose noise then partly cancels.
+LEAST_PAIRS, MOST_PAIRS = 7, 12  # Of mirrored samples: one for every three numbers.
+LEAST_GENERATIONS, MOST_GENERATIONS = 8, 22  # Between these, one for each number.
+LEARNING_RATE = 0.85
+LAST_STEP = 0.7  # The last generation's step size, as a share of the first's.
 THRESHOLD_STEP = 0.5  # In spreads of the input.
 
 
@@ -58,17 +58,19 @@ def tune(
         return around.policy
     means = [np.zeros(around.dimension)]
     generations = min(max(around.dimension, LEAST_GENERATIONS), MOST_GENERATIONS)
+    pairs = min(max(around.dimension // 3, LEAST_PAIRS), MOST_PAIRS)
     for size in np.geomspace(step_size, LAST_STEP * step_size, generations):
-        steps = referee.generator.normal(size=(PAIRS, around.dimension))
+        steps = referee.generator.normal(size=(pairs, around.dimension))
         steps = size * np.r_[steps, -steps]
         results = yield referee.games(around.policies(means[-1] + steps), episodes)
         weights = _recombination(referee.merits(results).mean(axis=1))
-        means.append(means[-1] + weights @ steps)
-    return around.policies(np.mean(means[-AVERAGED:], axis=0)[None])[0]
+        means.append(means[-1] + LEARNING_RATE * weights @ steps)
+    last_quarter = np.mean(means[-generations // 4 :], axis=0)  # Its noise cancels.
+    return around.policies(last_quarter[None])[0]
 
 
 def _recombination(merits: Floats) -> Floats:
     """Weigh by rank as CMA-ES does. Equal merits get equal weights."""
-    by_rank = np.log((PAIRS + 0.5) / np.arange(1, 2 * PAIRS + 1)).clip(0)
+    by_rank = np.log((len(merits) + 1) / 2 / np.arange(1, len(merits) + 1)).clip(0)
     is_tied = merits[:, None] == np.sort(merits)[::-1]
     return is_tied @ by_rank / is_tied.sum(axis=1) / by_rank.sum()

@@ -73,6 +73,12 @@ class Environment(External):
         spec = self.env.unwrapped.spec
         return spec.id if spec else type(self.env.unwrapped).__name__
 
+    @property
+    def reference(self) -> float | None:
+        """The return at which Gymnasium counts the environment as solved."""
+        spec = self.env.unwrapped.spec
+        return spec.reward_threshold if spec else None
+
     @cached_property
     def spaces(self) -> Spaces:
         """What a classifier system sees and does. It takes no continuous actions."""
