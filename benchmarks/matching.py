@@ -1,10 +1,10 @@
-"""Time RBN-LCS beside a compiled matcher that runs each network as the paper says.
+"""Time Bull's RBN-LCS beside a compiled matcher that runs networks as the paper says.
 
-    python benchmarks/matching.py [book | calls | growth | mux37]...
+    python benchmarks/matching.py [--tiny] [book | calls | growth]...
 
 `book` has both match the same populations at the paper's settings, on one thread, and
 compares their answers. A match is one input against the whole population. `calls` times
-`act`, and `growth` tenfold sizes. `mux37` takes minutes, and runs only when named.
+`act`, and `growth` tenfold sizes.
 """
 
 import sys
@@ -16,6 +16,7 @@ from numba import njit
 import rulenet as rn
 from rulenet.experiments.papers.bull import LARGE, SMALL
 
+SHRINK = 100 if "--tiny" in sys.argv else 1  # Divides the trials and the rules.
 ROWS, BOOK_ROWS, SINGLES, STAGES = 8192, 16, 200, 10
 
 
@@ -75,6 +76,11 @@ def fastest(function, *arguments):
     return min(timed(function, *arguments)[0] for _ in range(3))
 
 
+def paper(population_size):
+    size = population_size // SHRINK
+    return rn.RBNLCS.preset("bull-2008", population_size=size, random_state=0)
+
+
 def random_rows(bits):
     return np.random.default_rng(0).integers(2, size=(ROWS, bits), dtype=np.uint8)
 
@@ -84,9 +90,9 @@ def book():
     print("| Bits | Part of the run | By the book | `act` | Ratio | `learn` | Ratio |")
     print("|---" * 7 + "|")
     for problem in SMALL, LARGE:
-        bits, trials, stages = problem.bits, problem.trials // STAGES, []
+        bits, trials, stages = problem.bits, problem.trials // STAGES // SHRINK, []
         task, inputs = rn.Multiplexer(bits), random_rows(bits)
-        model = problem.learner().set_params(random_state=0).learn(task, 0)
+        model = paper(problem.population_size).learn(task, 0)
         for _ in range(STAGES):
             act = timed(model.act, inputs)[0] / ROWS
             slow = time_book(model, inputs[:BOOK_ROWS])
@@ -108,8 +114,8 @@ def one_by_one(model, rows):
 def calls():
     print("| Bits | One `act` | Row of a batch |\n|---|---|---|")
     for bits in 11, 20, 37:
-        model, rows = rn.RBNLCS(population_size=1000, random_state=0), random_rows(bits)
-        model.learn(rn.Multiplexer(bits), 20_000)
+        model, rows = paper(1000), random_rows(bits)
+        model.learn(rn.Multiplexer(bits), 20_000 // SHRINK)
         one = fastest(one_by_one, model, rows[:SINGLES]) / SINGLES
         row = fastest(model.act, rows) / ROWS
         print(f"| {bits} | {one * 1e6:,.0f} µs | {row * 1e6:.2f} µs |")
@@ -117,10 +123,7 @@ def calls():
 
 def growth():
     def seconds(population_size=1000, bits=20, trials=2000):
-        model = LARGE.learner().set_params(
-            population_size=population_size, random_state=0
-        )
-        return timed(model.learn, rn.Parity(bits), trials)[0]
+        return timed(paper(population_size).learn, rn.Parity(bits), trials // SHRINK)[0]
 
     usual = np.median([seconds() for _ in range(3)])
     print("| Ten times the | Times the time of `learn` |\n|---|---|")
@@ -128,31 +131,8 @@ def growth():
         print(f"| {name} | {seconds(**{name: size}) / usual:.1f} |")
 
 
-def mux37():
-    """The paper's agreement of 0.75 lets rules that match everything take over."""
-    task = rn.Multiplexer(37)
-    print("| Seed | Trials | CPU seconds | Accuracy | Mean K |\n|---|---|---|---|---|")
-    for seed in 0, 1:
-        model = rn.RBNLCS(
-            population_size=10_000,
-            max_connectivity=2,
-            agreement=1.0,
-            crossover_rate=0.8,
-            random_state=seed,
-        )
-        seconds = accuracy = 0
-        while accuracy < 0.995 and seconds < 60:
-            seconds += timed(model.learn, task, 100_000)[0]
-            accuracy = model.evaluate(task)
-        print(
-            f"| {seed} | {model.trials_:,} | {seconds:.0f} | {accuracy:.4f} "
-            f"| {model.summary()['mean_k']:.2f} |",
-            flush=True,
-        )
-
-
 if __name__ == "__main__":
     SMALL.learner().learn(rn.Multiplexer(11), 1).act([0] * 11)  # Compile.
-    parts = {part.__name__: part for part in (book, calls, growth, mux37)}
-    for name in sys.argv[1:] or ("book", "calls", "growth"):
+    parts = {part.__name__: part for part in (book, calls, growth)}
+    for name in [word for word in sys.argv[1:] if word != "--tiny"] or parts:
         parts[name]()

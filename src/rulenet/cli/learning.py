@@ -1,19 +1,21 @@
 """The command that learns a task."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
 from rulenet.cli import options
 from rulenet.cli.options import option
-from rulenet.cli.output import (
-    print_facts,
-    progress_bar,
-    save_plot,
-)
+from rulenet.cli.output import print_facts, progress_bar, save_plot
 from rulenet.cli.saving import saving
-from rulenet.cli.using import learner_of
+
+if TYPE_CHECKING:
+    from rulenet.learner.base import Learner
+    from rulenet.tasks.base import Task
+
+POLICY = "rulenet"  # The name of RuleNetPolicy, which is no classifier system.
 
 
 def learn(
@@ -29,11 +31,22 @@ def learn(
         option(
             "--learner",
             "NAME",
-            f"One of: {options.LEARNER_NAMES}. "
-            "By default xcs, or rbn-lcs on a Boolean task of up to 20 bits.",
+            f"One of: {options.LEARNER_NAMES}, {POLICY}. By default rbn-lcs on a "
+            f"Boolean task of up to 20 bits, {POLICY} in an environment of real "
+            "numbers, and else xcs.",
         ),
     ] = None,
-    trials: options.Trials = None,
+    preset: Annotated[
+        str | None,
+        option("--preset", "NAME", "A paper's exact system, such as bull-2008."),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        option("--trials", "N", "By default, until solved or learning levels off."),
+    ] = None,
+    steps: Annotated[
+        int | None, option("--steps", "N", f"The budget of the learner {POLICY}.")
+    ] = None,
     noise: Annotated[
         float | None, option("--noise", "P", "The chance that a reward is flipped.")
     ] = None,
@@ -50,7 +63,7 @@ def learn(
         Path | None, option("--plot", "FILE", "Draw the learning curve.")
     ] = None,
     policy: Annotated[
-        Path | None, option("--policy", "FILE", "Draw the move in each cell of a maze.")
+        Path | None, option("--policy", "FILE", "Draw the action in each place.")
     ] = None,
     seed: options.Seed = None,
     settings: options.Settings = None,
@@ -58,50 +71,154 @@ def learn(
     as_json: options.AsJson = False,
 ) -> None:
     """Learn a task, and measure the result."""
-    from rulenet.loading import load
-    from rulenet.systems.registry import LEARNERS, learner_named
     from rulenet.tasks import catalogue
     from rulenet.tasks.mazes.maze import Maze
 
     given = options.without_none(noise=noise, slip=slip, noise_bits=noise_bits)
-    task = catalogue.task(name, **given)
-    kind = learner_named(learner or catalogue.default_learner(task))
-    if policy and not isinstance(task, Maze):
-        raise ValueError(f"--policy draws a maze, and {name} is none")
-    source = (
-        Path(catalogue.split_options(name)[0]) if catalogue.is_file_name(name) else None
-    )
+    task, parameters = catalogue.task(name, **given), options.parameters(settings, seed)
+    is_file = catalogue.is_file_name(name)
+    source = Path(catalogue.split_options(name)[0]) if is_file else None
     options.check_output(save, source)
     options.check_plot(plot, source, save, start)
     options.check_plot(policy, source, save, start, plot)
-    model = learner_of(load(start)) if start else kind()
-    held = {cls: name for name, cls in LEARNERS.items()}.get(type(model))
-    if held is None:
-        raise ValueError(f"{start} holds a table's rules, which cannot learn a task")
-    if learner not in (None, held):
-        raise ValueError(f"{start} holds a model of {held}, not of {learner}")
-    model.set_params(**options.parameters(settings, seed))
-    count = catalogue.default_trials(task, held) if trials is None else trials
-    before = model.trials_
-    with saving(model, save, start), progress_bar("Learning") as progress:
-        model.learn(
-            task,
-            count,
-            callback=lambda model: progress(model.trials_ - before, count),
-            every=min(max(count // 100, 10), 1000),  # An episode may be long.
+
+    if start:
+        learner, model = _saved_model(start, learner, preset)
+        model.set_params(**parameters)
+    else:
+        learner = learner or _default_learner(task, preset, trials, steps, parameters)
+        model = _new_model(learner, preset, parameters)
+        if isinstance(task, Maze) and "memory" not in parameters:
+            with suppress(ValueError):  # Only discovery from replay can choose it.
+                model.set_params(memory="auto")
+    if (trials if learner == POLICY else steps) is not None:
+        budget = "--steps" if learner == POLICY else "--trials"
+        raise ValueError(f"the budget of the learner {learner} is {budget}")
+    if policy and not (learner == POLICY or isinstance(task, Maze)):
+        raise ValueError(
+            f"--policy draws a maze, or a policy of the learner {POLICY}; "
+            f"this is {learner} on {name}"
         )
+
+    with saving(model, save, start):
+        if learner == POLICY:
+            effort = _search(model, task, steps, name)
+        else:
+            effort = _train(model, task, trials)
     if plot:
         from rulenet.plots.curves import plot_history
 
-        save_plot(plot_history(model.history_), plot)
-    if policy and isinstance(task, Maze):
+        is_policy = learner == POLICY
+        save_plot(
+            model.plot_history() if is_policy else plot_history(model.history_), plot
+        )
+    if policy:
         from rulenet.plots.maze import plot_maze
 
-        save_plot(plot_maze(task, model), policy)
-    facts = {
-        "task": name,
-        "learner": held,
-        "trials": model.trials_,
-        "rules": model.summary().get("rules"),
-    }
+        is_maze = isinstance(task, Maze)
+        save_plot(plot_maze(task, model) if is_maze else model.plot_policy(), policy)  # type: ignore[arg-type]
+    facts = {"task": name, "learner": learner, **effort}
+    facts["rules"] = model.summary().get("rules")
     print_facts(facts | task.facts(model.evaluate(task)), as_json)
+
+
+def _default_learner(
+    task: "Task",
+    preset: str | None,
+    trials: int | None,
+    steps: int | None,
+    parameters: dict[str, Any],
+) -> str:
+    """Choose the best learner for a task, of those that the options allow."""
+    from rulenet.checks import unknown
+    from rulenet.systems.registry import LEARNERS
+    from rulenet.tasks.base import External
+
+    if steps is not None:
+        return POLICY
+    if isinstance(task, External) and preset is None and trials is None:
+        from rulenet.estimators.policy.policy import RuleNetPolicy, suits
+
+        if suits(task) and parameters.keys() <= RuleNetPolicy().get_params().keys():
+            return POLICY
+    if preset is None:
+        schema = task.schema
+        is_boolean = schema.is_plain and not schema.is_multi_step
+        return "rbn-lcs" if is_boolean and schema.width <= 20 else "xcs"
+    for name in "xcs", "cxcs", *LEARNERS:  # A paper's main system goes first.
+        if preset in LEARNERS[name].presets:
+            return name
+    presets = {name for kind in LEARNERS.values() for name in kind.presets}
+    raise unknown("preset", preset, sorted(presets))
+
+
+def _new_model(learner: str, preset: str | None, parameters: dict[str, Any]) -> Any:
+    from rulenet.checks import unknown
+    from rulenet.systems.registry import learner_named, learner_names
+
+    if learner == POLICY:
+        from rulenet.estimators.policy.policy import RuleNetPolicy
+
+        if preset:
+            raise ValueError(f"the learner {POLICY} has no presets")
+        return RuleNetPolicy().set_params(**parameters)
+    if learner not in (names := learner_names()):
+        raise unknown("learner", learner, [*names, POLICY])
+    kind = learner_named(learner)
+    return (kind.preset(preset) if preset else kind()).set_params(**parameters)
+
+
+def _saved_model(
+    path: Path, learner: str | None, preset: str | None
+) -> tuple[str, Any]:
+    """Give the name of the learner that a file holds, and the model."""
+    from rulenet.learner.base import Learner
+    from rulenet.loading import load
+    from rulenet.systems.registry import name_of
+
+    if preset:
+        raise ValueError(
+            "--preset makes a new model, and --from goes on with an old one"
+        )
+    if (model := load(path).for_tasks()) is None:
+        raise ValueError(f"{path} holds a table's rules, which cannot learn a task")
+    held = name_of(type(model)) if isinstance(model, Learner) else POLICY
+    if learner not in (None, held):
+        raise ValueError(f"{path} holds a model of {held}, not of {learner}")
+    return held, model
+
+
+def _train(model: "Learner", task: "Task", trials: int | None) -> dict[str, Any]:
+    """Run a classifier system's trials, and say how many it has had."""
+    before = model.trials_
+    with progress_bar("Learning") as progress:
+        model.learn(
+            task,
+            trials,
+            callback=lambda model: progress(model.trials_ - before, trials),  # type: ignore[arg-type]
+            every=min(
+                max((trials or 10_000) // 100, 10), 1000
+            ),  # Episodes may be long.
+        )
+    stopped = {"stopped": model.stopped_} if trials is None else {}
+    return {"trials": model.trials_, **stopped}
+
+
+def _search(model: Any, task: "Task", steps: int | None, name: str) -> dict[str, Any]:
+    """Search for a policy, on every core if workers can make the environment."""
+    from rulenet.estimators.policy.policy import default_steps
+    from rulenet.tasks.gym.environment import Environment
+
+    if not isinstance(task, Environment):
+        raise ValueError(
+            f"the learner {POLICY} takes a Gymnasium environment, and {task!r} is none"
+        )
+    budget, before = default_steps(task) if steps is None else steps, model.steps_
+    is_plain_id = name == repr(task)
+    with progress_bar("Learning") as progress:
+        model.learn(
+            task.env.spec if is_plain_id else task,
+            budget,
+            callback=lambda model: progress(model.steps_ - before, budget),
+        )
+    return {"steps": model.steps_}

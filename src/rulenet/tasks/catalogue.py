@@ -189,13 +189,6 @@ def _is_id(name: str) -> bool:
     return bool(re.search("-v[0-9]+$", name))
 
 
-def default_learner(task: Task) -> str:
-    """Networks are slow in a maze, and stay at chance on wider inputs than Bull's."""
-    schema = task.schema
-    is_boolean = schema.is_plain and not schema.is_multi_step
-    return "rbn-lcs" if is_boolean and schema.width <= 20 else "xcs"
-
-
 def default_trials(task: Task, learner: str) -> int:
     """Choose a round number of trials that suits a task and a learner."""
     has_networks = learner == "rbn-lcs"
@@ -205,7 +198,3 @@ def default_trials(task: Task, learner: str) -> int:
         return 50_000 if has_networks else 5_000
     trials = int(float(f"{60_000 * (task.schema.width / 11) ** 2.7:.0e}"))
     return min(max(trials, 20_000 if has_networks else 200_000), 5_000_000)
-
-
-def score_facts(task: Task, score: float) -> dict[str, Any]:
-    return task.facts(score)
