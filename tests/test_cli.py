@@ -204,7 +204,7 @@ def test_plots(run):
 def test_learn_and_evaluate_take_a_maze_by_name_or_file(run):
     Path("hall.txt").write_text("*****\n*..F*\n*****\n")
     facts, _ = run("learn hall.txt --seed 0 --save model --policy moves.png --json")
-    assert (facts["learner"], facts["trials"]) == ("xcs", 5000)
+    assert (facts["learner"], facts["stopped"]) == ("xcs", "solved")
     assert (facts["steps"], facts["optimum"]) == (1.5, 1.5)
     assert Path("moves.png").read_bytes().startswith(b"\x89PNG")
     assert run("evaluate model hall.txt")[0].split()[2:] == [
@@ -231,7 +231,10 @@ def test_show_draws_a_connectionist_system(run):
 
 def test_help_lists_every_learner(run):
     text = "".join(run("learn --help")[0].split())
-    assert set(re.search(r"Oneof:(.*?)\.", text)[1].split(",")) == set(LEARNERS)
+    assert set(re.search(r"Oneof:(.*?)\.", text)[1].split(",")) == {
+        *LEARNERS,
+        "rulenet",
+    }
 
 
 def test_users_text_stays_text(run, fruit):
@@ -252,6 +255,7 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
         paper: str
         ours: str
         verdict: str
+        kind: str = "paper"
 
     def reproduce(out, *, progress, seeds=10, workers=None):
         return [Claim(out.as_posix(), "10", str(seeds), "holds")]
@@ -260,7 +264,13 @@ def test_reproduce_passes_options_on_and_prints_claims(run, monkeypatch):
     for name in "bull", "vasilyev":
         monkeypatch.setitem(sys.modules, f"rulenet.experiments.papers.{name}", paper)
     assert run("reproduce bull --out a/b --seeds 2 --json")[0]["claims"] == [
-        {"claim": "a/b", "paper": "10", "ours": "2", "verdict": "holds"}
+        {
+            "claim": "a/b",
+            "paper": "10",
+            "ours": "2",
+            "verdict": "holds",
+            "kind": "paper",
+        }
     ]
     lines = run("reproduce --out all")[0].splitlines()
     assert lines[::3] == ["all/bull: holds", "all/vasilyev: holds"]

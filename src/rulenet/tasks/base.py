@@ -66,7 +66,7 @@ class Quiz(NamedTuple):
         return cls(inputs, answers, order, max_steps, payoffs, np.zeros(1, bool))
 
     def start(self, turn: int) -> int:
-        return self.order[turn]  # type: ignore[no-any-return]
+        return self.order[turn]
 
     def step(self, state: int, action: int) -> tuple[int, float, bool]:
         self.was_right[0] = is_right = action == self.answers[state]
@@ -74,7 +74,7 @@ class Quiz(NamedTuple):
         return state + (self.max_steps > 1), reward, self.max_steps == 1
 
     def performance(self, steps: int, reward: float) -> float:
-        return 1.0 * self.was_right[0]  # type: ignore[no-any-return]
+        return 1.0 * self.was_right[0]
 
 
 class Task(ABC):
@@ -157,20 +157,6 @@ class External(Task):
 
     def facts(self, score: float) -> dict[str, Any]:
         return {self.measure: score, "random_return": self.random_return()}
-
-
-def as_task(given: object) -> Task:
-    """Take a task, or wrap a Gymnasium environment."""
-    if isinstance(given, Task):
-        return given
-    if not hasattr(given, "observation_space"):
-        raise TypeError(
-            "expected a task, such as Multiplexer(11), or a Gymnasium environment "
-            f"with an observation_space, not {given!r}"
-        )
-    from rulenet.tasks.gym.environment import Environment
-
-    return Environment(given)  # type: ignore[arg-type]
 
 
 def _remedy(learned: Schema, given: Schema) -> str:

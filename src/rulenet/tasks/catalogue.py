@@ -88,9 +88,6 @@ def task(name: str, **options: Any) -> Task:
     return as_task(make(**options))
 
 
-task_named = task
-
-
 def as_task(given: object) -> Task:
     """Take a task, or wrap a Gymnasium environment."""
     if isinstance(given, Task):

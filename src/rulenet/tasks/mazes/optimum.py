@@ -1,6 +1,7 @@
 """Exact mean steps to food: of a given policy, and of the best one."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ def slipping(values: Floats, slip: float) -> Floats:
 
 def mean_steps(layout: Layout, chances: Floats, cap: int) -> float:
     """Follow agents from every cell, given the chance of each move in each."""
-    targets, walkers, steps = layout.moves.ravel(), np.ones(layout.empty), 0.0
+    targets, steps = layout.moves.ravel(), 0.0
+    walkers: Any = np.ones(layout.empty)
     for _ in range(cap):
         steps += (walking := walkers.sum())
         if not walking:
