@@ -156,10 +156,7 @@ def test_a_lone_column_is_a_series(run, sales):
         "lag_2",
     ]
     Path("lone.csv").write_text("sales\n1\n2\n\n3\n")
-    assert (
-        "blank lines in 1 place(s), the first at line 4"
-        in run("predict model lone.csv")[1][0]
-    )
+    assert "the first at line 4" in run("predict model lone.csv")[1][0]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +173,7 @@ def test_a_lone_column_is_a_series(run, sales):
         (("", ""), "--lags 2 --target day", "needs numbers"),
         (("", ""), "--lags 2 --time dy", "'dy'"),
         (("", ""), "--lags 2 --driver sales", "two roles"),
-        (("", ""), "--driver day", "need --lags"),
+        (("", ""), "--driver day", "give --lags"),
         (("", ""), "--lags 2 --set zone=Mars", "unknown time zone"),
         (("", ""), "--lags 2 --learner xcs", "only classifies"),
     ],

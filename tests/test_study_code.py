@@ -18,6 +18,7 @@ import functools
 import gymnasium as gym
 import helper
 
+STEPS = []
 PRIZES = {"goal": 1.0, "names": {"a", "b", "c"}}
 
 @functools.cache
@@ -44,6 +45,7 @@ class Far(Base):
         return 0, {}
 
     def step(self, action):
+        STEPS.append(action)  # A tally must not hide the code around it.
         self.cell = (self.cell + 1) * action
         if self.cell < self.length:
             return self.cell, 0.0, False, False, {}

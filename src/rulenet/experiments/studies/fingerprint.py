@@ -11,6 +11,7 @@ import random
 import site
 import sys
 import sysconfig
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -43,26 +44,43 @@ LIBRARIES = (
 
 def fingerprint(value: Any, *outer: Any) -> str:
     """Digest `value`, without following any link that it has to `outer` objects."""
-    digest, waiting = hashlib.sha256(), [value]
+    return digest(details(value, *outer))
+
+
+def digest(found: set[bytes]) -> str:
+    return hashlib.sha256(b"".join(sorted(found))).hexdigest()[:16]
+
+
+def details(value: Any, *outer: Any) -> set[bytes]:
+    """Digest each plain value within `value`, with the path that leads to it."""
+    found, waiting = set(), deque([(b"", value)])
     # Holding each object keeps its id from being used again.
-    met = {id(each): (place, each) for place, each in enumerate(outer)}
+    met = {id(each): (b"%d" % place, each) for place, each in enumerate(outer)}
     while waiting:
-        item = waiting.pop()
+        path, item = waiting.popleft()
         if type(item) is bytes:
-            digest.update(item)
+            content = item
         elif type(item) in PLAIN:
-            digest.update(ascii(item).encode())
+            content = ascii(item).encode()
         elif id(item) in met:
-            digest.update(b"again %d" % met[id(item)][0])
+            content = met[id(item)][0]
         elif type(item) in (set, frozenset):  # Their order differs between processes.
-            waiting += sorted(fingerprint(each, *outer, item) for each in item)
+            content = "".join(
+                sorted(fingerprint(e, *outer, item) for e in item)
+            ).encode()
         else:
             if type(item) is not tuple:
-                met[id(item)] = len(met), item
-            waiting += (parts := list(_parts(item)))
-            digest.update(b"%d parts" % len(parts))
-        digest.update(b"\0")
-    return digest.hexdigest()[:16]
+                met[id(item)] = path, item
+            content = b"%d parts" % len(parts := list(_parts(item)))
+            waiting += (
+                (_hashed(path, content, b"%d" % n), p) for n, p in enumerate(parts)
+            )
+        found.add(_hashed(path, content))
+    return found
+
+
+def _hashed(*parts: bytes) -> bytes:
+    return hashlib.blake2b(b" ".join(parts), digest_size=16).digest()
 
 
 def attributes(value: Any) -> dict[str, Any]:

@@ -11,7 +11,12 @@ import gymnasium
 
 from rulenet.experiments.studies.copies import Original, borrowed
 from rulenet.experiments.studies.design import Arm, Study, spelled
-from rulenet.experiments.studies.fingerprint import attributes, fingerprint
+from rulenet.experiments.studies.fingerprint import (
+    attributes,
+    details,
+    digest,
+    fingerprint,
+)
 from rulenet.experiments.studies.runs import versions
 from rulenet.tasks.gym.environment import Environment
 from rulenet.tasks.mazes.maze import Maze
@@ -78,13 +83,13 @@ def _task(arm: Arm) -> dict[str, Any]:
         facts |= {"call": repr(task), "rows": task.to_text().splitlines()}
     if not isinstance(task, Environment):
         return facts | {"digest": fingerprint(task)}
-    # What differs even between two copies, such as a time, is no part of the task.
+    # What differs even between two copies, such as a time or a tally, does not count.
     first, second = _settled(arm.original), _settled(arm.original)
-    return facts | {"digest": fingerprint(first & second)}
+    return facts | {"digest": digest(first & second)}
 
 
-def _settled(original: Original) -> set[str]:
-    """Digest each attribute of an environment, at the start of a seeded episode.
+def _settled(original: Original) -> set[bytes]:
+    """Digest the details of an environment, at the start of a seeded episode.
 
     So it does not matter how the environment has been played before.
     """
@@ -97,12 +102,12 @@ def _settled(original: Original) -> set[str]:
             task.env.reset(seed=0)
             task.env.step(task.spaces.actions[0])
             task.env.reset(seed=0)
-        return {
-            fingerprint((depth, *attribute), *layers)
-            for depth, layer in enumerate(layers)
+        own = [
+            (type(layer), attributes(layer))
+            for layer in layers
             if not isinstance(layer, gymnasium.wrappers.PassiveEnvChecker)
-            for attribute in (attributes(layer) | {"class": type(layer)}).items()
-        }
+        ]
+        return details(own, *layers)
 
 
 def _arm(arm: Arm) -> dict[str, Any]:
