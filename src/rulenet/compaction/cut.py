@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rulenet.compaction.merging import merge
 from rulenet.compaction.situations import Situations
-from rulenet.compaction.subject import Subject
+from rulenet.compaction.subject import AnySubject, Subject
 from rulenet.conditions.base import NOBODY
 from rulenet.tasks.base import External, Indices, Task
 
@@ -15,11 +15,13 @@ POLL = 2**22  # Pairs of an input and a rule that are held at once.
 ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
 
 
-def cut_down(model: Subject, situations: Situations, task: Task | None) -> None:
-    """Take out of a model the rules that its actions in `situations` do not need."""
+def cut_down(
+    model: AnySubject, situations: Situations, task: Task | None
+) -> AnySubject:
+    """Give a model of few rules that acts in `situations` alike. This one is used up."""
     schema = model.schema_
-    if isinstance(task, External) and merge(model, situations.inputs, task):
-        return
+    if isinstance(task, External) and (merged := merge(model, situations.inputs, task)):
+        return merged
     cut = Cut(model, situations)
     cut.keep_actions()
     if isinstance(task, External) and schema.has_reals:
@@ -29,6 +31,7 @@ def cut_down(model: Subject, situations: Situations, task: Task | None) -> None:
         cut = Cut(cut.apply(), situations)
         cut.keep_actions()
     cut.apply()
+    return model
 
 
 class Cut:

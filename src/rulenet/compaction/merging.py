@@ -1,4 +1,4 @@
-"""Merging many linear rules into one for each action, where those play as well."""
+"""Merging many rules into a linear one for each action, where those play as well."""
 
 from functools import partial
 from itertools import count, islice
@@ -13,21 +13,22 @@ from rulenet.compaction.imitation import (
     fit_formulas,
     imitate,
 )
-from rulenet.compaction.subject import Mask, Subject
+from rulenet.compaction.subject import AnySubject, Mask, Subject
 from rulenet.schema.schema import Schema
 
 ROUNDS = 12
 EPISODES = 8  # That each round's rules play, to find where they stray.
 
 
-def merge(model: Subject, inputs: Any, task: Any) -> bool:
-    """Imitate the model by such rules, and say whether they replaced its own."""
+def merge(model: AnySubject, inputs: Any, task: Any) -> AnySubject | None:
+    """Give a model of such rules that imitates this one, if it plays as well."""
     schema = model.schema_
-    is_linear = schema.is_numeric and "slope" in model.engine_.state.statistics
-    if not is_linear or schema.memory:
-        return False
+    if not schema.is_numeric or schema.memory:
+        return None
     if len(schema.actions) >= len(model.rules(text=False)):
-        return False
+        return None
+    if (holder := _holder(model, task)) is None:
+        return None
     bar, seeds = model.evaluate(task), count()
 
     def practise(student: _Lines) -> Demonstration:
@@ -37,9 +38,22 @@ def merge(model: Subject, inputs: Any, task: Any) -> bool:
     students = imitate(_ask(model, inputs), partial(_Lines, schema), practise)
     for student in islice(students, ROUNDS):
         if student.best >= bar and task.mean_return(student) >= bar:
-            _install(model, student.formulas, inputs)
-            return True
-    return False
+            holder.set_rules(_as_rules(student.formulas, model, holder, inputs))
+            return holder
+    return None
+
+
+def _holder(model: AnySubject, task: Any) -> AnySubject | None:
+    """Give a model that can hold linear rules: this one, or a new one of its class."""
+    if "slope" in model.engine_.state.statistics:
+        return model
+    schema, parameters = model.schema_, model.get_params()
+    if not schema.has_reals or parameters.get("prediction", "none") is not None:
+        return None
+    kind: Any = type(model)
+    blank = kind(prediction="linear", random_state=parameters["random_state"])
+    rules = {"condition": "#" * schema.width, "action": schema.action_values}
+    return blank.set_rules(rules, task)
 
 
 class _Lines:
@@ -68,9 +82,9 @@ def _ask(model: Subject, inputs: Any) -> Demonstration:
     return Demonstration(inputs, 1.0 * (actions[:, None] == places))
 
 
-def _install(model: Subject, formulas: Floats, inputs: Any) -> None:
+def _as_rules(formulas: Floats, model: Subject, holder: Subject, inputs: Any) -> Any:
     """Scale and shift the formulas to the model's values, which changes no choice."""
-    schema, columns = model.schema_, model.rules(text=False)
+    schema, columns = model.schema_, holder.rules(text=False)
     values = model.engine_.decide(inputs, len(schema.actions))[1] * schema.unit
     rows = np.c_[np.ones(len(inputs)), inputs]
     gap, own_gap = (np.ptp(v, axis=1).mean() or 1 for v in (values, rows @ formulas.T))
@@ -84,4 +98,4 @@ def _install(model: Subject, formulas: Floats, inputs: Any) -> None:
         "intercept": lines[0],
     }
     slopes = dict(zip(columns.filter(regex="^slope_"), lines[1:], strict=True))
-    model.set_rules(rules | slopes)
+    return rules | slopes

@@ -117,6 +117,13 @@ class Episode(NamedTuple):
     is_terminal: bool  # If not, it was cut short.
 
 
+def begin(env: Env, seed: int) -> tuple[Any, Any]:
+    start = env.reset(seed=seed)
+    if not (isinstance(start, tuple) and len(start) == 2):
+        raise TypeError(f"reset must return (observation, info), not {start!r:.80}")
+    return start
+
+
 def play(
     env: Env,
     controller: Controller,
@@ -125,10 +132,7 @@ def play(
     act: Callable[[Any, Any], Any] | None = None,
 ) -> Episode:
     """Play an episode. `act` may choose in the controller's place."""
-    start = env.reset(seed=seed)
-    if not (isinstance(start, tuple) and len(start) == 2):
-        raise TypeError(f"reset must return (observation, info), not {start!r:.80}")
-    (observation, info), step, act = start, env.step, act or controller.act
+    (observation, info), step, act = begin(env, seed), env.step, act or controller.act
     rewards, has_masks = [], controller.interface.is_discrete
     for _ in range(max_steps):
         mask = info.get("action_mask") if has_masks and info else None

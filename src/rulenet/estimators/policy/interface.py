@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from rulenet.checks import Count, checked
 from rulenet.estimators.policy.known import known_words
 from rulenet.estimators.policy.lists import MAX_VALUE, DecisionList, Floats, Mask
 from rulenet.ruleset.base import Output, Rule
@@ -30,6 +31,7 @@ class Interface:
     decision: Decision
     dtype: str  # Of an action.
     memory: int  # Earlier steps that rules see.
+    has_masks: bool = False  # Whether the environment rules actions out.
 
     def __post_init__(self) -> None:
         length = sum(math.prod(part.shape) for part in self.parts)
@@ -67,7 +69,8 @@ class Interface:
             tuple(saved["wholes"]),
             Choice(**fields) if "labels" in fields else Amounts(**fields),
             str(np.dtype(saved["dtype"])),
-            saved["memory"],
+            checked("memory", saved["memory"], Count),
+            bool(saved["has_masks"]),
         )
 
     def to_json(self) -> dict[str, Any]:

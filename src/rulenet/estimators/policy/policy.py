@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import field
+from dataclasses import field, replace
 from functools import partial, update_wrapper
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -13,7 +13,8 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from rulenet.checks import Count, Parameters, Seed, Within, checked
-from rulenet.estimators.policy.episodes import Controller, Game, play_all
+from rulenet.estimators.policy.contests import FIRST_SEED
+from rulenet.estimators.policy.episodes import Controller, Game, begin, play_all
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.saving import restore_search, search_contents
 from rulenet.estimators.policy.search import Field, OutOfSteps, Player, Search
@@ -309,7 +310,9 @@ class RuleNetPolicy(Parameters, Model):
 
     def _new_search(self, task: Environment) -> Search:
         seed: Any = np.random.SeedSequence(self.random_state).entropy
-        return Search(Interface.of(task, self.memory), seed)
+        interface = Interface.of(task, self.memory)
+        has_masks = "action_mask" in (begin(task.env, FIRST_SEED)[1] or ())
+        return Search(replace(interface, has_masks=has_masks), seed)
 
     def _learned(self) -> Search:
         if self._search is None:

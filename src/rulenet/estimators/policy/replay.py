@@ -26,7 +26,10 @@ class Replay:
 
     def __init__(self, interface: Interface) -> None:
         self.edges = np.cumsum([interface.width, interface.action_width] * 2)[:3]
-        self.is_kept = bool(self.edges[1] <= MAX_COORDINATES)
+        # The simulator knows nothing of masks.
+        self.is_kept = (
+            bool(self.edges[1] <= MAX_COORDINATES) and not interface.has_masks
+        )
         self.steps = np.zeros((STEPS * self.is_kept, self.edges[2] + 2), np.float32)
         self.starts = np.zeros((STARTS * self.is_kept, interface.width))
 

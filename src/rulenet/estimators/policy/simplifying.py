@@ -37,7 +37,7 @@ def rounded(policy: DecisionList, terrain: Terrain, tolerance: float) -> Decisio
         bounds[:] = np.where(interface.is_whole, np.floor(bounds), near)
     for weights, region in zip(result.weights, terrain.regions(policy), strict=True):
         if interface.is_discrete:
-            region = _standardise(weights, region)
+            region = _standardise(weights, region, interface.has_masks)
         _round_formulas(weights, region, tolerance)
     return result
 
@@ -51,12 +51,14 @@ def _round_formulas(weights: Floats, region: Region, tolerance: float) -> None:
     slopes[:] = kept
 
 
-def _standardise(weights: Floats, region: Region) -> Region:
+def _standardise(weights: Floats, region: Region, has_masks: bool) -> Region:
     """Shift and scale scores so that many weights are 0, and the chief one is ±1.
 
     That changes no choice, but an action that is never chosen may lose its formula.
     """
     chosen = np.unique((weights[:, 0] + region.states @ weights[:, 1:].T).argmax(1))
+    if has_masks and weights[:, 1:].any():  # The second best may be needed too.
+        chosen = np.arange(len(weights))
     if len(chosen) == 1:
         weights[:] = 0
         weights[chosen, 0] = 1
@@ -68,7 +70,7 @@ def _standardise(weights: Floats, region: Region) -> Region:
     else:
         weights -= np.sort(weights, axis=0)[(len(weights) - 1) // 2]
     effects = np.abs(weights[:, 1:]) * region.spread
-    unit = abs(weights[:, 1:].flat[effects.argmax()])
+    unit = abs(weights[:, 1:].flat[effects.argmax()]) or 1.0
     weights /= unit
     return region._replace(gain=region.gain / unit)
 
