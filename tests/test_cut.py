@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from worlds import Corridor
 
 import rulenet as rn
 from rulenet.systems.registry import LEARNERS
@@ -73,3 +74,20 @@ def test_a_cut_model_keeps_its_choices_under_action_masks():
 
     model = rn.XCS(random_state=0).learn(env := Gates(), 200)
     assert model.cut(env).evaluate(env) == model.evaluate(env) == 6
+
+
+def test_rules_over_real_numbers_are_merged_into_one_for_each_action(tmp_path):
+    env = gym.make("CartPole-v1", max_episode_steps=60)
+    model = rn.XCS(random_state=0).learn(env, 200)
+    model.cut(env).save(tmp_path / "small")
+    small = rn.load(tmp_path / "small")
+    assert sorted(small.rules()["text"]) == ["always -> 0", "always -> 1"]
+    assert small.evaluate(env) >= model.evaluate(env) > 55
+
+
+def test_a_table_of_whole_numbers_is_cut_to_its_policy():
+    space = gym.spaces.MultiDiscrete([5, 2])
+    env = Corridor(space, lambda cell: np.array([cell, 1]))
+    assert rn.XCS(random_state=0).learn(env, 300).cut(env).rules()[
+        "action"
+    ].tolist() == [1]

@@ -18,7 +18,7 @@ ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
 def cut_down(
     model: AnySubject, situations: Situations, task: Task | None
 ) -> AnySubject:
-    """Give a model of few rules that acts in `situations` alike. This one is used up."""
+    """Give a model of few rules that acts alike in `situations`. It spoils this one."""
     schema = model.schema_
     if isinstance(task, External) and (merged := merge(model, situations.inputs, task)):
         return merged
