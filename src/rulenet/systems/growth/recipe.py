@@ -22,7 +22,7 @@ from rulenet.systems.growth.review import review_steps
 USUAL_RULES = 500
 ROOM = 4096  # Entries in a genome, unless all of them would pass `MAX_ENTRIES`.
 MAZE_ROOM = 128  # Over many steps, rules are many and have one node each.
-MAX_ENTRIES = 2**26
+MAX_ENTRIES = 2**29  # Free slots take addresses, but no memory.
 FULL_WIDTH = 512  # Wider inputs get a shorter replay.
 STATISTICS = {
     # A rule that is given without a prediction says that its action is right.

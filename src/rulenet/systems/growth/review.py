@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulenet.conditions.network.growing import GrownNetworks
-from rulenet.conditions.network.search.lists import Effort
 from rulenet.core.loop import Floats
 from rulenet.learner.state import State
 from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown, predict
@@ -43,7 +42,7 @@ def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -
         return False
     if STEPS_TO_ENTRY * max(sizes, default=0) > count:
         return False
-    effort = Effort(EFFORT * max(count - oldest, CHECK))
+    effort = EFFORT * max(count - oldest, CHECK)
     generator = np.random.default_rng(state.arrays["rng"])
     rules = Splitter(state.limit, conditions.room, generator, effort).rules(steps)
     if is_surprised:
@@ -52,16 +51,14 @@ def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -
             agent.replay.steps[0] = 0  # No rules fit both the old steps and the new.
             return False
     new_error = sum(rule.squared_error for rule in rules)
-    if sizes and (new_error, sum(r.network.entries for r in rules)) >= (
-        error,
-        sum(sizes),
-    ):
+    new_size = sum(rule.network.entries for rule in rules)
+    if sizes and (new_error, new_size) >= (error, sum(sizes)):
         return False
-    install(rules, conditions, state)
+    _install(rules, conditions, state)
     return True
 
 
-def install(
+def _install(
     rules: Sequence[GrownRule], conditions: GrownNetworks, state: State
 ) -> None:
     """Make these rules the population."""
@@ -87,9 +84,8 @@ def _table_rows(steps: Steps) -> Indices:
     """
     parts = (part.reshape(len(part), -1).view(np.uint8) for part in steps[1:])
     keys = np.hstack([np.packbits(steps.inputs, axis=1), *parts])
-    _, rows, counts = np.unique(
-        keys.view(f"V{keys.shape[1]}"), True, return_counts=True
-    )
+    whole = keys.view(f"V{keys.shape[1]}")
+    _, rows, counts = np.unique(whole, return_index=True, return_counts=True)
     rows = np.repeat(rows, np.maximum(1, counts // int(np.median(counts))))
     return np.tile(rows, -(-min(FEWEST_ROWS, len(keys)) // len(rows)))
 

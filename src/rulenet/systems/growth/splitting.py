@@ -32,7 +32,7 @@ class GrownRule(NamedTuple):
     action: int
     prediction: float
     error: float  # Mean absolute.
-    squared_error: float = 0.0  # Summed over its steps.
+    squared_error: float  # Summed over its steps.
 
 
 @dataclass(eq=False)
@@ -78,25 +78,22 @@ class Splitter:
     limit: int  # Of rules.
     room: int  # In a genome.
     generator: np.random.Generator
-    effort: Effort
+    effort: float  # What is left for all searches together.
 
     def rules(self, steps: Steps) -> list[GrownRule]:
         niches = []
         for action in np.unique(steps.actions)[: self.limit].tolist():
             own = steps.actions == action
-            niches.append(
-                Niche(NodePool(steps.inputs[own]), action, steps.payoffs[own])
-            )
-        if len(niches) == 2 <= self.limit // 2 and (
-            shared := self._better_of_two(steps)
-        ):
-            niches = [
-                half for niche in niches for half in self._split_by(shared, niche)
-            ]
+            pool = NodePool(steps.inputs[own])
+            niches.append(Niche(pool, action, steps.payoffs[own]))
+        is_pair = len(niches) == 2 and self.limit >= 4
+        if is_pair and (shared := self._better_of_two(steps)):
+            niches = [half for each in niches for half in self._split_by(shared, each)]
         done: list[Niche] = []
-        while niches and len(niches) + len(done) < self.limit and self.effort.left > 0:
+        while niches and len(niches) + len(done) < self.limit:
             niches.sort(key=lambda niche: niche.rule.squared_error)
-            halves = self._split(worst := niches.pop())
+            waiting = sum(niche.rule.squared_error > 0 for niche in niches)
+            halves = self._split(worst := niches.pop(), waiting)
             niches += halves
             done += [] if halves else [worst]
         return [niche.rule for niche in done + niches]
@@ -106,7 +103,7 @@ class Splitter:
         is_high = steps.payoffs > steps.payoffs.mean()
         target = packed(is_high == (steps.actions == steps.actions.max()))
         pool = NodePool(steps.inputs)
-        wire = self._search(pool, pool.everywhere, target, self.room)
+        wire = self._search(pool, pool.everywhere, target, self.room, self.effort)
         return None if wire is None else pool.network(wire)
 
     def _split_by(self, network: GrownNetwork, niche: Niche) -> list[Niche]:
@@ -117,15 +114,19 @@ class Splitter:
         is_clear = halves and confusion(niche.rows, target) - left > CLEAR
         return halves if is_clear else [niche]
 
-    def _split(self, niche: Niche) -> list[Niche]:
-        if not niche.rule.squared_error:
+    def _split(self, niche: Niche, waiting: int) -> list[Niche]:
+        """Search with a fair share of the effort. Every action gets one search."""
+        if not niche.rule.squared_error or (niche.wires and self.effort < 0):
             return []
-        room = self.room - niche.rule.network.entries
-        wire = self._search(niche.pool, niche.rows, niche.higher_payoffs(), room)
+        room, target = self.room - niche.rule.network.entries, niche.higher_payoffs()
+        wire = self._search(niche.pool, niche.rows, target, room, self.effort / waiting)
         return [] if wire is None else niche.halves(wire)
 
     def _search(
-        self, pool: NodePool, rows: Words, target: Words, room: int
+        self, pool: NodePool, rows: Words, target: Words, room: int, share: float
     ) -> int | None:
         room -= 2 * FIRST_WIRE  # For a rule's head, and the node that joins its wires.
-        return Search(pool, rows, target, room, self.effort, self.generator).run()
+        effort = Effort(share)
+        wire = Search(pool, rows, target, room, effort, self.generator).run()
+        self.effort -= share - effort.left
+        return wire

@@ -117,7 +117,8 @@ class Search:
                 yield self.pool.within(self.rows, wires[is_kept])
 
     def _try(self, nodes: frozenset[int], verdicts: tuple[bool, ...]) -> None:
-        if (nodes, verdicts) in self.tried or self.effort.left < 0:
+        is_spent = self.tried and self.effort.left < 0  # One fit is always made.
+        if is_spent or (nodes, verdicts) in self.tried:
             return
         self.tried.add((nodes, verdicts))
         found = self._measured(self._covering(nodes, verdicts))
