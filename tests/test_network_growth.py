@@ -98,7 +98,8 @@ def test_a_tables_noise_is_not_learned_by_heart():
     generator = np.random.default_rng(0)
     X = generator.choice(["a", "b"], (400, 12))
     y = (X[:, 0] == "a") ^ (generator.random(400) < 0.2)
-    model = rn.LCSClassifier(rn.RBNLCS(), random_state=0).fit(pd.DataFrame(X), y)
+    learner = rn.RBNLCS(discovery="replay")
+    model = rn.LCSClassifier(learner, random_state=0).fit(pd.DataFrame(X), y)
     np.testing.assert_array_equal(model.predict(pd.DataFrame(X)), X[:, 0] == "a")
 
 
