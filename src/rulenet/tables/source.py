@@ -32,7 +32,7 @@ class Source:
     def __post_init__(self) -> None:
         names = checked("columns", self.columns, list) + self.ignore
         names += checked("percents", self.percents, list | None) or []
-        for name in self.target, *names:
+        for name in {type(name): name for name in (self.target, *names)}.values():
             checked("a column's name", name, str)
         Reader(**self.options)
         for mark in self.habits.values():

@@ -53,11 +53,11 @@ def new_estimator(
     """Make a RuleNet for the task, or the classifier system that has this name."""
     if learner != "rulenet":
         from rulenet.estimators.lcs import LCSClassifier
-        from rulenet.systems.registry import LEARNERS
+        from rulenet.systems.registry import learner_named, learner_names
 
-        if learner not in LEARNERS:
-            raise unknown("learner", learner, ["rulenet", *LEARNERS])
-        return LCSClassifier(LEARNERS[learner]().set_params(**parameters), **system)
+        if learner not in learner_names():
+            raise unknown("learner", learner, ["rulenet", *learner_names()])
+        return LCSClassifier(learner_named(learner)().set_params(**parameters), **system)
     known = new_net(task == "classify").get_params()
     for name in parameters.keys() - known:
         error = unknown("RuleNet parameter", name, known)

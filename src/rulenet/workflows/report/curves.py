@@ -130,7 +130,7 @@ def residuals(tested: Tested) -> list[Chart]:
     counts, edges = np.histogram(errors, 41, (-reach, reach))
     heights = Axis("", 0, counts.max(), least_step=1)
     return [
-        Chart("Actual values", y._replace(label="predicted"), y, [ideal, dots]),
+        Chart("Actual against predicted", y._replace(label="predicted"), y, [ideal, dots]),
         Chart("Rows by error", x, heights, [shade(edges, counts, heights)]),
     ]
 

@@ -47,7 +47,8 @@ def _what(values: dict[str, Any], importances: dict[str, float]) -> Iterator[str
     count = values["rules"]
     yield (
         f"This model predicts {literal(values['target'])} with {count:,} "
-        f"rule{'s' * (count != 1)}, learned from {values['rows']:,} rows."
+        f"rule{'s' * (count != 1)}{' and its last values' * ('lags' in values)}, "
+        f"learned from {values['rows']:,} rows."
     )
     if chief := [literal(name) for name, share in importances.items() if share > 0.05]:
         *first, last = chief[:4]
@@ -117,5 +118,7 @@ def _trust(facts: Facts) -> Iterator[str]:
         yield "The test found no sign that its probabilities are too sure or too timid."
 
 
-def _with_range(estimate: Estimate, say: Any = "{:.0%}".format) -> str:
+def _with_range(estimate: Estimate, say: Any = None) -> str:
+    is_fine = estimate.high - estimate.low < 0.03  # Else 99.6% would be said to be all.
+    say = say or ("{:.1%}" if is_fine else "{:.0%}").format
     return f"{say(estimate.value)} ({say(estimate.low)} to {say(estimate.high)})"
