@@ -188,11 +188,24 @@ def test_a_direction_and_an_order_are_kept(run):
         "t.csv", index=False
     )
     options = "--monotone dose=down --monotone grade=up --order grade=low,mid,high"
-    run(f"fit t.csv {options} --save model")
+    out, _ = run(f"fit t.csv {options} --save model")
+    assert "dose: as it rises, the prediction never rises" in out
     rows = pd.MultiIndex.from_product([range(20), grades[:3]], names=["dose", "grade"])
     grid = rn.load("model").predict(rows.to_frame(index=False)).reshape(20, 3)
     assert np.diff(grid, axis=0).max() < 1e-9 and np.diff(grid, axis=1).min() > -1e-9
     assert np.ptp(grid) > 5
+
+
+def test_up_follows_the_order_of_two_classes(run):
+    line = f"fit loans.csv --monotone debt=up {QUICK} --json"
+    assert run(line)[0]["auc"] < 0.6
+    assert run(f"{line} --order state=repaid,default")[0]["auc"] > 0.65
+
+
+def test_later_rows_of_one_class_have_a_report(run, loans):
+    loans.sort_values("state").assign(late=range(2000)).to_csv("t.csv", index=False)
+    line = f"fit t.csv --target state --time late --ignore late {QUICK}"
+    assert run(f"{line} --report page.html --json")[0]["auc"] is None
 
 
 def test_edited_rules_get_their_weights(run):

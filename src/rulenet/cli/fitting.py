@@ -152,7 +152,9 @@ def fit(
         wishes = Wishes(task, use or (), group, time, orders)
         examples = table.examples(wishes, is_system=learner != RULENET)
         parameters |= cut_off_parameters(examples, cost or (), recall, cut_off)
-        parameters |= {"monotone": directions} if directions else {}
+        if directions:
+            sign = -1 if examples.is_reversed else 1
+            parameters["monotone"] = {n: sign * way for n, way in directions.items()}
         model = new_estimator(learner, examples.task, parameters, **system)
         edits = Edits(_text_of(rules), fix or ()) if rules else None
         run = partial(fit_and_test, model, examples, parameters["random_state"], edits)

@@ -20,6 +20,8 @@ def cut_off_parameters(
     labels = sorted(examples.y.unique().tolist())
     if examples.task != "classify" or len(labels) != 2:
         raise ValueError(f"{given[0]} needs a target of two classes")
+    if examples.y.value_counts().min() < 2:
+        raise ValueError(f"{given[0]} needs two rows of each class to test it")
     by_name = {str(label): label for label in labels}
 
     def pair(text: str) -> tuple[Any, float]:

@@ -41,6 +41,7 @@ class Examples(NamedTuple):
     groups: pd.Series | None = None  # Each row's subject, counted from 0.
     times: pd.Series | None = None
     weights: Floats | None = None
+    is_reversed: bool = False  # Whether the higher of two classes sorts first.
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,12 @@ class TrainingFile:
         task = self._task(y, wishes.task, is_system)
         _check_target(y, task.value, target in used)
         require(wishes.orders, dict.fromkeys([*X.columns, target]))
+        is_reversed = False
         for name, order in wishes.orders.items():
             if name == target:
-                y = _ordered(y, order)
+                ranked = _ordered(y, order)
+                y = ranked if y.nunique() > 2 else y
+                is_reversed = ranked.max() != y.max()
             else:
                 X[name] = _ordered(X[name], order)
         kept = {*X.columns, target}
@@ -124,7 +128,9 @@ class TrainingFile:
         groups = roles.numbered(self.whole[group.value][y.index]) if group else None
         times = self._times(wishes.time, y.index) if wishes.time else None
         weights = None if self.weights is None else self.weights[y.index]
-        return Examples(X, y, task.value, source, facts, groups, times, weights)
+        return Examples(
+            X, y, task.value, source, facts, groups, times, weights, is_reversed
+        )
 
     def _group(self, given: str | None, used: list[str]) -> Remarked | None:
         """Find the column that says whom a row is about, even among the ignored."""

@@ -57,7 +57,9 @@ def new_estimator(
 
         if learner not in learner_names():
             raise unknown("learner", learner, ["rulenet", *learner_names()])
-        return LCSClassifier(learner_named(learner)().set_params(**parameters), **system)
+        return LCSClassifier(
+            learner_named(learner)().set_params(**parameters), **system
+        )
     known = new_net(task == "classify").get_params()
     for name in parameters.keys() - known:
         error = unknown("RuleNet parameter", name, known)
@@ -105,8 +107,10 @@ def fit_and_test(
         tested = with_cut_off(tested, model.cut_off_)
     if edits:
         remark = "only the weights are tested: rules chosen on these rows look too good"
-        method = Remarked(method if isinstance(method, str) else method.value, remark)
-    facts = examples.facts | _size(model) | {"test": method}
+        name, *remarks = [method] if isinstance(method, str) else method
+        method = Remarked(name, "; ".join([*remarks, remark]))
+    facts = examples.facts | {"monotone": _directions(model, examples)}
+    facts |= _size(model) | {"test": method}
     facts |= tested.facts(constant_remark(y, tested.has_classes))
     facts["possible_leak"] = leaks(examples, _suspects(model, examples.X))
     copies = [
@@ -199,6 +203,20 @@ def _pooled(parts: list[Tested], examples: Examples, tests: list[Fold]) -> Teste
         units=rows if examples.groups is None else examples.groups.to_numpy()[rows],
         weights=None if examples.weights is None else examples.weights[rows],
     )
+
+
+def _directions(model: Any, examples: Examples) -> dict[str, str] | None:
+    """Spell out each monotone column, since "up" does not say which class."""
+    y, what = examples.y, "the prediction"
+    if examples.task == "classify":
+        what = f"the chance of {y.max()}"
+    given = model.get_params().get("monotone") or {}
+    found = {
+        str(name): f"as it rises, {what} never {'falls' if way > 0 else 'rises'}"
+        for name, way in given.items()
+        if way
+    }
+    return found or None
 
 
 def _size(model: Any) -> Facts:

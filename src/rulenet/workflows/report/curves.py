@@ -98,9 +98,11 @@ def size(tested: Tested) -> dict[str, Any] | None:
         measure, rivals = "AUC", {"guessing": 0.5}
         whole = Jackknife(np.zeros(len(tested.actual), int), tested.jackknife.weights)
         is_event = tested.places == chances.event
-        with np.errstate(all="ignore"):
+        if is_event.all() or not is_event.any():
+            return None
+        with np.errstate(all="ignore"):  # Without its one block there are no rows.
             scores = [float(whole.ranking(c, is_event)[0][0]) for c in chances.staged]
-    if len(scores) < 2 or np.isnan(scores).any():
+    if len(scores) < 2:
         return None
     counts, gains = np.arange(len(scores)), np.subtract(scores, scores[0])
     gains *= 1 if tested.has_classes else -1
@@ -130,7 +132,9 @@ def residuals(tested: Tested) -> list[Chart]:
     counts, edges = np.histogram(errors, 41, (-reach, reach))
     heights = Axis("", 0, counts.max(), least_step=1)
     return [
-        Chart("Actual against predicted", y._replace(label="predicted"), y, [ideal, dots]),
+        Chart(
+            "Actual against predicted", y._replace(label="predicted"), y, [ideal, dots]
+        ),
         Chart("Rows by error", x, heights, [shade(edges, counts, heights)]),
     ]
 
