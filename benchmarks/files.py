@@ -2,7 +2,7 @@
 
 python benchmarks/files.py [--tiny] [--beside PYTHON]
 
-Times are CPU seconds on a warm cache: the best of five reads, and of two commands.
+Times are seconds on a warm cache: the best of five reads, and of two commands.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
@@ -38,10 +39,12 @@ def reading_time(read, path):
 
 
 def command_time(python, path):
-    began = sum(os.times()[2:4])
+    """Give the seconds on the clock, and those of CPU in all processes."""
+    began = os.times()
     command = [python, "-m", "rulenet", "fit", path, "--seed", "0"]
     subprocess.run(command, capture_output=True, check=True)
-    return sum(os.times()[2:4]) - began
+    _, _, user, system, elapsed = np.subtract(os.times(), began)
+    return elapsed, user + system
 
 
 if __name__ == "__main__":
@@ -50,7 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("--beside", help="a Python that has another rulenet")
     given = parser.parse_args()
     pythons = [sys.executable, *filter(None, [given.beside])]
-    print("rows, columns: pandas, read_table; fit, and beside it")
+    print("rows, columns: pandas, read_table (CPU); fit and beside it (clock, CPU)")
     with TemporaryDirectory() as folder:
         for rows, columns in [(60, 20)] if given.tiny else SHAPES:
             write_table(path := Path(folder, "table.csv"), rows, columns)
@@ -63,5 +66,5 @@ if __name__ == "__main__":
                 min(command_time(python, path) for _ in range(1 if is_once else 2))
                 for python in pythons
             ]
-            times = ", ".join(f"{seconds:.3g}" for seconds in reads + fits)
+            times = ", ".join(f"{seconds:.3g}" for seconds in np.append(reads, fits))
             print(f"{rows:,}, {columns:,}: {times}", flush=True)

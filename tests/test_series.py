@@ -156,7 +156,7 @@ def test_a_lone_column_is_a_series(run, sales):
         "lag_2",
     ]
     Path("lone.csv").write_text("sales\n1\n2\n\n3\n")
-    assert "the first at line 4" in run("predict model lone.csv")[1][0]
+    assert len(run("predict model lone.csv")[0].split()) == 1 + 4
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,9 @@ def _grid(data: bytes, sample: bytes, dialect: Dialect, start: int, sure: bool) 
         raise AdviceError(cause, "{set} {quote=none} if it is text, or {quote='\"'}")
     lines, odd = places[usual], list[Row]()
     blank = [r for r in empty if not texts[lines[r]].replace(mark, b"_").strip()]
+    # A lone column's blank lines are its empty cells, unless it is double-spaced.
+    is_spaced = 2 * len(blank) >= len(lines) - 1 and set(np.diff(blank)) == {2}
+    blank = blank if width > 1 or is_spaced else []
     gaps = (start + lines[blank]).tolist()
     for row in others:
         line = start + int(places[row.number - 1])

@@ -97,7 +97,9 @@ def tabulate(
         _refuse_ragged(body, names or rows[0])
         if names and width > 1 and not header_rows:
             _refuse_second_header(body, rows, names)
-    _warn_of_gaps(body, skipped)
+    if skipped:
+        text = f"skipped {len(skipped)} empty row(s), the first at line {skipped[0]}"
+        warnings.warn(text, stacklevel=2)
     return names.cells if names else None, _without_totals(body.table).columns
 
 
@@ -211,16 +213,6 @@ def _refuse_ragged(body: Grid, first: Row) -> None:
         raise AdviceError(f"{cause}{len(first.cells)}", remedy)
     if body.odd:  # So the rows of the usual width are all in a long title.
         raise AdviceError(f"line {first.line} is below a title", "{set} {skip_lines}")
-
-
-def _warn_of_gaps(body: Grid, skipped: list[int]) -> None:
-    noun, advice = "empty row(s)", ""
-    if body.table.num_columns == 1:  # Its blank lines may be empty cells.
-        skipped = sorted(x for x in body.blank if body.lines[0] < x < body.lines[-1])
-        noun, advice = "blank lines", ": write ? for a missing value"
-    if skipped:
-        text = f"skipped {len(skipped)} {noun}, the first at line {skipped[0]}{advice}"
-        warnings.warn(text, stacklevel=2)
 
 
 def _without_totals(table: pa.Table) -> pa.Table:
