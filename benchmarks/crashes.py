@@ -1,6 +1,6 @@
 """Kill a study, a Dask worker or a save at random moments, and see what is left.
 
-python benchmarks/crashes.py [study | dask | save]... [--kills 20]
+python benchmarks/crashes.py [study | dask | save]... [--kills 20] [--tiny]
 
 Each kill has a new folder. The same command then runs again, and every file must
 equal that of an undisturbed run on one worker. A saved model must be whole.
@@ -157,9 +157,13 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--tiny", action="store_true", help="one kill of a save")
     arguments, wrong = parser.parse_args(), 0
+    if arguments.tiny:
+        arguments.parts, arguments.kills = ["save"], 1
     with TemporaryDirectory() as scratch:
-        finish(study(Path(scratch, "one"), "--workers", 1))
+        if arguments.parts != ["save"]:
+            finish(study(Path(scratch, "one"), "--workers", 1))
         for part in arguments.parts:
             for is_same, event in parts[part](Path(scratch), arguments.kills):
                 wrong += not is_same

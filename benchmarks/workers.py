@@ -1,6 +1,6 @@
 """Time a study of a minute on one worker and on two. It needs two idle cores.
 
-python benchmarks/workers.py [--seconds 60] [--cold]
+python benchmarks/workers.py [--seconds 60] [--cold] [--tiny]
 
 The ceiling is what this machine gives two processes that share nothing: two whole
 studies at once, each on one worker.
@@ -44,7 +44,11 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--cold", action="store_true", help="with compiling, too")
+    parser.add_argument("--tiny", action="store_true", help="one very short study")
     arguments, trials = parser.parse_args(), 10_000
+    if arguments.tiny:
+        print(f"With one trial: {seconds(1, 1):.1f} s")
+        return
     seconds(1, 2)  # Fills the cache.
     fixed = seconds(1, 1)
     while (one := seconds(trials, 1)) < 0.9 * arguments.seconds:

@@ -123,8 +123,8 @@ class Learned:
             raise ValueError("this model has no intervals: fit it again to get them")
         ahead = steps - line.last_known(steps)
         growth = self._growth(self.spread.growth, int(ahead.max(initial=1)))
-        reach = np.interp(level, LEVELS, self.spread.quantiles)
-        reach = reach * growth[ahead - 1] * self.spread.size_at(predicted)
+        quantile = np.interp(level, LEVELS, self.spread.quantiles)
+        reach = quantile * growth[ahead - 1] * self.spread.size_at(predicted)
         ends = np.column_stack([predicted - reach, predicted + reach])
         return self._bounded(ends, line, steps)
 

@@ -45,7 +45,7 @@ class Timeline:
         spread = np.full((len(steps), 1 + drivers.shape[1]), np.nan)
         order = np.argsort(~np.isnan(values), kind="stable")  # Of two, a known one.
         spread[places[order]] = np.column_stack([values, drivers])[order]
-        last_known = pd.Series(spread[:, 0]).ffill().to_numpy(np.float64, copy=True)
+        last_known = np.array(pd.Series(spread[:, 0]).ffill(), np.float64)
         return cls(clock, steps, spread[:, 0], spread[:, 1:], places, last_known)
 
     def after(self, earlier: Self) -> Self:

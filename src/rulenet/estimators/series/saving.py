@@ -21,6 +21,8 @@ from rulenet.ruleset.variables import Linear
 from rulenet.storage.file import Contents
 from rulenet.tables.source import Source
 
+LAST_TICK = {"date": 2**62, "month": 10**6}
+
 
 def to_contents(panel: Panel, source: Source) -> Contents:
     roles, models = panel.roles, list(panel.models.values())
@@ -60,6 +62,8 @@ def from_contents(contents: Contents) -> Panel:
         raise ValueError("it should predict one number")
     series = _series(rule_set, layout, len(keys), arrays)
     ticks, tails = (_array(arrays, n, len(series), lags) for n in ("ticks", "tail"))
+    if clock.unit != "number" and np.abs(ticks).max() > LAST_TICK[clock.unit]:
+        raise ValueError("its ticks are not dates")
     if arrays["drivers"].shape != (len(series), lags, len(drivers)):
         raise ValueError("drivers should hold a number for each lag")
     models, places = {}, np.arange(lags)
@@ -135,7 +139,8 @@ def _clock(saved: dict[str, Any]) -> Clock:
     if zone := saved["zone"]:
         doubt = checked("a zone's doubt", zone[1], str | None)
         zone = zones.named(zone[0])._replace(doubtful_from=doubt)
-    return Clock(**dict(saved, week=tuple(saved["week"]), days=days, zone=zone))
+    frozen: dict[str, Any] = {"week": tuple(saved["week"]), "days": days, "zone": zone}
+    return Clock(**saved | frozen)
 
 
 def _spread(saved: Any) -> Spread | None:

@@ -134,9 +134,8 @@ def _state(item: Any) -> Iterator[Any]:
         if isinstance(reduced, str):
             yield reduced
             return
-        _, arguments, state, *contents = [*reduced, None]
-        yield from (arguments, None if is_open else state)
-        yield from (list(each) for each in contents[:2] if each)
+        yield from reduced[1 : 2 if is_open else 3]  # The arguments, and the state.
+        yield from (list(each) for each in reduced[3:5] if each)  # A container's items.
 
 
 def _class(kind: type) -> Iterator[Any]:
