@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     from rulenet.ruleset.model import Model
 
 
-def learner_of(model: Any) -> Any:  # Going: use Model.for_tasks.
-    return model.for_tasks() or model
-
-
 def _on_files(model: Any, interval: float | None = None) -> Any:
     if model.learns_from == "series":
         from rulenet.workflows.series_files import FileForecaster
