@@ -1,7 +1,6 @@
 """Results on standard output; notes and progress on standard error."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rulenet.ruleset.escaping import escaped
 from rulenet.storage import outputs
 from rulenet.tables.advice import AdviceError
 from rulenet.workflows.facts import in_words, plain
@@ -16,8 +16,6 @@ from rulenet.workflows.facts import in_words, plain
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def note(message: str) -> None:
@@ -88,4 +86,4 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def _inert(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
-    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return "\n".join(map(escaped, text.split("\n")))

@@ -22,6 +22,8 @@ def saving(
     fitted = Event()
     try:
         yield fitted.set
+        if path:
+            model.save(path)
     except KeyboardInterrupt:
         size = _size(model) or ("with no rule" if fitted.is_set() else "")
         if path and size:
@@ -32,8 +34,6 @@ def saving(
         else:
             note("interrupted: nothing saved")
         raise
-    if path:
-        model.save(path)
 
 
 def _size(model: Any) -> str:

@@ -69,6 +69,10 @@ def decimal_mark(
     whole = _joined(columns.values())
     if habit != "," and separator != ";" and not has(whole, ","):
         return "." if has(whole, ".") else None
+    if len(whole) <= BATCH_CELLS:  # Ask many short columns at once, if that settles it.
+        marked = whole.filter(_is(whole, ".*[.,].*"))
+        if len(marks := [m for m in NUMBER if _all(marked, NUMBER[m])]) == 1:
+            return marks[0]
     samples = {n: c.filter(_is(c, ".*[.,].*"))[:SAMPLE] for n, c in columns.items()}
     samples = {n: spelled(s) for n, s in samples.items() if s}
     samples = {n: s for n, s in samples.items() if _all(s, ANY_NUMBER)}

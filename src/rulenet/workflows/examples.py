@@ -88,10 +88,13 @@ class TrainingFile:
         group = self._group(wishes.group, used)
         if group and group.value not in used:
             X = X.drop(columns=group.value, errors="ignore")
-        dates, options = ({}, {}) if is_system else self._dates(X, used)
+        names = (n for n in roles.without_fractions(X) if n not in used)
+        doubtful = [name for name in names if roles.needs_a_look(X[name])]
+        dates, options = self._dates(X, [] if is_system else doubtful)
         for name, column in dates.items():
             X[name] = column
-        identifiers = self._identifiers(X, [*used, *wishes.orders])
+        settled = {*dates, *wishes.orders}
+        identifiers = self._identifiers(X, [n for n in doubtful if n not in settled])
         X, y = with_target(X.drop(columns=list(identifiers)), self.frame[target])
         task = self._task(y, wishes.task, is_system)
         _check_target(y, task.value, target in used)
@@ -151,10 +154,10 @@ class TrainingFile:
             return Remarked(found, remark)
         return None
 
-    def _dates(self, X: pd.DataFrame, used: list[str]) -> tuple[Any, dict[str, bool]]:
+    def _dates(self, X: pd.DataFrame, names: list[str]) -> tuple[Any, dict[str, bool]]:
         """Read the columns of dates, and say how to read them in a later file."""
         dates, day_first = {}, self.source.options.get("day_first")
-        for name in roles.without_fractions(X, used):
+        for name in names:
             if not roles.is_named_as_identifier(name) and holds_dates(X[name]):
                 dates[name], day_first = read_dates(X[name], day_first)
         return dates, {} if day_first is None else {"day_first": day_first}
@@ -186,13 +189,13 @@ class TrainingFile:
         is_open = y.dtype.kind == "i"
         return task._replace(remark=task.remark + "; --task overrides" * is_open)
 
-    def _identifiers(self, X: pd.DataFrame, used: list[str]) -> dict[str, str]:
+    def _identifiers(self, X: pd.DataFrame, names: list[str]) -> dict[str, str]:
         found = {}
-        for name in roles.without_fractions(X, used):
+        for name in names:
             roles.refuse_stray_words(column := X[name], "--use to keep them as words")
             if sign := roles.identifier_sign(column, self.source.columns):
                 found[name] = sign
-            elif spellings := roles.spellings(column):
+            elif spellings := roles.spellings(roles.words_of(column)):
                 cause = f"column {name!r} has {spellings}, which count as different"
                 warnings.warn(cause, stacklevel=2)
         if len(found) == X.shape[1]:
@@ -251,7 +254,7 @@ def _check_target(y: pd.Series, task: roles.Task, is_as_meant: bool) -> None:
         raise ValueError(f"{target} differs in every row: {ANOTHER}")
     if y.dtype == "str" and not is_as_meant:
         keep = "give --use with the target's name"
-        if spellings := roles.spellings(y):
+        if spellings := roles.spellings(roles.words_of(y)):
             raise ValueError(
                 f"{target} has {spellings}: mend them, or if they differ {keep}"
             )

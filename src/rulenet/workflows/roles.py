@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -141,17 +141,29 @@ def numbered(groups: pd.Series) -> pd.Series:
     return pd.Series(places, groups.index, name=groups.name)
 
 
-def without_fractions(frame: pd.DataFrame, but: Collection[str] = ()) -> list[str]:
+def without_fractions(frame: pd.DataFrame) -> list[str]:
     """Name the columns of text or whole numbers: only they can be more than inputs."""
     kinds = zip(frame.columns, frame.dtypes, strict=True)
-    return [name for name, dtype in kinds if dtype.kind in "Oiu" and name not in but]
+    return [name for name, dtype in kinds if dtype.kind in "Oiu"]
 
 
-def spellings(column: pd.Series) -> str | None:
+def needs_a_look(column: pd.Series) -> bool:
+    """Pass over, at little cost, a few plain values, as most of a wide table has."""
+    if len(distinct := column.array.unique()) >= FEW_VALUES:
+        return True
+    words = list(map(str, distinct.tolist()))
+    may_be_dates = any(len(word) > 4 and re.search(r"\d", word) for word in words)
+    return may_be_dates or bool(spellings(words))
+
+
+def words_of(column: pd.Series) -> list[str]:
+    return list(column.dropna().unique()[:SAMPLE]) if column.dtype == "str" else []
+
+
+def spellings(values: Sequence[str]) -> str | None:
     """List values that differ only in capitals, spaces or a final full stop."""
-    values = column.dropna().unique() if column.dtype == "str" else ()
     alike: dict[str, list[str]] = {}
-    for value in values[:SAMPLE]:
+    for value in values:
         key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
         alike.setdefault(re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", "", key), []).append(
             value
