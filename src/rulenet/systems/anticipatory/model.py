@@ -15,6 +15,7 @@ from rulenet.systems.anticipatory.marks import Marks
 from rulenet.tasks.base import Indices
 
 FIRST_QUALITY = FIRST_PREDICTION = 0.5
+FADE = 0.4  # A shortfall is forgotten at this share of the learning rate.
 TOURNAMENT = 8  # Rules drawn when a full population must lose one.
 USUAL_VOTE = 2.0**30
 
@@ -60,8 +61,17 @@ class WorldModel(NamedTuple):
         return float(self.quality[rule] * (prediction - doubt))
 
     def pay(self, rule: int, payoff: float, rate: float) -> None:
-        miss = abs(payoff - self.prediction[rule])
-        self.error[rule] = approach(self.error[rule], miss, rate)
+        """Move a rule's prediction toward a payoff, and its error toward the gap.
+
+        A rule whose effect has always come true is not let down by chance, but by a
+        cell that is further from food. So with `caution` its error is the largest
+        recent shortfall, and its bid holds at that cell too.
+        """
+        shortfall, error = self.prediction[rule] - payoff, self.error[rule]
+        if self.marks.is_marked(rule) or not self.settings.caution:
+            self.error[rule] = approach(error, abs(shortfall), rate)
+        else:
+            self.error[rule] = max(shortfall, approach(error, 0.0, FADE * rate))
         self.prediction[rule] = approach(self.prediction[rule], payoff, rate)
 
     def offer(self, action: int, value: float) -> None:

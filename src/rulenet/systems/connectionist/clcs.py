@@ -17,7 +17,7 @@ from rulenet.core.population import MATCHED, NURSERY, Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.core.roulette import spin
 from rulenet.learner.recipe import Recipe, Settings
-from rulenet.learner.state import MAX_RULES, State, Statistic
+from rulenet.learner.state import COUNTER, MAX_RULES, State, Statistic
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 from rulenet.systems.connectionist.control import (
@@ -29,12 +29,14 @@ from rulenet.systems.presets import CLCS_PRESETS
 from rulenet.tasks.base import Indices
 
 FIRST_STRENGTH = 10.0
+QUIET = 100  # Greedy successes in a row, after which the GA waits.
 
 
 class CLCSSettings(NamedTuple):
     uses_q_learning: bool
     learning_rate: float
     min_match_size: int
+    settles: bool
     has_ga: bool
     ga_threshold: float
     variation: genetic.Variation
@@ -76,6 +78,9 @@ class CLCSAgent(NamedTuple):
         if not step.is_over:
             self.consult(inputs, step.after)
         payoff = self.controller.payoff(step, self.prediction_array)
+        streak = self.controller.layer.streak
+        if step.is_last and not step.explores:
+            streak[0] = (streak[0] + 1) * (settings.settles and step.reward > 0)
         if step.explores:
             self.clock[0] += 1
             self.strengthen(niche, step)
@@ -83,6 +88,7 @@ class CLCSAgent(NamedTuple):
             time, threshold = self.clock[0], settings.ga_threshold
             # The GA thins niches, and covering cannot refill them once room runs out.
             breeds = settings.has_ga and not population.is_full()
+            breeds &= streak[0] < QUIET  # An offspring could only upset what works.
             if breeds and genetic.is_due(population, niche, time, threshold):
                 self.evolve(niche, inputs[step.row])
         return payoff
@@ -169,6 +175,7 @@ class CLCS(Controlled):
         hidden_rule: Whether strengths learn by "bucket_brigade" or "q_learning".
         learning_rate: β, for strengths.
         min_match_size: Covering adds a rule wherever fewer than this many fire.
+        settles: Whether c falls, and the GA waits, while greedy trials keep succeeding.
         ga: Whether the GA runs in the "niche", which is the match set, or is "off".
             It stops when the population is full.
         ga_threshold: θ_GA, the mean wait in a niche before its GA runs.
@@ -183,6 +190,7 @@ class CLCS(Controlled):
     hidden_rule: Literal["bucket_brigade", "q_learning"] = "q_learning"
     learning_rate: Rate = 0.2
     min_match_size: Annotated[int, Within(1, MAX_RULES)] = 16
+    settles: bool = True
     ga: Literal["niche", "off"] = "niche"
     ga_threshold: Amount = 200.0
     crossover_rate: Probability = 0.5
@@ -198,7 +206,11 @@ class CLCS(Controlled):
         conditions = Ternary(schema, share, share, stays_in_niche=True)
         recipe = controlled_recipe(settings, conditions, _agent)
         strength = Statistic(FIRST_STRENGTH, is_payoff=True, is_signed=True)
-        return replace(recipe, statistics={"strength": strength} | recipe.statistics)
+        return replace(
+            recipe,
+            statistics={"strength": strength} | recipe.statistics,
+            saved=recipe.saved | {"streak": COUNTER._replace(reset_to=0)},
+        )
 
 
 def _agent(given: Settings, population: Population, state: State) -> CLCSAgent:
@@ -207,6 +219,7 @@ def _agent(given: Settings, population: Population, state: State) -> CLCSAgent:
         given.hidden_rule == "q_learning",
         given.learning_rate,
         given.min_match_size,
+        given.settles,
         given.ga == "niche",
         given.ga_threshold,
         genetic.Variation.of("one_point", given.crossover_rate, given.mutation_rate),

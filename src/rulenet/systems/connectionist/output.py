@@ -25,6 +25,7 @@ Penalty = Annotated[float, Within(-1, 0)]
 ACCUMULATION, BUCKET_BRIGADE, DELTA = range(3)
 SUCCESS, FAILURE = range(2)
 GAIN, LAST_ERROR = range(2)
+SETTLING = 1000  # Greedy successes in a row that halve c.
 # A weight that `set_rules` was not given is filled in by `complete_weights`.
 WEIGHT = Statistic(np.nan, is_signed=True, per_action=True)
 PACE = {"output_pace": Saved((2,), start=(1.0, 0.0))}
@@ -82,6 +83,7 @@ class OutputLayer(NamedTuple):
     settings: OutputSettings
     pace: Floats  # The rate's GAIN so far, and the LAST_ERROR.
     credit: Credit
+    streak: Indices  # One number: the greedy trials since one failed, if it is kept.
 
     def response(self, active: Indices, action: int) -> float:
         """w·x as a mean, since a sum over many inputs would saturate f."""
@@ -153,7 +155,10 @@ class OutputLayer(NamedTuple):
         self.weights[source, action] = min(max(weight, -MAX_STATISTIC), MAX_STATISTIC)
 
     def rate(self) -> float:
-        """c."""
+        """Give c. It falls while greedy play succeeds, so that the weights settle."""
+        return self.adapted_rate() / (1 + self.streak[0] / SETTLING)
+
+    def adapted_rate(self) -> float:
         settings = self.settings
         rate = settings.first_rate * self.pace[GAIN]
         return min(max(rate, settings.min_rate), settings.max_rate)
@@ -163,7 +168,7 @@ class OutputLayer(NamedTuple):
         settings, last = self.settings, self.pace[LAST_ERROR]
         if error != last and settings.min_rate < settings.max_rate:
             factor = settings.on_rise if error > last else settings.on_fall
-            self.pace[GAIN] = self.rate() * factor / settings.first_rate
+            self.pace[GAIN] = self.adapted_rate() * factor / settings.first_rate
         self.pace[LAST_ERROR] = error
 
     def randomize(self, source: int, rng: Rng) -> None:
@@ -244,8 +249,10 @@ def output_layer(given: Settings, arrays: Arrays, is_joint: bool) -> OutputLayer
         np.zeros((weights.size, 2), np.int64),
         np.zeros(1, np.int64),
     )
-    signals = np.ones(len(weights))
-    return OutputLayer(weights, signals, settings, arrays["output_pace"], credit)
+    signals, streak = np.ones(len(weights)), arrays.get("streak", np.zeros(1, np.int64))
+    return OutputLayer(
+        weights, signals, settings, arrays["output_pace"], credit, streak
+    )
 
 
 def strongest_actions(book: Rulebook) -> Indices:
