@@ -15,6 +15,8 @@ MAZES_ONLY = ("acs", "acs2")
 # The registry's learners, and the settings that run other code.
 VARIANTS = dict(LEARNERS) | {
     "rbn-lcs-ga": partial(rn.RBNLCS, discovery="ga"),
+    "xcs-ga": partial(rn.XCS, discovery="ga"),
+    "cxcs-ga": partial(rn.CXCS, discovery="ga"),
     "xcs-network": partial(rn.XCS, representation="network"),
     "cxcs-accumulation": partial(rn.CXCS, output_rule="accumulation"),
 }

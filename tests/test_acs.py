@@ -1,6 +1,7 @@
 """ACS and ACS2: each learning case by hand, then whole mazes."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -292,3 +293,10 @@ def test_a_cautious_bid_allows_for_an_unsteady_payoff(caution, action):
     model = ACS2(caution=caution).set_rules(rules, maze)
     cell = model.match(maze.observations)[:, 0].argmax()
     assert model.act(maze.observations[cell]) == action
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rule_that_matches_near_and_far_from_food_makes_no_loop(seed):
+    maze = Maze.from_file(Path(__file__).with_name("acs2_loops.txt"))
+    model = ACS2(random_state=seed).learn(maze, 2000)
+    assert {model.learn(maze, 500).evaluate(maze) for _ in range(8)} == {maze.optimum}

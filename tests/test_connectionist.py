@@ -274,3 +274,11 @@ def test_clcs_keeps_what_it_has_learned_once_its_population_is_full():
     model = CLCS(random_state=0).learn(task, 200_000)
     assert len(model.rules(text=False)) == 2000
     assert model.evaluate(task) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clcs_keeps_a_maze_that_it_has_solved(seed):
+    maze = Maze("maze4")
+    model = CLCS(random_state=seed).learn(maze, 4000)
+    steps = [model.learn(maze, 2000).evaluate(maze) for _ in range(10)]
+    assert max(steps) < 1.05 * maze.optimum

@@ -175,7 +175,7 @@ def test_a_reward_of_1_changes_only_the_units(case):
         1000 * small.action_values(rows), large.action_values(rows)
     )
     payoffs = "prediction|error|strength|reward"
-    if case.name == "cxcs":  # The delta rule's weights are Q-values.
+    if case.name in ("cxcs", "cxcs-ga"):  # The delta rule's weights are Q-values.
         payoffs += "|weight"
     for ours, theirs in zip(outcome(small), outcome(large), strict=True):
         scaled = list(ours.filter(regex=payoffs))
@@ -274,16 +274,16 @@ threading.Thread(target=announce, daemon=True).start()
 try:
     model.learn(task, 10**12)
 except KeyboardInterrupt:
-    model.save(sys.argv[1])
+    model.save(sys.argv[2])
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @each([Case("ycs", "mux20"), Case("rbn-lcs", "mux20"), Case("cxcs", "maze")])
 def test_ctrl_c_leaves_a_whole_model(case, tmp_path):
-    path = tmp_path / "model.rulenet"
-    path.write_bytes(pickle.dumps((case.new(), case.new_task())))
-    command = [sys.executable, "-c", INTERRUPTED, path]
+    job, path = tmp_path / "job.pickle", tmp_path / "model.rulenet"
+    job.write_bytes(pickle.dumps((case.new(), case.new_task())))
+    command = [sys.executable, "-c", INTERRUPTED, job, path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline() == "learning\n"

@@ -1,5 +1,7 @@
 """What every learner promises about its actions, its rules and a user's mistakes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,7 @@ from sklearn.base import clone
 import rulenet as rn
 from rulenet.tasks.base import LESSON
 
+FEW_RULES = "xcs", "cxcs"  # By default they find too few to fill a population.
 each_learner = pytest.mark.parametrize("learner", VARIANTS.values(), ids=list(VARIANTS))
 each_on_mux6 = each([case for case in ONCE if not case.is_maze])
 
@@ -152,7 +155,8 @@ def test_set_rules_round_trips_through_csv(case, tmp_path):
 
 @each([case for case in evolving(SMALL) if case.name != "rbn-lcs"])  # It has too few.
 def test_set_rules_fills_the_limit_and_refuses_more(case):
-    rules = written(case.trained(size=200).rules(text=False))
+    source = replace(case, name=f"{case.name}-ga") if case.name in FEW_RULES else case
+    rules = written(source.trained(size=200).rules(text=False))
     rules = rules.drop_duplicates("condition")
     model = case.trained(100, size=10).set_rules(rules[:10])
     before = outcome(model)

@@ -53,6 +53,10 @@ PLAIN = {
 Group = TypeVar("Group", bound="Parameters")
 
 
+class NotLearnedError(ValueError, AttributeError):
+    """Also an AttributeError, so that `hasattr(model, "history_")` answers."""
+
+
 def checked(name: str, value: Any, kind: Any) -> Any:
     """Return `value` as a plain Python value of `kind`, or say what is wrong."""
     bounds = getattr(kind, "__metadata__", None)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulenet.checks import (
     Count,
+    NotLearnedError,
     Parameters,
     Seed,
     Within,
@@ -24,13 +25,12 @@ from rulenet.checks import (
 from rulenet.compaction.cut import cut_down
 from rulenet.compaction.situations import situations
 from rulenet.conditions.base import NOBODY
-from rulenet.core.population import slots_for
-from rulenet.learner import voting
+from rulenet.learner import saving, voting
 from rulenet.learner.engine import Engine
 from rulenet.learner.player import EXPLOIT, EXPLORE, Player, mean_return, play
 from rulenet.learner.recipe import Recipe, Settings
 from rulenet.learner.rulebook import Rulebook
-from rulenet.learner.state import MAX_RULES
+from rulenet.learner.state import Depth, PopulationSize
 from rulenet.learner.stopping import Stop, Stopping
 from rulenet.ruleset.model import Model
 from rulenet.ruleset.ruleset import RuleSet
@@ -45,14 +45,6 @@ if TYPE_CHECKING:
     from gymnasium import Env
 
 Interval = Annotated[int, Within(1, 10**15)]
-PopulationSize = Annotated[int, Within(2, MAX_RULES)]
-MAX_MEMORY = 64
-Depth = Annotated[int, Within(0, MAX_MEMORY)]  # Of a memory, in steps.
-SEEN = 256  # Inputs enough to tell which rules the model follows.
-
-
-class NotLearnedError(ValueError, AttributeError):
-    """Also an AttributeError, so that `hasattr(model, "history_")` answers."""
 
 
 class Learner(Parameters, Model):
@@ -337,9 +329,8 @@ class Learner(Parameters, Model):
         else:
             schema = self.schema_ if self._engine else blank.schema_of(table)
         engine = self._engine or self._new_engine(schema)
-        conditions = engine.make_recipe(
-            schema.remembering(engine.state.schema.memory)
-        ).conditions
+        schema = schema.remembering(engine.state.schema.memory)
+        conditions = engine.make_recipe(schema).conditions
         engine.write(Rulebook.parse(table, conditions, engine.state.statistics))
         self._engine = engine
         self._leave_episode()
@@ -354,13 +345,11 @@ class Learner(Parameters, Model):
         """
         if len(self.schema_.actions) == 1 or self.engine_.recipe.memory:
             raise ValueError("cut needs a choice of actions, and no memory_nodes")
-        task, model = (
-            None if task is None else self._view(task).at(self.trials_),
-            deepcopy(self),
-        )
+        task = None if task is None else self._view(task).at(self.trials_)
+        model = deepcopy(self)
         if not len(model.engine_.state.slots):
             return model
-        cut_down(model, situations(model, task), task)
+        model = cut_down(model, situations(model, task), task)
         model.reset()
         return model
 
@@ -375,14 +364,8 @@ class Learner(Parameters, Model):
             f"{self!r} after {state.trials:,} trials: {len(book.genomes):,} distinct "
             f"rules, {book.numerosity.sum():,} with copies"
         )
-        rows = np.arange(len(book.genomes))
-        seen = state.examples[:SEEN]
-        if state.schema.is_multi_step and len(seen) and not engine.has_memory:
-            actions = engine.poll(seen)
-            followed = (actions == engine.decide(seen)[0][:, None]).sum(axis=0)
-            is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)
-            rows = np.argsort(is_overruled, kind="stable")
-        return f"{heading}\n{book.text(engine.recipe.conditions, state, rows[:top])}"
+        rows = engine.followed_first(book)[:top]
+        return f"{heading}\n{book.text(engine.recipe.conditions, state, rows)}"
 
     def wiring(self, rule: int = 0) -> Any:
         """Give the network in a row of `rules()`, for `plot_wiring`."""
@@ -408,36 +391,15 @@ class Learner(Parameters, Model):
         if self._engine is None:
             return file.Contents(header, {})
         state = self._player.settled_state() if self._player else self.engine_.state
-        learned = {
-            "schema": state.schema.to_json(),
-            "population_size": state.limit,
-            "memory": state.schema.memory,
-        }
-        return file.Contents(
-            header | learned,
-            state.to_arrays(checked("observations", observations, bool)),
-        )
+        arrays = state.to_arrays(checked("observations", observations, bool))
+        return file.Contents(header | saving.header_of(state), arrays)
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:
-        header, arrays = contents
-        saved = header["parameters"].items()
+        saved = contents.header["parameters"].items()
         model = cls(**{name: parts.from_json(value) for name, value in saved})
-        if arrays:
-            schema = Schema.from_json(header["schema"])
-            limit = checked(
-                "population_size", header["population_size"], PopulationSize
-            )
-            if arrays["numerosity"].shape != (slots_for(limit),):  # Before allocating.
-                raise ValueError(
-                    "its numerosity array does not fit its population_size"
-                )
-            depth = checked("memory", header.get("memory", 0), Depth)
-            engine = model._new_engine(schema, limit, depth)
-            engine.state.fill(arrays, engine.recipe.conditions)
-            if engine.recipe.check:
-                engine.recipe.check(engine.state)
-            model._engine = engine
+        if contents.arrays:
+            model._engine = saving.restored(contents, model._new_engine)
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -24,6 +24,7 @@ from rulenet.schema.schema import Schema
 from rulenet.tasks.base import LESSON, External, Indices, Task, World
 
 BURST = 0.1  # Seconds in compiled code, where Ctrl-C is not heard.
+SEEN = 256  # Inputs enough to tell which rules the model follows.
 
 
 class Engine:
@@ -232,6 +233,16 @@ class Engine:
         if self.recipe.advocacy:
             book.genomes[:, 0] = self.recipe.advocacy(book)
         return book
+
+    def followed_first(self, book: Rulebook) -> Indices:
+        """Order the rules so that, in a maze, those that are overruled come last."""
+        seen = self.state.examples[:SEEN]
+        if self.has_memory or not (self.state.schema.is_multi_step and len(seen)):
+            return np.arange(len(book.genomes))
+        actions = self.poll(seen)
+        followed = (actions == self.decide(seen)[0][:, None]).sum(axis=0)
+        is_overruled = followed < np.maximum((actions != NOBODY).sum(axis=0), 1)
+        return np.argsort(is_overruled, kind="stable")
 
     def write(self, book: Rulebook) -> None:
         """Replace the population."""

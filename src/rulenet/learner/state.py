@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rulenet.checks import Within
 from rulenet.conditions.base import Representation
 from rulenet.core.history import History
 from rulenet.core.population import slots_for
@@ -19,6 +20,8 @@ MAX_RULES = 1_000_000
 MAX_PRODUCT = 50_000_000
 MAX_COUNT = 2**53
 MAX_STATISTIC = 1e100
+PopulationSize = Annotated[int, Within(2, MAX_RULES)]
+Depth = Annotated[int, Within(0, 64)]  # Of a memory, in steps.
 
 
 class Statistic(NamedTuple):

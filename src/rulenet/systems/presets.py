@@ -157,6 +157,7 @@ CLCS_PRESETS = _vasilyev(
         "hidden_rule": "q_learning",
         "learning_rate": 0.2,
         "min_match_size": 16,
+        "settles": False,
         "wildcard_probability": 0.2,
         "ga": "niche",
         "ga_threshold": 200,

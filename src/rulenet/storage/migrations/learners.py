@@ -13,6 +13,8 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
         arrays["history"] = np.insert(arrays["history"], [3, 5], [0.0, -1.0], axis=1)
         if header["model"] == "XCS" and "intercept" in arrays:
             header["parameters"]["prediction"] = "linear"  # No longer the default.
+        if header["model"] == "CLCS":
+            arrays["streak"] = np.zeros(1, np.int64)
         if "replayed" in arrays:
             _unpack_replay(arrays, header["parameters"].get("replay_size") or 2**14)
         arrays["review_due"] = np.zeros(1, np.int64)

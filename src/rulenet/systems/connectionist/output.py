@@ -1,7 +1,8 @@
 """The output layer: a weight from every input to every action, and how it learns.
 
 Its inputs are rules, which signal 1 when they fire, or the bits of a bare network.
-Weights are in units in which a success is worth 1.
+Weights are in units in which a success is worth 1. Vasilyev's paper does not number its
+equations, so each is quoted beside its code, with its section.
 """
 
 import math
@@ -111,21 +112,21 @@ class OutputLayer(NamedTuple):
             self.adapt(step.number + outcome)
 
     def accumulate(self, active: Indices, step: Step, outcome: int) -> None:
-        """Δw = s Σ c λ^(l−k) f'(w·x) x, with f = tanh and λ = |r|."""
-        self.credit.fade(self.settings.outcomes)
+        """Section 3.2, accumulation, with f = tanh and λ = |r|."""
+        self.credit.fade(self.settings.outcomes)  # λ^(l−k)
         slope = 1 - math.tanh(self.response(active, step.action)) ** 2
-        self.owe(active, step.action, slope)
-        if step.is_last:
+        self.owe(active, step.action, slope)  # ∇out = f'(w·x) x
+        if step.is_last:  # w ← w + s Σ c λ^(l−k) ∇out
             self.settle(outcome, np.sign(self.settings.outcomes[outcome]))
 
     def pass_back(self, active: Indices, step: Step, outcome: int) -> None:
-        """The winner pays the one before it, and the last one is paid r."""
+        """Section 3.2, the bucket brigade: each winner pays the one before it."""
         bid = self.response(active, step.action)
-        self.approach(active, step.action, 0.0)
-        # Were it passed on whole, a detour would be worth as much as a shortcut.
+        self.approach(active, step.action, 0.0)  # Δw_k = −d, where d = c w_k × A_k
+        # Δw_(k−1) = ‖d‖ x, less a tax. Else a detour would be worth a shortcut.
         self.settle(SUCCESS, self.settings.outcomes[SUCCESS] * bid)
         self.owe(active, step.action, 1.0)
-        if step.is_last:
+        if step.is_last:  # Δw_l = r x_l
             self.settle(outcome, self.settings.outcomes[outcome])
 
     def approach(self, active: Indices, action: int, target: float) -> None:
@@ -172,14 +173,14 @@ class OutputLayer(NamedTuple):
         self.pace[LAST_ERROR] = error
 
     def randomize(self, source: int, rng: Rng) -> None:
-        """Section 4's covering."""
+        """Section 4's covering: w_ij = rand."""
         for action in range(self.weights.shape[1]):
             self.weights[source, action] = rng.uniform()
 
     def inherit(self, source: int, first: int, second: int) -> None:
-        """Section 4's crossover or, from one parent twice, its selection.
+        """Section 4's crossover, w_ij = (w_ij + w_kj) / 2, or its copying of a parent.
 
-        What a slot's last rule had earned in this trial goes with that rule.
+        Credit that the slot's previous rule had earned in this trial is cancelled.
         """
         weights = self.weights
         for action in range(weights.shape[1]):

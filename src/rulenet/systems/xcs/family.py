@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from rulenet.checks import Amount, Probability, Rate, Within
 from rulenet.compiled.source import is_ours
 from rulenet.core.genetic import CrossoverName
-from rulenet.learner.base import MAX_MEMORY, Learner
+from rulenet.learner.base import Learner
 from rulenet.learner.operators import (
     Crossover,
     Deletion,
@@ -15,6 +15,7 @@ from rulenet.learner.operators import (
     Selection,
     Update,
 )
+from rulenet.learner.state import Depth
 from rulenet.schema.schema import MAX_ACTIONS, Schema
 from rulenet.systems.control.predicting import (
     ControlParameters,
@@ -77,7 +78,7 @@ class XCSFamily(Learner):
 
     discovery: Literal["replay", "ga"] | None = None
     replay_size: Annotated[int, Within(0, 2**24)] | None = None
-    memory: Annotated[int, Within(0, MAX_MEMORY)] | Literal["auto"] = 0  # type: ignore[assignment]
+    memory: Depth | Literal["auto"] = 0  # type: ignore[assignment]
     trace_decay: Probability = ControlParameters.trace_decay
     rests: bool = ControlParameters.rests
 

@@ -19,9 +19,9 @@ from rulenet.core import genetic
 from rulenet.core.loop import Memory
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import TINY, PredictionArray
-from rulenet.learner.base import Depth, Learner
+from rulenet.learner.base import Learner
 from rulenet.learner.recipe import Recipe, Settings
-from rulenet.learner.state import State, Statistic
+from rulenet.learner.state import Depth, State, Statistic
 from rulenet.learner.voting import Votes
 from rulenet.schema.schema import MAX_ACTIONS, Schema
 from rulenet.systems.control.predicting import (
