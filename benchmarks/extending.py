@@ -49,9 +49,8 @@ def main():
                 [microseconds(m, task, trials, s) for m in makers] for s in range(seeds)
             ]
             own, built_in = map(median, zip(*runs, strict=True))
-            print(
-                f"| {name} | {task} | {own:.2f} | {built_in:.2f} | {own / built_in:.2f} |"
-            )
+            cells = f"{own:.2f} | {built_in:.2f} | {own / built_in:.2f}"
+            print(f"| {name} | {task} | {cells} |")
 
 
 if __name__ == "__main__":

@@ -297,6 +297,6 @@ def test_a_cautious_bid_allows_for_an_unsteady_payoff(caution, action):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_rule_that_matches_near_and_far_from_food_makes_no_loop(seed):
-    maze = Maze.from_file(Path(__file__).with_name("acs2_loops.txt"))
+    maze = rn.Maze.from_file(Path(__file__).with_name("acs2_loops.txt"))
     model = ACS2(random_state=seed).learn(maze, 2000)
     assert {model.learn(maze, 500).evaluate(maze) for _ in range(8)} == {maze.optimum}

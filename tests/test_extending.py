@@ -196,7 +196,7 @@ def test_an_operator_is_checked_and_cannot_change():
     with pytest.raises(ValueError, match="selection must be"):
         xcs(selection=Crowded())
     with pytest.raises(ValueError, match="ternary rules only"):
-        xcs(mutation=Spy.Blank(), representation="interval").learn(rn.task("rmux6"), 1)
+        xcs(mutation=Spy.Blank(), representation="interval").learn(rn.task("real-mux6"), 1)
     assert xcs(deletion="Crowded(power=3)").deletion == Crowded(power=3)
 
 
