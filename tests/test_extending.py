@@ -161,9 +161,7 @@ def test_each_operator_has_its_effect():
     assert set(used["error"]) == {7}
     assert used["prediction"].equals(used["experience"])
     assert {c for c in rules["condition"] if "#" in c} == {"1#####"}
-    model = spied().learn(
-        MUX6, 1000
-    )  # It is long since full, and its first rules stay.
+    model = spied().learn(MUX6, 1000)  # It is full, yet its first rules stay.
     assert (model.engine_.state.arrays["genomes"][:4] == first).all()
 
 
@@ -196,7 +194,9 @@ def test_an_operator_is_checked_and_cannot_change():
     with pytest.raises(ValueError, match="selection must be"):
         xcs(selection=Crowded())
     with pytest.raises(ValueError, match="ternary rules only"):
-        xcs(mutation=Spy.Blank(), representation="interval").learn(rn.task("real-mux6"), 1)
+        xcs(mutation=Spy.Blank(), representation="interval").learn(
+            rn.task("real-mux6"), 1
+        )
     assert xcs(deletion="Crowded(power=3)").deletion == Crowded(power=3)
 
 
