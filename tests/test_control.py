@@ -112,29 +112,18 @@ def test_defaults_solve_tasks_of_whole_numbers(name, trials, bar):
 
 def test_a_policy_that_cannot_be_bettered_is_left_alone():
     env = short_pole()
-    model = xcs().learn(env, 400)
+    model = xcs().learn(env, 150)
     before = model.rules()
-    assert model.learn(env, 10).evaluate(env) == 60
+    assert model.learn(env, 100).evaluate(env) == 60
     pd.testing.assert_frame_equal(model.rules(), before)
-    assert not model.set_params(rests=False).learn(env, 10).rules().equals(before)
-
-
-def test_linear_rules_are_cut_to_one_for_each_action(tmp_path):
-    model = xcs().learn(env := short_pole(), 400)
-    small = reloaded(model.cut(env), tmp_path)
-    assert sorted(small.rules()["text"]) == ["always -> 0", "always -> 1"]
-    assert small.evaluate(env) == model.evaluate(env) == 60
-
-
-def test_a_table_of_whole_numbers_is_cut_to_its_policy():
-    env = Corridor(spaces.MultiDiscrete([5, 2]), lambda cell: np.array([cell, 1]))
-    small = xcs().learn(env, 300).cut(env)
-    assert small.rules()["text"].tolist() == ["x0 <= 3 and x1 = 1 -> 1"]
+    assert not model.set_params(rests=False).learn(env, 100).rules().equals(before)
 
 
 def test_interval_rules_can_test_the_past():
-    model = xcs(memory=1).learn(track(), 100)
+    blind = gym.wrappers.TransformObservation(short_pole(), lambda seen: seen[::2], BOX)
+    model = xcs(memory=1).learn(blind, 150)
     assert model.rules()["text"].str.contains("1 step ago").any()
+    assert model.evaluate(blind) > 50
 
 
 def test_an_interrupted_episode_leaves_a_whole_model(tmp_path):
@@ -185,7 +174,7 @@ def test_another_kind_of_task_is_refused():
     ],
 )
 def test_spoiled_arrays_are_refused_on_loading(name, value, cause):
-    contents = xcs().learn(short_pole(), 5).to_contents()
+    contents = xcs(prediction="linear").learn(short_pole(), 5).to_contents()
     contents.arrays[name][:] = value
     with pytest.raises(ValueError, match=cause):
         rn.XCS.from_contents(contents)

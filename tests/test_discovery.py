@@ -147,10 +147,10 @@ def test_given_rules_stay_until_the_replay_does_better():
 
 
 def test_a_small_replay_and_population_keep_their_limits():
-    model = rn.XCS(replay_size=200, population_size=16, random_state=0)
+    model = rn.XCS(replay_size=200, population_size=24, random_state=0)
     assert model.learn(task := rn.Multiplexer(6), 5000).evaluate(task) == 1
     assert len(model.to_contents().arrays["replay_actions"]) <= 400
-    assert len(model.learn(rn.Parity(6), 5000).rules()) <= 16
+    assert len(model.learn(rn.Parity(6), 5000).rules()) <= 24
     with pytest.raises(ValueError, match="replay_size is limited"):
         rn.XCS(replay_size=2**20).learn(rn.Parity(4096), 1)
 

@@ -8,6 +8,7 @@ import pytest
 import rulenet as rn
 
 WOODS = rn.Maze("woods101")
+TABLE = {"ga": "off", "explore_rate": 0.85, "random_state": 0}  # A rule a window.
 
 
 def window(steps, k, actions):
@@ -29,7 +30,7 @@ def matching(model, observation):
 @pytest.mark.parametrize("as_env", [False, True])
 def test_rules_see_the_last_steps_and_a_bump_is_none(k, as_env):
     env = WOODS.to_env()
-    model = rn.XCS(memory=k, random_state=0).learn(env if as_env else WOODS, 300)
+    model = rn.XCS(memory=k, **TABLE).learn(env if as_env else WOODS, 300)
     for seed in range(10):
         model.reset()
         observation, is_over = env.reset(seed=seed)[0], False
@@ -46,7 +47,7 @@ def test_rules_see_the_last_steps_and_a_bump_is_none(k, as_env):
 
 def test_outside_a_maze_an_unchanged_input_is_a_step():
     task = rn.Recall(2)
-    model, steps, action = rn.XCS(memory=2, random_state=0).learn(task, 3000), [], None
+    model, steps, action = rn.XCS(memory=2, **TABLE).learn(task, 3000), [], None
     for bit in 1, 1, 1, 0, 0, 1:
         steps.append((action, [bit]))
         assert matching(model, [bit]) == {window(steps, 2, 2)}
@@ -91,7 +92,7 @@ def test_learning_resumes_after_a_save(as_env, tmp_path):
 
 
 def test_rules_say_what_is_past_and_can_be_given_back():
-    model = rn.XCS(memory=2, random_state=0).learn(WOODS, 2000)
+    model = rn.XCS(memory=2, **TABLE).learn(WOODS, 2000)
     text = "\n".join(model.rules()["text"])
     for words in "wall north (2 steps ago)", "action (1 step ago) = go south", "= none":
         assert words in text

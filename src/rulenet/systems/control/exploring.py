@@ -23,6 +23,7 @@ class Explorer(NamedTuple):
 
     least_chance: float
     most_chance: float
+    holds: bool
     habit: Floats
 
     def end_spell(self) -> None:
@@ -40,7 +41,7 @@ class Explorer(NamedTuple):
         if habit[STEPS] % SPELL == 0:
             spread = self.most_chance - self.least_chance
             habit[CHANCE] = self.least_chance + spread * rng.uniform()
-            habit[TAIL], habit[LEFT] = HOLDING_TAIL * (spread > 0) * rng.below(2), 0
+            habit[TAIL], habit[LEFT] = HOLDING_TAIL * self.holds * rng.below(2), 0
         habit[STEPS] += 1
         habit[LEFT] -= 1
         if habit[LEFT] >= 1 and prediction_array.allowed[int(habit[HELD])]:

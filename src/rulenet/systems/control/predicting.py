@@ -216,7 +216,7 @@ def _pilot(
         agent.population,
         agent.prediction_array,
         settings,
-        Explorer(*chances, np.zeros(len(HABITS))),
+        Explorer(*chances, explore_rate is None, np.zeros(len(HABITS))),
         Trail.empty(schema, SPELL if has_reals else 1),
         Record(state.arrays["record"], np.zeros(1), given.rests),
         agent.rng,

@@ -9,6 +9,7 @@ from rulenet.compiled.jit import compiled, inlined, kernel
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
+from rulenet.core.prediction_array import TINY
 from rulenet.schema.features import Bits
 from rulenet.systems.discovery.evidence import FIGURES, NodeSteps
 from rulenet.systems.discovery.replay import Steps
@@ -19,7 +20,7 @@ from rulenet.tasks.base import Indices
 FEWEST_STEPS = 6  # That a node is split with.
 LOOK_AHEAD = 12  # Splits in a row without a reason, where a node is still far off:
 FAR_OFF = 0.25  # where it has this share of the root's variance.
-PAST_BAR = 10.0  # So that a task that needs no memory gets none by chance.
+PAST_BAR = 20.0  # So that a task that needs no memory gets none by chance.
 START, END, OLD, IDLE = LEDGER = range(4)
 
 
@@ -57,7 +58,7 @@ class Splitter(NamedTuple):
         self.tree.children[node] = 0
         if not groups or end - start < FEWEST_STEPS or first + 2 > len(self.worth):
             return False
-        bar = self.bar + 1.6 * (groups - 2)  # About how the quantiles of χ² rise.
+        bar = _bar(self.bar, groups)
         variance = self.squares[node] / (end - start)
         if self.old.children[old]:
             column, threshold = self.old.columns[old], self.old.thresholds[old]
@@ -106,6 +107,11 @@ class Splitter(NamedTuple):
 
 
 @inlined
+def _bar(bar_for_two: float, groups: int) -> float:
+    return bar_for_two + 1.6 * (groups - 2)  # About how the quantiles of χ² rise.
+
+
+@inlined
 def _round_between(below: float, above: float) -> float:
     """Give a number of few digits near the middle of two."""
     places = np.ceil(-math.log10((above - below) / 2))
@@ -128,24 +134,32 @@ def _grow(growth: Splitter) -> int:
 
 
 @kernel
+def _judge(grown: Tree, worth: Floats, squares: Floats, savings: Floats) -> None:
+    """Give the error that each subtree saves, or 0 if its tests are not worth it."""
+    for node in range(len(savings) - 1, -1, -1):
+        first, total, savings[node] = grown.children[node], 0.0, 0.0
+        if first:
+            total = max(0.0, worth[node] + worth[first] + worth[first + 1])
+        if total:
+            own = max(squares[node] - squares[first] - squares[first + 1], TINY)
+            savings[node] = own + savings[first] + savings[first + 1]
+        worth[node] = total
+
+
+@kernel
 def _prune(
     grown: Tree,
-    worth: Floats,
     squares: Floats,
-    price: float,
-    sums: Floats,
+    savings: Floats,
+    least: float,
     sources: Indices,
     pruned: Tree,
 ) -> tuple[int, float]:
-    """Keep each subtree whose tests are worth their price together."""
-    for node in range(len(sums) - 1, -1, -1):
-        first, sums[node] = grown.children[node], 0
-        if first:
-            sums[node] = max(0.0, worth[node] - price + sums[first] + sums[first + 1])
+    """Copy the subtrees that save over `least`. Give the nodes and their errors."""
     node, size, total, sources[0] = 0, 1, 0.0, 0
     while node < size:
         source, pruned.children[node] = sources[node], 0
-        if sums[source]:
+        if savings[source] > least:
             pruned.columns[node] = grown.columns[source]
             pruned.thresholds[node] = grown.thresholds[source]
             pruned.children[node], sources[size] = size, grown.children[source]
@@ -168,6 +182,7 @@ class Grower:
         # An idle test passes with a chance that falls as the steps grow, as with BIC.
         tests = self.present * min(inputs.candidates, 2)
         self.bar = 2 * math.log(tests) + max(4.0, math.log(len(rows)) - 2)
+        self.past_bar = 2 * math.log(len(inputs.ages) / self.present) + PAST_BAR
 
     def grow(
         self,
@@ -186,7 +201,7 @@ class Grower:
         room = 2 * len(self.rows) // 3 + len(kept.children)
         ledger = np.empty((room, len(LEDGER)), np.int64)
         ledger[0] = 0, len(self.rows), 0, 0
-        worth, squares, sums = np.empty((3, room))
+        worth, squares, savings = np.empty((3, room))
         grown = Tree.blank(room)
         spare = np.empty(max(room, len(self.rows) + 1), np.int64)
         size = _grow(
@@ -194,14 +209,20 @@ class Grower:
                 search, self.bar, look_ahead, kept, grown, ledger, worth, squares, spare
             )
         )
-        pruned, price = Tree.blank(size), 0.0
-        while True:
-            nodes, total = _prune(
-                grown, worth, squares, price, sums[:size], spare, pruned
-            )
-            if nodes < 2 * most_leaves:
-                return Grown(Tree(*(array[:nodes] for array in pruned)), total)
-            price = 1.2 * price + 1
+        _judge(grown, worth, squares, savings := savings[:size])
+        pruned, least = Tree.blank(size), 0.0
+        if size >= 2 * most_leaves:  # A subtree saves less than any above it.
+            least = np.sort(savings)[-most_leaves]
+        nodes, total = _prune(grown, squares, savings, least, spare, pruned)
+        return Grown(Tree(*(array[:nodes] for array in pruned)), total)
+
+    def cost(self, grown: Grown, least_range: float) -> float:
+        """Give twice the length of a description of a tree and its errors."""
+        count, tree = len(self.rows), grown.tree
+        tested = tree.columns[tree.children > 0]
+        tests = len(tested) * _bar(self.bar, len(self.groups))
+        tests += np.count_nonzero(tested >= self.present) * self.past_bar
+        return count * math.log(grown.squares + count * least_range**2 + TINY) + tests
 
     def _search(self, sample: NodeSteps, old: Tree, per_step: Floats) -> SplitSearch:
         lowest, ages, count = self.inputs
@@ -214,7 +235,7 @@ class Grower:
             lowest,
             ages,
             self.present,
-            2 * math.log(width / self.present) + PAST_BAR,
+            self.past_bar,
             np.empty((count, width), lowest.dtype),
             *np.empty((2, count, width), np.float32),
             *np.empty((2, width), np.float32),

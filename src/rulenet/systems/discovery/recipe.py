@@ -11,7 +11,7 @@ from rulenet.core import loop
 from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.learner.recipe import Settings
-from rulenet.learner.state import MAX_PRODUCT, MAX_STATISTIC, Saved, State
+from rulenet.learner.state import MAX_PRODUCT, Saved, State
 from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
@@ -31,6 +31,7 @@ STEPS, BYTES = 2**18, 2**26  # The most that a replay holds by default.
 MAX_BYTES = 2**30
 SMOOTH_STEPS = 2**16  # Where values are smooth, older steps are not worth their time.
 FRESH_START = 128  # Steps until a review, once the replay has been emptied.
+WANDERING = 0.05, 0.8  # Chances of a random action, where no momentum is lost by one.
 SUPPORT = 8  # Steps for each given rule, before the replay may overrule them.
 EXACT = 0.0025  # The share of the variance of payoffs that exact rules may leave.
 CLOSE = 1e-3 * PAYOFF  # An error that is too small to be worth a review.
@@ -56,13 +57,14 @@ def takes(name: str, value: Any) -> bool:
 def defaults(schema: Schema) -> dict[str, Any]:
     actions = len(schema.actions)
     rows = min(STEPS, BYTES // (schema.present.width * np.dtype(schema.dtype).itemsize))
+    exploring = EXPLORING if schema.has_reals else WANDERING
     is_maze = not (schema.parts or schema.is_numeric)
     return {
         "discovery": "replay",
         "population_size": min(10_000, MAX_PRODUCT // max(schema.width, actions)),
         "replay_size": max(1, rows // actions),
         "discount": (0.95 if is_maze else 0.99) if schema.is_multi_step else 0.0,
-        "explore_rate": EXPLORING if schema.is_multi_step else 1.0,
+        "explore_rate": exploring if schema.is_multi_step else 1.0,
     }
 
 
@@ -92,12 +94,7 @@ class Discovery:
                 f"replay_size is limited to {MAX_BYTES // 2**20:,} MB of inputs, and "
                 f"{self.settings.replay_size:,} steps of each action are more"
             )
-        watch = Saved(
-            (len(FIGURES),),
-            reset_to=0,
-            is_sound=lambda figures: abs(figures).max() <= MAX_STATISTIC,
-            holds_observations=True,
-        )
+        watch = Saved((len(FIGURES),), reset_to=0, holds_observations=True)
         return Replay.saved(kept, size) | forest.saved(schema) | {"watch": watch}
 
     def agent(self, population: Population, state: State) -> ReplayAgent:
@@ -114,7 +111,7 @@ class Discovery:
             np.zeros(len(schema.actions)),
             Replay.around(arrays),
             Watch(arrays["watch"]),
-            Explorer(*chances, np.zeros(len(HABITS))),
+            Explorer(*chances, chances == EXPLORING, np.zeros(len(HABITS))),
             Rng(arrays["rng"]),
             float(self.settings.discount),
             schema.is_multi_step,
@@ -127,15 +124,14 @@ class Discovery:
         figures = watch.figures
         if watch.sees_change():  # The kept steps are of a task that is no more.
             replay.latest(0)
-            watch.expect(0.0, 0.0)
-            watch.wait(FRESH_START)
+            watch.wait(FRESH_START, False)
             return False
         count = min(int(replay.written[0]), len(replay.steps.actions))
         mean_square = watch.mean_square()
         is_exact = figures[IS_SETTLED] and watch.is_quiet(CLOSE)
         is_resting = given.rests and figures[HAS_OWN_RULES] and watch.is_unbeatable()
         if is_exact or is_resting:
-            watch.wait(_interval(min(count, SMOOTH_STEPS)))
+            watch.wait(_interval(min(count, SMOOTH_STEPS)), is_exact)
             return False
 
         trees = forest.trees(state.arrays)
@@ -150,15 +146,15 @@ class Discovery:
         review = Review(steps, schema, max(1, state.limit // rules_a_leaf), agent.rng)
         if review.is_smooth(trees):
             verdict = review.renew(trees, given.discount, given.trace_decay)
-            watch.expect(0.0, 0.0)
         else:
             verdict = review.refine(trees[-1], given.discount)
-            # Payoffs that look ahead move as learning goes on, until it is exact.
-            is_steady = (
-                mean_square < EXACT * verdict.payoffs.var() or not steps.leads_on.any()
-            )
-            watch.expect(*_surprise(verdict) if is_steady else (0.0, 0.0))
-        watch.wait(_interval(len(steps.actions)))
+        # Payoffs that look ahead move as learning goes on, until the rules are exact.
+        is_steady = (
+            mean_square < EXACT * verdict.payoffs.var() and len(verdict.trees) == 1
+        )
+        is_alert = count > 3 * FRESH_START and (is_steady or not steps.leads_on.any())
+        watch.expect(verdict.payoffs, verdict.errors)
+        watch.wait(_interval(len(steps.actions)), is_alert)
         figures[IS_SETTLED] = len(verdict.trees[-1].children) == len(trees[-1].children)
 
         if not figures[HAS_OWN_RULES] and (held := len(state.slots)):
@@ -219,12 +215,3 @@ class Discovery:
 def _interval(steps: int) -> int:
     """Give the steps between reviews, so that their cost for a step stays level."""
     return int(max(steps / 4, 12 * steps**0.5, FRESH_START))
-
-
-def _surprise(verdict: Verdict) -> tuple[float, float]:
-    """Give an error that is large beside the payoffs, and the share that exceed it."""
-    payoffs = verdict.payoffs
-    if len(payoffs) < 3 * FRESH_START:
-        return 0.0, 0.0
-    error = 1.2 * float(payoffs.std()) + 0.01 * abs(float(payoffs.mean()))
-    return error, float(np.mean(abs(verdict.errors) > error))

@@ -92,7 +92,7 @@ class Review:
                     judged = value(guess.tree, steps, self.actions, discount)
                     guess = grow(Tree.blank(), self._merits(guess.tree, judged))
                 rivals.append(guess)
-            before, *costs = (self._cost(r, least_range, grower.bar) for r in rivals)
+            before, *costs = (grower.cost(r, least_range) for r in rivals)
             tree = rivals[1 + costs.index(min(costs))].tree
             valuation = value(tree, steps, self.actions, discount)
             is_exact = valuation.squares <= len(rows) * least_range**2
@@ -115,6 +115,7 @@ class Review:
         """
         inputs, draw = self.steps.inputs, self.rng.below
         uses = np.bincount(tree.columns[tree.children > 0], minlength=inputs.shape[1])
+        uses = uses[self.inputs.ages == 0]
         luck = np.random.default_rng(draw(2**32)).random(len(uses))
         depth = 1 + draw(
             min(len(uses), int(math.log2(len(self.rows) / GUESS_STEPS)) + 3)
@@ -123,12 +124,6 @@ class Review:
         values = inputs[draw(len(inputs)), columns]
         thresholds = np.where(self.ranges[columns], values, self.inputs.lowest[columns])
         return Tree.complete(columns, thresholds)
-
-    def _cost(self, grown: Grown, least_range: float, bar: float) -> float:
-        """Give the length of a description of a tree and its errors, times two."""
-        count, tests = len(self.rows), len(grown.tree.children) // 2
-        squares = grown.squares + count * least_range**2 + 1e-30
-        return count * math.log(squares) + tests * (bar + 1.6 * (self.actions - 2))
 
     def renew(self, trees: list[Tree], discount: float, trace_decay: float) -> Verdict:
         """Replace the oldest of several trees, whose edges blur into smooth values."""

@@ -87,7 +87,7 @@ class SplitSearch(NamedTuple):
         """Give a test's column and threshold, and whether there is a reason for it.
 
         The past is tried only where the present explains nothing. Where neither does,
-        a test that divides the steps evenly may yet lay bare a joint effect.
+        an even split on the present may yet lay bare a joint effect.
         """
         self.propose(start, end)
         credit, weight = self.credit.of_column, CREDIT_SHARE / variance
@@ -106,7 +106,7 @@ class SplitSearch(NamedTuple):
                     value = float(self.candidates[candidate, column])
                     if score > highest and balance > 0:
                         highest, best, threshold = score, column, value
-                    if (score + 1) * balance > fairest:
+                    if not first and (score + 1) * balance > fairest:
                         fairest, even, even_threshold = (
                             (score + 1) * balance,
                             column,

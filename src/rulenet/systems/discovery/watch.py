@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from rulenet.compiled.jit import compiled
 from rulenet.core.loop import Floats, Step
+from rulenet.schema.schema import PAYOFF
 
 PATIENCE = 2000  # Steps.
 RECENT = 128  # Steps, over which surprises are averaged.
@@ -14,14 +17,15 @@ ALARM = 0.2  # A rise in their share that shows the task to have changed.
     SQUARES,
     GREEDY_STEPS,  # those that were greedy,
     SHORTFALLS,  # and those of them that ended an episode or paid less than the most.
-    SURPRISE,  # An error above this is a surprise. With 0, none is.
+    SURPRISE,  # An error above this is a surprise.
     USUAL_SHARE,  # The share of surprises at the review,
     RECENT_SHARE,  # and of late.
     MOST_REWARD,
+    IS_ALERT,  # Whether the rules are sure enough for surprises to mean a change.
     IS_AMID_EPISODE,
     IS_SETTLED,  # Whether the last review left the tree as it was.
     HAS_OWN_RULES,  # If not, the rules were given, or their replay was not saved.
-) = FIGURES = range(12)
+) = FIGURES = range(13)
 
 
 @compiled
@@ -33,7 +37,7 @@ class Watch(NamedTuple):
         figures[STEPS] += 1
         figures[IS_AMID_EPISODE] = not step.is_last
         figures[SQUARES] += error * error
-        is_surprise = 0 < figures[SURPRISE] < abs(error)
+        is_surprise = abs(error) > figures[SURPRISE]
         figures[RECENT_SHARE] += (is_surprise - figures[RECENT_SHARE]) / RECENT
         figures[MOST_REWARD] = max(figures[MOST_REWARD], step.reward)
         if not step.explores:
@@ -49,7 +53,8 @@ class Watch(NamedTuple):
         return late >= 0 or self.sees_change()
 
     def sees_change(self) -> bool:
-        return bool(self.figures[RECENT_SHARE] > self.figures[USUAL_SHARE] + ALARM)
+        rise = self.figures[RECENT_SHARE] - self.figures[USUAL_SHARE]
+        return bool(self.figures[IS_ALERT] and rise > ALARM)
 
     def mean_square(self) -> float:
         return float(self.figures[SQUARES] / max(self.figures[STEPS], 1))
@@ -64,10 +69,13 @@ class Watch(NamedTuple):
             self.figures[GREEDY_STEPS] >= RECENT and not self.figures[SHORTFALLS]
         )
 
-    def expect(self, surprise: float, usual_share: float) -> None:
-        self.figures[SURPRISE] = surprise
-        self.figures[USUAL_SHARE] = self.figures[RECENT_SHARE] = usual_share
+    def expect(self, payoffs: Floats, errors: Floats) -> None:
+        """Take as a surprise an error that is large beside the payoffs of a review."""
+        surprise = 1.2 * payoffs.std() + 0.01 * abs(payoffs.mean())
+        self.figures[SURPRISE] = surprise or PAYOFF
+        share = np.count_nonzero(abs(errors) > surprise) / len(errors)
+        self.figures[USUAL_SHARE] = self.figures[RECENT_SHARE] = share
 
-    def wait(self, steps: int) -> None:
+    def wait(self, steps: int, is_alert: bool) -> None:
         self.figures[STEPS : SHORTFALLS + 1] = 0
-        self.figures[WAIT] = steps
+        self.figures[WAIT], self.figures[IS_ALERT] = steps, is_alert
