@@ -166,9 +166,9 @@ def test_another_kind_of_task_is_refused():
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("covariance", -1, "covariances"),
-        ("covariance", 1e200, "covariances"),
-        ("record", 1e200, "rewards"),
+        ("covariance", -1, "covariance"),
+        ("covariance", 1e200, "covariance"),
+        ("record", 1e200, "record"),
         ("slope", 1e200, "statistics"),
         ("genomes", -1, "rules"),
     ],

@@ -95,7 +95,7 @@ def test_no_memory_is_used_where_none_is_needed(learner, name):
     assert model.act(np.zeros((3, task.schema.width), int)).shape == (3,)
 
 
-@pytest.mark.parametrize("name", ["woods101", "woods102", "maze7", "mazee2"])
+@pytest.mark.parametrize("name", ["woods101", "woods102", "maze7", "mazef4"])
 def test_memory_is_used_where_it_is_needed(name):
     model = rn.CXCS(memory="auto", random_state=0).learn(maze := rn.Maze(name), 3000)
     assert model.evaluate(maze) <= 1.05 * maze.optimum_with_memory

@@ -37,5 +37,5 @@ def _unpack_replay(arrays: dict[str, Any], size: int) -> None:
         "replay_ruled_out": np.zeros((len(order), -(-len(trials) // 8)), np.uint8),
         "replay_written": np.array([len(order)]),
         "forest": np.zeros((1, 4)),
-        "watch": np.zeros(13),
+        "watch": np.zeros(14),
     }

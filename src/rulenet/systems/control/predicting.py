@@ -210,13 +210,13 @@ def _pilot(
         given.trace_decay,
         given.advantage * has_reals,
     )
-    chances = EXPLORING if explore_rate is None else (explore_rate, explore_rate)
+    least, most = EXPLORING if explore_rate is None else (explore_rate, explore_rate)
     return Pilot(
         agent,
         agent.population,
         agent.prediction_array,
         settings,
-        Explorer(*chances, explore_rate is None, np.zeros(len(HABITS))),
+        Explorer(least, most, explore_rate is None, np.zeros(len(HABITS))),
         Trail.empty(schema, SPELL if has_reals else 1),
         Record(state.arrays["record"], np.zeros(1), given.rests),
         agent.rng,

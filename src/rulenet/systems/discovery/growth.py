@@ -214,7 +214,7 @@ class Grower:
         if size >= 2 * most_leaves:  # A subtree saves less than any above it.
             least = np.sort(savings)[-most_leaves]
         nodes, total = _prune(grown, squares, savings, least, spare, pruned)
-        return Grown(Tree(*(array[:nodes] for array in pruned)), total)
+        return Grown(Tree._make(array[:nodes] for array in pruned), total)
 
     def cost(self, grown: Grown, least_range: float) -> float:
         """Give twice the length of a description of a tree and its errors."""

@@ -20,6 +20,7 @@ from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
 from rulenet.systems.discovery.watch import (
+    FEWEST,
     FIGURES,
     HAS_OWN_RULES,
     IS_AMID_EPISODE,
@@ -30,7 +31,6 @@ from rulenet.systems.discovery.watch import (
 STEPS, BYTES = 2**18, 2**26  # The most that a replay holds by default.
 MAX_BYTES = 2**30
 SMOOTH_STEPS = 2**16  # Where values are smooth, older steps are not worth their time.
-FRESH_START = 128  # Steps until a review, once the replay has been emptied.
 WANDERING = 0.05, 0.8  # Chances of a random action, where no momentum is lost by one.
 SUPPORT = 8  # Steps for each given rule, before the replay may overrule them.
 EXACT = 0.0025  # The share of the variance of payoffs that exact rules may leave.
@@ -100,18 +100,20 @@ class Discovery:
     def agent(self, population: Population, state: State) -> ReplayAgent:
         arrays, schema = state.arrays, state.schema
         names = self.per_action[:2] or ("prediction", "experience")
+        predictions, experience = (arrays[n].reshape(len(arrays[n]), -1) for n in names)
         rate = self.settings.explore_rate
-        chances = rate if isinstance(rate, tuple) else (rate, rate)
+        least, most = rate if isinstance(rate, tuple) else (rate, rate)
         return ReplayAgent(
             population,
             PredictionArray.empty(len(schema.actions)),
-            *(arrays[name].reshape(len(arrays[name]), -1) for name in names),
+            predictions,
+            experience,
             arrays["error"],
             arrays["fitness"],
             np.zeros(len(schema.actions)),
             Replay.around(arrays),
             Watch(arrays["watch"]),
-            Explorer(*chances, chances == EXPLORING, np.zeros(len(HABITS))),
+            Explorer(least, most, rate == EXPLORING, np.zeros(len(HABITS))),
             Rng(arrays["rng"]),
             float(self.settings.discount),
             schema.is_multi_step,
@@ -124,14 +126,14 @@ class Discovery:
         figures = watch.figures
         if watch.sees_change():  # The kept steps are of a task that is no more.
             replay.latest(0)
-            watch.wait(FRESH_START, False)
+            watch.wait(0)
             return False
         count = min(int(replay.written[0]), len(replay.steps.actions))
         mean_square = watch.mean_square()
         is_exact = figures[IS_SETTLED] and watch.is_quiet(CLOSE)
         is_resting = given.rests and figures[HAS_OWN_RULES] and watch.is_unbeatable()
         if is_exact or is_resting:
-            watch.wait(_interval(min(count, SMOOTH_STEPS)), is_exact)
+            watch.wait(min(count, SMOOTH_STEPS), is_exact)
             return False
 
         trees = forest.trees(state.arrays)
@@ -152,9 +154,13 @@ class Discovery:
         is_steady = (
             mean_square < EXACT * verdict.payoffs.var() and len(verdict.trees) == 1
         )
-        is_alert = count > 3 * FRESH_START and (is_steady or not steps.leads_on.any())
+        is_alert = count > 3 * FEWEST and (is_steady or not steps.leads_on.any())
         watch.expect(verdict.payoffs, verdict.errors)
-        watch.wait(_interval(len(steps.actions)), is_alert)
+        watch.wait(
+            len(steps.actions),
+            is_alert,
+            len(verdict.trees) == 1 and state.schema.memory > 0,
+        )
         figures[IS_SETTLED] = len(verdict.trees[-1].children) == len(trees[-1].children)
 
         if not figures[HAS_OWN_RULES] and (held := len(state.slots)):
@@ -210,8 +216,3 @@ class Discovery:
             "niche_size": len(parts),
             "numerosity": 1,
         }
-
-
-def _interval(steps: int) -> int:
-    """Give the steps between reviews, so that their cost for a step stays level."""
-    return int(max(steps / 4, 12 * steps**0.5, FRESH_START))

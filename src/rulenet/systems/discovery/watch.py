@@ -8,11 +8,13 @@ from rulenet.compiled.jit import compiled
 from rulenet.core.loop import Floats, Step
 from rulenet.schema.schema import PAYOFF
 
+FEWEST = 128  # Steps between reviews.
 PATIENCE = 2000  # Steps.
 RECENT = 128  # Steps, over which surprises are averaged.
 ALARM = 0.2  # A rise in their share that shows the task to have changed.
 (
-    WAIT,  # The steps until the next review.
+    WAIT,  # The steps until the next review,
+    SHORT_WAIT,  # and if greedy play has got lost since the last.
     STEPS,  # The steps since the last, their squared errors,
     SQUARES,
     GREEDY_STEPS,  # those that were greedy,
@@ -25,7 +27,7 @@ ALARM = 0.2  # A rise in their share that shows the task to have changed.
     IS_AMID_EPISODE,
     IS_SETTLED,  # Whether the last review left the tree as it was.
     HAS_OWN_RULES,  # If not, the rules were given, or their replay was not saved.
-) = FIGURES = range(13)
+) = FIGURES = range(14)
 
 
 @compiled
@@ -44,6 +46,8 @@ class Watch(NamedTuple):
             figures[GREEDY_STEPS] += 1
             is_most = 0 < step.reward == figures[MOST_REWARD]
             figures[SHORTFALLS] += step.is_over or not is_most
+            if step.is_last and not step.is_over:
+                figures[WAIT] = figures[SHORT_WAIT]
 
     def is_due(self) -> bool:
         """A review waits for the end of an episode, unless that is long in coming."""
@@ -70,12 +74,17 @@ class Watch(NamedTuple):
         )
 
     def expect(self, payoffs: Floats, errors: Floats) -> None:
-        """Take as a surprise an error that is large beside the payoffs of a review."""
-        surprise = 1.2 * payoffs.std() + 0.01 * abs(payoffs.mean())
+        """Take as a surprise an error that is large beside those of a review."""
+        surprise = min(1.2 * payoffs.std(), 4 * errors.std()) + 0.01 * abs(
+            payoffs.mean()
+        )
         self.figures[SURPRISE] = surprise or PAYOFF
         share = np.count_nonzero(abs(errors) > surprise) / len(errors)
         self.figures[USUAL_SHARE] = self.figures[RECENT_SHARE] = share
 
-    def wait(self, steps: int, is_alert: bool) -> None:
+    def wait(self, kept: int, is_alert: bool = False, may_hurry: bool = False) -> None:
+        """Wait for a share of the kept steps, so that their cost stays level."""
+        least = max(FEWEST, 12 * kept**0.5)  # A small review is mostly overhead.
         self.figures[STEPS : SHORTFALLS + 1] = 0
-        self.figures[WAIT], self.figures[IS_ALERT] = steps, is_alert
+        self.figures[WAIT], self.figures[IS_ALERT] = max(least, kept / 4), is_alert
+        self.figures[SHORT_WAIT] = max(least, kept / (16 if may_hurry else 4))
