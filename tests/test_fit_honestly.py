@@ -71,14 +71,18 @@ def test_the_same_command_gives_the_same_model(run):
 def test_workers_change_no_result_and_none_is_left(run, monkeypatch):
     visits()
     results = []
-    for count in 0, 3:
+    for count in 0, 4:
         monkeypatch.setattr(background, "spare_workers", lambda count=count: count)
         results.append(run(f"fit visits.csv --group none {QUICK} --json"))
     assert results[0] == results[1]
-    jobs = [lambda: 1 / 0, lambda: os._exit(1), partial(time.sleep, 600)]
-    for failing, error in enumerate([ZeroDivisionError, OSError]):
-        with pytest.raises(error), background.in_background(jobs[failing:]) as coming:
-            next(coming)
+    parent, long = os.getpid(), partial(time.sleep, 600)
+    jobs = [lambda: os.getpid() == parent or os._exit(1), os.getpid, lambda: 1 / 0]
+    with (
+        pytest.raises(ZeroDivisionError),
+        background.in_background([*jobs, long]) as got,
+    ):
+        assert next(got) is True and next(got) != parent
+        next(got)
     assert not multiprocessing.active_children()
 
 

@@ -11,8 +11,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from rulenet.compiled import compile_listeners
 
 Result = TypeVar("Result")
 
@@ -40,7 +43,7 @@ def in_background(jobs: Sequence[Callable[[], Result]]) -> Iterator[Iterator[Res
             pipes.append(stack.enter_context(ours))
             stack.callback(worker.join)
             stack.callback(worker.kill)
-        yield (_received(pipes[place % count]) for place in range(len(jobs)))
+        yield (_result(job, pipes[place % count]) for place, job in enumerate(jobs))
 
 
 def _work(
@@ -51,6 +54,8 @@ def _work(
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.SIG_IGN)  # The parent gets them too, and ends us.
     warnings.simplefilter("ignore")  # They would repeat the parent's.
+    # Rather than compile what the parent is compiling, leave the jobs to it.
+    compile_listeners[:] = [partial(os._exit, 0)]
     # All are done before any is sent, since a full pipe would hold up the next job.
     with suppress(BrokenPipeError):
         try:
@@ -61,11 +66,11 @@ def _work(
             pipe.send(result)
 
 
-def _received(pipe: Connection) -> Any:
+def _result(job: Callable[[], Result], pipe: Connection) -> Result:
     try:
-        result = pipe.recv()
-    except EOFError:
-        raise OSError("a worker was killed, perhaps for lack of memory") from None
+        result: Result = pipe.recv()
+    except EOFError:  # The worker has given up, or was killed for lack of memory.
+        return job()
     if isinstance(result, Exception):
         raise result
     return result

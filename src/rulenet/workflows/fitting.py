@@ -79,17 +79,14 @@ def fit_and_test(
     """Fit `model` on all rows. If `staged`, find out what a report needs too."""
     y, is_net = examples.y, isinstance(model, TrainableNet)
     is_large = len(y) >= (MANY_ROWS if is_net else MANY_FOR_A_SYSTEM)
-    tests, method = folds(
-        examples, checked("random_state", seed, Seed | None), is_large
-    )
+    seed, staged = checked("random_state", seed, Seed | None), staged and is_net
+    tests, method = folds(examples, seed, is_large)
     # One test by time makes one copy, which cannot show how often a rule recurs.
-    wants_more = staged and is_net and len(tests) == 1 and not (is_large or edits)
+    wants_more = staged and len(tests) == 1 and not (is_large or edits)
     more = folds(examples._replace(times=None), seed, False)[0] if wants_more else []
     like = _classes(model, examples)
     jobs = [
-        partial(
-            _tested, _unfitted(model), examples, fold, edits, like, staged and is_net
-        )
+        partial(_tested, _unfitted(model), examples, fold, edits, like, staged)
         for fold in tests + more
     ]
     stages, results = shares(progress, 1 + len(jobs)), []
@@ -167,33 +164,27 @@ def _tested(
     """Fit a copy of the model on one side of a fold, and test it on the other."""
     _fit(copy, examples, fold.train, edits, None)
     X, y, known = examples.X[fold.test], examples.y[fold.test], examples.y[fold.train]
-    if rules := copy.rule_set() if isinstance(copy, TrainableNet) else None:
-        predicted = rules.decision.answers(scores := rules.scores(X))
-    else:
-        predicted = copy.predict(X)
-    part = against_constant(known, y, predicted, like is not None)
+    part = against_constant(known, y, copy.predict(X), like is not None)
     if examples.weights is not None:
         part = replace(part, weights=examples.weights[fold.test])
     if like:
-
-        def aligned(table: Any) -> Any:  # A fold may lack a rare class.
-            frame = pd.DataFrame(table, columns=copy.classes_)
-            return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
-
-        choice: Any = rules and rules.decision
-        table = choice.probabilities(scores) if rules else copy.predict_proba(X)
-        chances = like._replace(table=aligned(table))
-        if staged and len(like.labels) == 2:
-            stages = (aligned(s)[:, like.event] for s in copy.staged_predict_proba(X))
-            chances, staged = (
-                chances._replace(staged=[np.zeros(len(y)), *stages]),
-                False,
-            )
-        part = replace(part, chances=chances)
-    if staged:
+        part = replace(part, chances=_chances(copy, X, like, staged))
+    if staged and not (part.chances and part.chances.staged):
         losses = part.losses_of([part.rivals["baseline"], *copy.staged_predict(X)])
         part = replace(part, losses=losses)
-    return part, rules
+    return part, copy.rule_set() if isinstance(copy, TrainableNet) else None
+
+
+def _chances(copy: Any, X: pd.DataFrame, like: Chances, staged: bool) -> Chances:
+    def aligned(table: Any) -> Any:  # A fold may lack a rare class.
+        frame = pd.DataFrame(table, columns=copy.classes_)
+        return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
+
+    chances = like._replace(table=aligned(copy.predict_proba(X)))
+    if not staged or len(like.labels) != 2:
+        return chances
+    stages = (aligned(table)[:, like.event] for table in copy.staged_predict_proba(X))
+    return chances._replace(staged=[np.zeros(len(X)), *stages])
 
 
 def _pooled(parts: list[Tested], examples: Examples, tests: list[Fold]) -> Tested:

@@ -13,7 +13,7 @@ from rulenet.ruleset.conditions import Cells, Floats
 from rulenet.ruleset.decisions import Choice
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.text import comparisons, constant_of, say_place
-from rulenet.ruleset.variables import UNSEEN, OfDate
+from rulenet.ruleset.variables import UNSEEN, OfDate, Variable
 from rulenet.ruleset.wording import is_date, say_cell, say_name
 from rulenet.workflows.report import charts
 from rulenet.workflows.report.charts import Axis, Chart, Trace
@@ -132,13 +132,7 @@ class Effects:
         formula = variable.formula
         named = NAMES.get(formula.part) if isinstance(formula, OfDate) else None
         if variable.categories is not None or named or len(grid) <= 2:
-            words = [
-                say_cell(c, variable)
-                if c != UNSEEN or variable.categories is None
-                else "any other"
-                for c in grid.tolist()
-            ]
-            words = [named[int(cell) - 1] for cell in grid] if named else words
+            words = [_say(cell, variable, named) for cell in grid.tolist()]
             bars = list(zip(words, means.tolist(), strict=True))
             return {"title": title, "bars": bars, "axis": y, "names": names}
         x = Axis.around("", grid)._replace(least_step=float((grid % 1 == 0).all()))
@@ -150,6 +144,13 @@ class Effects:
         names = names if len(names) > 1 else [""]
         traces += [Trace(n, grid, line) for n, line in zip(names, means.T, strict=True)]
         return {"title": title, "chart": Chart(title, x, y, traces, 320, 190)}
+
+
+def _say(cell: float, variable: Variable, named: Sequence[str] | None) -> str:
+    if named:
+        return named[int(cell) - 1]
+    is_other = variable.categories is not None and cell == UNSEEN
+    return "any other" if is_other else say_cell(cell, variable)
 
 
 def _shade(cells: Floats, x: Axis, y: Axis) -> Trace:
