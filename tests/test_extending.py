@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from cases import VARIANTS, assert_outcome, outcome, reloaded
 from own_parts import OPERATORS, Crowded, SmallYCS
+from sklearn.base import clone
 
 import rulenet as rn
 from rulenet.systems.registry import LEARNERS
@@ -126,7 +127,7 @@ class Spy:
             return niche[-1] + self.shift
 
     class Last(rn.Deletion):
-        slot: int = 19
+        slot: int = 399
         weight: float = 1
 
         def vote(self, rule):
@@ -134,7 +135,7 @@ class Spy:
 
         def select(self, rules, rng):
             slot = self.slot
-            while 0 < slot < 20 and not rules.numerosity[slot]:
+            while 0 < slot < 400 and not rules.numerosity[slot]:
                 slot -= 1
             return slot
 
@@ -155,7 +156,7 @@ def spied(**changes):
 
 def test_each_operator_has_its_effect():
     first = spied().learn(MUX6, 3).engine_.state.arrays["genomes"][:4].copy()
-    rules = (model := spied(population_size=400).learn(MUX6, 1000)).rules()
+    rules = spied(population_size=400).learn(MUX6, 1000).rules()
     used = rules[rules["experience"] > 0]
     assert set(used["action"]) == {0}
     assert set(used["error"]) == {7}
@@ -255,12 +256,10 @@ def test_a_file_imports_nothing_and_users_kernels_are_kept(run_python, tmp_path)
     assert [lines[0], *lines[-2:]] == ["2 False", "0", "False"]
 
 
-def test_they_run_in_a_study_on_two_workers():
+def test_they_run_in_a_study_on_two_workers(tmp_path):
     learners = {"operators": xcs(**OPERATORS), "learner": SmallYCS()}
-    tables = [
-        rn.compare([MUX6], learners, seeds=2, trials=200, workers=workers).runs
-        for workers in (1, 2)
-    ]
-    first, second = (table.drop(columns="seconds") for table in tables)
-    assert first.equals(second)
-    assert len(first) == 4
+    results = rn.compare([MUX6], learners, seeds=2, trials=200, workers=2, out=tmp_path)
+    for name, learner in learners.items():
+        scores = results.runs.set_index("learner").loc[name, "score"].tolist()
+        models = (clone(learner).set_params(random_state=seed) for seed in range(2))
+        assert scores == [model.learn(MUX6, 200).evaluate(MUX6) for model in models]

@@ -64,7 +64,7 @@ class Operator(Parameters, Part, ABC):
 
     def mirrored(self) -> Any:
         """Give what compiled code sees as `self`."""
-        return mirror(type(self), self.get_params())
+        return mirror(type(self), Operator, self.get_params())
 
 
 class Selection(Operator):

@@ -221,7 +221,7 @@ class CustomLearner(Learner):
         conditions: Representation = Ternary(schema, share, share)
         if isinstance(self.representation, Condition):
             conditions = Custom(schema, self.representation)
-        system = mirror(type(self), vars(settings))
+        system = mirror(type(self), Learner, vars(settings))
         return Recipe(
             settings=settings,
             conditions=conditions,
