@@ -1,8 +1,12 @@
 """Time each call that users make, and see how learning grows with its size.
 
-python benchmarks/scaling.py
+python benchmarks/scaling.py [--tiny] [--only PART] [--save FILE] [--beside FILE]
+
+To compare with a release, run it there with --save, and then here with --beside.
 """
 
+import argparse
+import json
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -13,10 +17,9 @@ import gymnasium
 import numpy as np
 
 import rulenet as rn
-from rulenet.systems.registry import LEARNERS
-from rulenet.tasks.boolean.functions import Function
 
 ROWS = 10_000
+LEARNERS = "RBNLCS", "YCS", "XCS", "ACS", "ACS2", "CLCS", "CXCS", "CompetitiveNetwork"
 
 
 def seconds(function, *arguments, times=1):
@@ -41,7 +44,8 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
-def calls(path):
+def calls(path, is_tiny, earlier):
+    """Print each time, or its ratio to that in `earlier`. Give the times."""
     generator = np.random.default_rng(0)
     maze = rn.Maze.random(10, 10, random_state=0)
     tasks = {
@@ -53,10 +57,13 @@ def calls(path):
             generator.normal(size=(ROWS, 4)),
         ),
     }
+    if is_tiny:
+        tasks = {"mux20": (rn.Multiplexer(20), 100, tasks["mux20"][2])}
+    found = {}
     names = "Trial, µs", "`act`, µs", "Row, µs", "`evaluate`, ms", "`rules`, ms"
     heading("Task", "Learner", "Rules", *names, "`save`, ms", "`load`, ms")
     for name, (task, trials, rows) in tasks.items():
-        for learner in LEARNERS.values():
+        for learner in (getattr(rn, n) for n in (["YCS"] if is_tiny else LEARNERS)):
             try:
                 model = learner(random_state=0).learn(task, trials)
             except ValueError:  # It does not take this kind of task.
@@ -73,13 +80,19 @@ def calls(path):
                 seconds(rn.load, path),
             ]
             times = [1e6 * t for t in micro] + [1e3 * t for t in milli]
+            found[key := f"{name} {learner.__name__}"] = times
+            if key in earlier:
+                times = [
+                    f"×{t / e:.2f}" for t, e in zip(times, earlier[key], strict=True)
+                ]
             row(name, learner.__name__, f"{model.summary()['rules']:,}", *times)
+    return found
 
 
 def learn(learner, size=2000, bits=20, trials=10_000):
     """Learn the 11-bit multiplexer, among more bits that play no part."""
-    task = Function(bits)
-    task.answers = rn.Multiplexer(11).answers
+    task = rn.Parity(bits)
+    task.answers, task.optimal_rules = rn.Multiplexer(11).answers, lambda: None
     learner(population_size=size, random_state=0).learn(task, trials)
 
 
@@ -103,7 +116,22 @@ def growth():
         row(learner.__name__, *ratios, peak(partial(usual, **larger[2])) / peak(usual))
 
 
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tiny", action="store_true")
+    parser.add_argument("--only", choices=["calls", "growth"])
+    parser.add_argument("--save", type=Path)
+    parser.add_argument("--beside", type=Path)
+    options = parser.parse_args()
+    if options.only != "growth":
+        earlier = json.loads(options.beside.read_text()) if options.beside else {}
+        with TemporaryDirectory() as folder:
+            times = calls(Path(folder, "model.rulenet"), options.tiny, earlier)
+        if options.save:
+            options.save.write_text(json.dumps(times))
+    if options.only != "calls" and not options.tiny:
+        growth()
+
+
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        calls(Path(folder, "model.rulenet"))
-    growth()
+    main()
