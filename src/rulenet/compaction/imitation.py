@@ -58,7 +58,7 @@ def fit_formulas(shown: Demonstration, loss: Loss) -> Floats:
     def objective(flat: Floats) -> tuple[float, Floats]:
         misfit = loss(rows @ flat.reshape(shape).T, shown.targets)
         gradient = (misfit.gradient.T @ rows).ravel() / len(rows) + RIDGE * flat
-        return misfit.loss / len(rows) + RIDGE * flat @ flat / 2, gradient
+        return misfit.loss / len(rows) + RIDGE * float(flat @ flat) / 2, gradient
 
     start = np.zeros(shape).ravel()
     best = minimize(

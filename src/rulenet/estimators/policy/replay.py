@@ -10,6 +10,7 @@ from rulenet.estimators.policy.lists import Floats, Mask
 
 STEPS, STARTS = 20_000, 200  # That are kept.
 RECENCY = 3  # A new step is so many times likelier to be kept than in a fair sample.
+MAX_ACTIONS = 16  # Each discrete one needs steps of its own.
 MAX_COORDINATES = 8  # With more inputs and actions, no step has near neighbours.
 
 
@@ -26,10 +27,9 @@ class Replay:
 
     def __init__(self, interface: Interface) -> None:
         self.edges = np.cumsum([interface.width, interface.action_width] * 2)[:3]
+        is_small = self.edges[1] <= MAX_COORDINATES and interface.outputs <= MAX_ACTIONS
         # The simulator knows nothing of masks.
-        self.is_kept = (
-            bool(self.edges[1] <= MAX_COORDINATES) and not interface.has_masks
-        )
+        self.is_kept = bool(is_small) and not interface.has_masks
         self.steps = np.zeros((STEPS * self.is_kept, self.edges[2] + 2), np.float32)
         self.starts = np.zeros((STARTS * self.is_kept, interface.width))
 

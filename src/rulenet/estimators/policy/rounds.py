@@ -81,6 +81,7 @@ class Standing:
     length: float = 1.0  # The mean of its episodes.
     too_long: float = np.inf  # Steps, by which a rival has surely lost.
     has_risen: bool = False  # Whether the last duel clearly raised the return.
+    is_perfect: bool = False  # Whether it lasted out each episode, paid at every step.
 
     @classmethod
     def blank(cls, interface: Interface) -> Self:
@@ -114,6 +115,7 @@ class Standing:
             length=float(results.steps.mean()),
             too_long=2.5 * float(np.median(results.steps)) if only_costs else np.inf,
             has_risen=has_risen,
+            is_perfect=bool((results.is_blank * results.best_reward > 0).all()),
         )
 
 
@@ -159,7 +161,7 @@ class Rounds:
     def rehearse(
         self, standing: Standing, play: Callable[[Games], Results]
     ) -> list[DecisionList]:
-        """List the champions of some rounds in a simulator, the last one first."""
+        """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
         effort = SIMULATED_MUTANTS, SIMULATED_EPISODES, SIMULATED_DUEL
         for plan in SIMULATED_PLANS:
@@ -181,27 +183,19 @@ class Rounds:
     def challenge(
         self, standing: Standing, challengers: list[DecisionList], steps: int
     ) -> Contest[Standing]:
+        """Race the challengers, and let the winner duel with the champion."""
         return self._final(standing, challengers, *_effort(standing, steps))
 
     def _round(
         self, standing: Standing, plan: Plan, mutants: int, episodes: int, duel: int
     ) -> Contest[Standing]:
         horizon = min(standing.too_long, SHORT_HORIZON if plan.is_hasty else np.inf)
-        referee, parent = self.referee(standing, horizon), standing.champion
-        terrain = self.terrain(standing)
+        referee = self.referee(standing, horizon)
         if plan.mutates:
-            mutation = Mutation(terrain, self.max_rules, self.generator)
-            rivals = [parent, *mutation.mutants(parent, mutants - 1)]
-            parent, results = yield from referee.race(rivals, -(-episodes // 2), RATIO)
-            terrain = self.terrain(standing, results)
-        elif standing.draft.weights[:, :, 1:].any():
-            pair = standing.draft, parent
-            results = yield referee.games(pair, 6 * episodes)
-            lead = np.diff(results.returns, axis=0)[0]
-            winner = int(lead.mean() > lead.std() / np.sqrt(len(lead)))
-            parent, terrain = pair[winner], self.terrain(standing, results.of([winner]))
+            parent, seen = yield from self._mutant(standing, referee, mutants, episodes)
         else:
-            parent = standing.draft
+            parent, seen = yield from _draft_or_champion(standing, referee, episodes)
+        terrain = self.terrain(standing, seen)
         around = Neighbourhood(parent, terrain, plan.adds_terms)
         tuned = parent
         if around.dimension <= plan.max_dimension:
@@ -213,6 +207,13 @@ class Rounds:
         else:
             standing = replace(standing, draft=tuned)
         return (yield from self._final(standing, challengers, FINAL * episodes, duel))
+
+    def _mutant(
+        self, standing: Standing, referee: Referee, count: int, episodes: int
+    ) -> Contest[tuple[DecisionList, Results | None]]:
+        mutation = Mutation(self.terrain(standing), self.max_rules, self.generator)
+        rivals = [standing.champion, *mutation.mutants(standing.champion, count - 1)]
+        return (yield from referee.race(rivals, -(-episodes // 2), RATIO))
 
     def _final(
         self,
@@ -249,6 +250,22 @@ def hold(contest: Contest[Winner], play: Callable[[Games], Results]) -> Winner:
             games = contest.send(play(games))
     except StopIteration as end:
         return end.value
+
+
+def _draft_or_champion(
+    standing: Standing, referee: Referee, episodes: int
+) -> Contest[tuple[DecisionList, Results | None]]:
+    """Go on tuning the draft unless it is clearly worse: it may be crossing a valley.
+
+    The first draft is all zeros, from where no action has a head start.
+    """
+    if not standing.draft.weights[:, :, 1:].any():
+        return standing.draft, None
+    pair = standing.draft, standing.champion
+    results = yield referee.games(pair, 6 * episodes)
+    lead = np.diff(results.returns, axis=0)[0]
+    winner = int(lead.mean() > lead.std() / np.sqrt(len(lead)))
+    return pair[winner], results.of([winner])
 
 
 def _scale_of(states: Floats) -> Floats:

@@ -24,6 +24,7 @@ def search_contents(search: Search) -> Contents:
         "counts": {name: getattr(checkpoint, name) for name in _counts()},
         "challengers": len(checkpoint.challengers),
         "has_risen": standing.has_risen,
+        "is_perfect": standing.is_perfect,
     }
     figures = standing.baseline, standing.score, standing.length, standing.too_long
     glimpses = np.array([entry.glimpses for entry in log], np.float32)
@@ -65,6 +66,7 @@ def restore_search(contents: Contents) -> Search:
         checked("length", length, Length),
         checked("too_long", too_long, Length),
         bool(header["has_risen"]),
+        bool(header["is_perfect"]),
     )
     if (standing.first_spread <= 0).any():
         raise ValueError("its first_spread must be above 0")

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.estimators.policy.contests import GLIMPSES, Contest, Games, Results
 from rulenet.estimators.policy.episodes import Episode, Game
 from rulenet.estimators.policy.interface import Interface
-from rulenet.estimators.policy.lists import DecisionList, Floats
+from rulenet.estimators.policy.lists import DecisionList
 from rulenet.estimators.policy.replay import Replay
 from rulenet.estimators.policy.rounds import Rounds, Standing, hold
 from rulenet.estimators.policy.simulator import BOLD, WARY, Simulator
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     key: int  # Of its game.
     steps: int  # Of the whole search, up to its end.
     figures: tuple[float, ...]  # As the first fields of `Results`.
-    glimpses: Floats
+    glimpses: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Checkpoint:
     steps: int = 0
     episodes: int = 0
     vain_steps: int = 0  # Simulated in rehearsals that did not help.
-    last_rehearsal: int = 0  # Its simulated steps.
+    last_rehearsal: int = 0  # Steps simulated for the challengers.
     plan: int = 0  # For the next real round.
     challengers: tuple[DecisionList, ...] = ()  # From a rehearsal.
     history: tuple[tuple[float, ...], ...] = ()  # Steps, return, rules and numbers.
@@ -117,7 +118,8 @@ class Search:
             standing = yield from contest
             vain = now.vain_steps - now.last_rehearsal * standing.has_risen
             return replace(now, standing=standing, challengers=(), vain_steps=vain)
-        may_rehearse = now.vain_steps < VAIN_AT_FIRST + self.vain_per_step * now.steps
+        earned = 0 if standing.is_perfect else self.vain_per_step * now.steps
+        may_rehearse = now.vain_steps < VAIN_AT_FIRST + earned
         if self.replay.is_kept and may_rehearse:
             return self._rehearse(rounds, now)
         standing = yield from rounds.real(standing, now.plan, now.steps)
@@ -125,7 +127,7 @@ class Search:
         return replace(now, standing=standing, plan=plan)
 
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
-        """Play no real episode: so the replay, which they change, needs no log."""
+        """This round plays no real episode, so the replay cannot change under it."""
         real, starts = self.replay.transitions(now.steps), self.replay.starts
         starts = starts[: now.episodes]
         pessimism = BOLD if rounds.generator.random() < 1 / 3 else WARY
@@ -186,7 +188,7 @@ class Field:
         entries, shape = log[start : self.used], (len(wanted.policies), len(seeds))
         figures = np.array([entry.figures for entry in entries]).T.reshape(-1, *shape)
         glimpses = np.array([entry.glimpses for entry in entries], np.float64)
-        return Results(*figures, glimpses.reshape(*shape, GLIMPSES, -1))
+        return Results._make([*figures, glimpses.reshape(*shape, GLIMPSES, -1)])
 
     def _note(self, game: Game, episode: Episode) -> None:
         search, rewards = self.search, episode.rewards

@@ -104,7 +104,7 @@ class Simulator:
         scratch = self._trace[: games.horizon], *self._scratch, self._outputs
         for policy, *filled in zip(games.policies, figures, glimpses, strict=True):
             _simulate(self.tree, *policy, *shared, *scratch, *filled)
-        results = Results(*figures.swapaxes(0, 1), glimpses)
+        results = Results._make([*figures.swapaxes(0, 1), glimpses])
         self.steps += int(results.steps.sum())
         return results
 
@@ -147,8 +147,13 @@ def _grow(interface: Interface, real: Transitions, pessimism: float) -> StepTree
             leaves.append(rows)
             placed += len(rows)
     order = np.concatenate(leaves)
+    column, threshold, first, steps, radii = map(np.array, zip(*nodes, strict=True))
     return StepTree(
-        *map(np.array, zip(*nodes, strict=True)),
+        column,
+        threshold,
+        first,
+        steps,
+        radii,
         np.ascontiguousarray(all_slopes),
         points[order],
         effects[order],
