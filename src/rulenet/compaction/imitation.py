@@ -10,7 +10,7 @@ from rulenet.ruleset.decisions import softmax
 
 Floats = NDArray[np.float64]
 Student = TypeVar("Student")
-RIDGE = 1e-4
+RIDGE = 1e-6
 MAX_ROWS = 5000  # That a fit reads.
 
 

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from rulenet.checks import checked_mask
+from rulenet.compiled.binding import bound
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import (
     MAX_VALUE,
@@ -16,11 +18,18 @@ from rulenet.estimators.policy.lists import (
     Floats,
     decide,
 )
-from rulenet.ruleset.decisions import Amounts
+from rulenet.ruleset.decisions import Choice
 from rulenet.schema.parts import flatten
 from rulenet.schema.schema import as_reward
 
 Env = gymnasium.Env[Any, Any]
+
+
+@cache
+def _compiled_decide() -> Callable[..., int]:
+    """Spare each step the search for the kernel that fits its arguments' types."""
+    row, table = np.zeros(1), np.zeros((1, 1))
+    return bound(decide, table, table, table[None], table, row, row > 0, row)
 
 
 class Controller:
@@ -28,7 +37,8 @@ class Controller:
 
     def __init__(self, interface: Interface, policy: DecisionList) -> None:
         self.interface, self.policy = interface, policy
-        self._arrays = *policy, interface.limits
+        arrays = (np.ascontiguousarray(a, float) for a in (*policy, interface.limits))
+        self._decide = partial(_compiled_decide(), *arrays)
         self.inputs: list[Floats] = []
         self.actions: list[Any] = []  # Places of discrete actions, or else numbers.
         self._outputs = np.zeros(interface.outputs)
@@ -36,7 +46,9 @@ class Controller:
         first = interface.parts[0]
         is_row = len(interface.parts) == len(first.shape) == 1 and not first.path
         self._row_shape = first.shape if is_row else None
-        self._dtype = np.dtype(interface.dtype)
+        self._dtype, decision = np.dtype(interface.dtype), interface.decision
+        self._labels = decision.labels if isinstance(decision, Choice) else ()
+        self._shape = () if isinstance(decision, Choice) else decision.shape
 
     def is_row(self, observation: Any) -> bool:
         """Say whether this is the usual kind of observation: one flat array."""
@@ -70,10 +82,10 @@ class Controller:
         )
         if mask is not None:
             allowed = checked_mask(mask, len(outputs))
-        place = decide(*self._arrays, inputs, allowed, outputs)
+        place = self._decide(inputs, allowed, outputs)
         if place == NOT_FINITE:
             check_finite(self.interface, inputs)
-        choice = place if self.interface.is_discrete else outputs.copy()
+        choice = place if self._labels else outputs.copy()
         self.inputs.append(inputs)
         self.actions.append(choice)
         return self.as_action(choice)
@@ -94,10 +106,9 @@ class Controller:
 
     def as_action(self, choice: Any) -> Any:
         """Give an entry of `actions` as the environment takes it."""
-        decision = self.interface.decision
-        if isinstance(decision, Amounts):
-            return choice.astype(self._dtype).reshape(decision.shape)
-        return decision.labels[choice]
+        if self._labels:
+            return self._labels[choice]
+        return choice.astype(self._dtype).reshape(self._shape)
 
 
 class Game(NamedTuple):

@@ -38,6 +38,7 @@ ROUNDS = 20  # Of practice, at most.
 PRACTICE_ROWS = 1000  # States that each round of practice adds.
 QUANTILES = np.r_[0.03, np.arange(1, 10) / 10, 0.97]  # Where thresholds are tried.
 MAX_COLUMNS = 24  # The most promising inputs, on which they are.
+CLOSE_ENOUGH = 0.01  # A mean loss at which no rule is added.
 LEAST_ROWS = 20  # On each side of one.
 
 
@@ -145,7 +146,13 @@ def _decision_lists(
     """Fit lists of 1, 2 and more rules. Each divides one rule of the list before."""
     loss = choice_loss if interface.is_discrete else amount_loss
     lists = [DecisionList.of_formulas(fit_formulas(shown, loss))]
-    while len(lists) < max_rules and (split := _best_split(lists[-1], shown, loss)):
+
+    def misfit(policy: DecisionList) -> float:
+        return loss(policy.scores(shown.states), shown.targets).loss / len(shown.states)
+
+    while len(lists) < max_rules and misfit(lists[-1]) > CLOSE_ENOUGH:
+        if not (split := _best_split(lists[-1], shown, loss)):
+            break
         longer = lists[-1].split(*split)
         deciders = longer.deciders(shown.states)
         for rule in split[0], split[0] + 1:

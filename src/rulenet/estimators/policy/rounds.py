@@ -167,6 +167,8 @@ class Rounds:
         for plan in SIMULATED_PLANS:
             standing = hold(self._round(standing, plan, *effort), play)
             champions.append(standing.champion)
+            if standing.is_perfect:
+                break
         return distinct(champions)[:0:-1][:2]
 
     def duels(

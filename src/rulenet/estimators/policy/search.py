@@ -24,6 +24,7 @@ from rulenet.estimators.policy.simulator import BOLD, WARY, Simulator
 # Rehearsals that do not raise the return may simulate so many steps in all: some from
 # the start, and some more for each real step.
 VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 24
+VAIN_IF_PERFECT = 800_000
 LEAST_COST = 400_000  # That a rehearsal counts as, however short its episodes.
 OPENING = 1  # The round after the survey.
 
@@ -67,9 +68,6 @@ class Search:
     def __init__(self, interface: Interface, seed: int) -> None:
         self.interface, self.seed = interface, seed
         self.replay = Replay(interface)
-        # A smaller space is soon searched through.
-        coordinates = interface.width + interface.outputs * (not interface.is_discrete)
-        self.vain_per_step = VAIN_PER_STEP * min(1, (coordinates / 4) ** 2)
         # One attribute, so that Ctrl-C cannot come between changing the two.
         self.state = Checkpoint(Standing.blank(interface)), list[Entry]()
 
@@ -118,13 +116,20 @@ class Search:
             standing = yield from contest
             vain = now.vain_steps - now.last_rehearsal * standing.has_risen
             return replace(now, standing=standing, challengers=(), vain_steps=vain)
-        earned = 0 if standing.is_perfect else self.vain_per_step * now.steps
-        may_rehearse = now.vain_steps < VAIN_AT_FIRST + earned
-        if self.replay.is_kept and may_rehearse:
+        if self.replay.is_kept and now.vain_steps < self._allowance(now):
             return self._rehearse(rounds, now)
         standing = yield from rounds.real(standing, now.plan, now.steps)
         plan = now.plan + (not standing.has_risen)  # A plan is kept while it works.
         return replace(now, standing=standing, plan=plan)
+
+    def _allowance(self, now: Checkpoint) -> float:
+        """Give the simulated steps that may have been spent in vain by now."""
+        if now.standing.is_perfect:  # It can only become shorter, or steadier.
+            return VAIN_IF_PERFECT
+        interface = self.interface
+        coordinates = interface.width + interface.outputs * (not interface.is_discrete)
+        size = min(1, coordinates / 4)  # A small space is soon searched through.
+        return VAIN_AT_FIRST + VAIN_PER_STEP * size**3 * now.steps
 
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
         """This round plays no real episode, so the replay cannot change under it."""

@@ -126,14 +126,20 @@ def _grow(interface: Interface, real: Transitions, pessimism: float) -> StepTree
     groups = [(rows if len(rows) else everything, no_slopes) for rows in roots]
     nodes, all_slopes, leaves, placed = [], [], [], 0
     for rows, slopes in groups:  # The list grows meanwhile.
-        centre = (offsets := standard[rows]).mean(axis=0)
+        offsets, own_targets = standard.take(rows, 0), targets.take(rows, 0)
+        centre = _mean(offsets)
         offsets -= centre
-        variances = (offsets * offsets).mean(axis=0)
+        variances, known = _mean(offsets * offsets), offsets
         goes_on = ~real.is_terminal[rows]  # A last reward is often of another kind.
-        if goes_on.sum() > 2:
-            known = offsets[goes_on] - offsets[goes_on].mean(axis=0)
-            misses = targets[rows[goes_on]] - known @ slopes
-            gram = known.T @ known + (RIDGE * variances.mean() + 1e-9) * identity
+        if 2 < (count := np.count_nonzero(goes_on)) < len(rows):
+            known, own_targets = offsets[goes_on], own_targets[goes_on]
+            known -= _mean(known)
+        if count > 2:
+            ridge = RIDGE * variances.sum() / len(scale) + 1e-9
+            gram, misses = (
+                known.T @ known + ridge * identity,
+                own_targets - known @ slopes,
+            )
             slopes = slopes + np.linalg.solve(gram, known.T @ misses)
         all_slopes.append(slopes.T / scale)
         widest = variances.argmax()
@@ -161,6 +167,11 @@ def _grow(interface: Interface, real: Transitions, pessimism: float) -> StepTree
         1 / scale,
         pessimism * float(np.abs(real.rewards).mean()),
     )
+
+
+def _mean(rows: Floats) -> Floats:
+    """As `rows.mean(axis=0)`, which is several times slower on narrow rows."""
+    return np.ones(len(rows)) @ rows / len(rows)
 
 
 @kernel
