@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
-from rulenet.checks import Count, Parameters, Seed, Within, checked
+from rulenet.checks import Count, NotLearnedError, Parameters, Seed, Within, checked
 from rulenet.estimators.policy.contests import FIRST_SEED
 from rulenet.estimators.policy.episodes import Controller, Game, begin, play_all
 from rulenet.estimators.policy.interface import Interface
@@ -316,7 +316,7 @@ class RuleNetPolicy(Parameters, Model):
 
     def _learned(self) -> Search:
         if self._search is None:
-            raise ValueError("the policy has no rules yet: call learn or imitate")
+            raise NotLearnedError("the policy has no rules yet: call learn or imitate")
         return self._search
 
     def _shares(self) -> NDArray[np.float64]:
