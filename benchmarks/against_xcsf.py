@@ -2,8 +2,9 @@
 
     python benchmarks/against_xcsf.py [TASK ...] [--seeds 5]
 
-Solved is 99.5% of 2,000 fresh inputs, or within 5% of a maze's optimum. Both sides are
-checked equally often, and checks are not timed. Each run has a process of its own.
+Solved is 99.5% of 2,000 fresh inputs (99% of real ones), or within 5% of a maze's
+optimum. Both sides are checked equally often, and checks are not timed.
+Each run has a process of its own.
 """
 
 import argparse
@@ -19,38 +20,41 @@ import numpy as np
 
 CHECK_EVERY = {"mux11": 100, "mux20": 500, "mux37": 5000, "mux70": 5000, "mux135": 5000}
 LIMIT = {"mux70": 600, "mux135": 1800}  # CPU seconds, where not 300.
-TABLE = {"ga": "off", "learning_rate": 1.0, "population_size": 3000}
 # Each of xcsf's modes, beside rulenet's nearest learner. With two actions a reward
 # tells the answer, so XCS needs no supervised mode.
-BOOLEAN = [("rl", "XCS", {}), ("supervised", "XCS", {})]
-MAZE = [("general", "CXCS", {}), ("general", "XCS", {}), ("table", "CXCS", TABLE)]
+BOOLEAN = [("rl", "XCS"), ("supervised", "XCS")]
+MAZE = [("general", "CXCS"), ("general", "XCS"), ("table", "CXCS")]
 CONTESTS = {
     **dict.fromkeys(["mux11", "mux20", "mux37"], BOOLEAN),
-    **dict.fromkeys(["mux70", "mux135"], ((None, "XCS", {}),)),
+    **dict.fromkeys(["mux70", "mux135"], ((None, "XCS"),)),
     **dict.fromkeys(["maze5", "maze6"], MAZE),
+    "real-mux11": [("real", "XCS")],
 }
 
 
-def ours(name, learner, settings, seed):
+def ours(name, learner, seed):
     import rulenet as rn
 
     def make():
-        return rn.Maze(name) if "maze" in name else rn.Multiplexer(int(name[3:]))
+        return rn.task(name)
 
     def is_solved():
         if "maze" in name:
             return model.evaluate(task) <= 1.05 * task.optimum
+        if "real" in name:
+            inputs = fresh.random((2000, task.schema.width))
+            return np.mean(model.act(inputs) == task.answers(inputs)) >= 0.99
         inputs = fresh.integers(2, size=(2000, task.bits), dtype=np.uint8)
         return np.mean(model.act(inputs) == task.answers(inputs)) >= 0.995
 
     began = process_time()
-    getattr(rn, learner)(**settings).learn(make(), 1)
+    getattr(rn, learner)().learn(make(), 1)
     starting = process_time() - began
     task, fresh, seconds = make(), np.random.default_rng(seed), 0.0
-    model, solved = getattr(rn, learner)(**settings, random_state=seed), False
+    model, solved = getattr(rn, learner)(random_state=seed), False
     while not solved and seconds < LIMIT.get(name, 300):
         began = process_time()
-        model.learn(task, CHECK_EVERY.get(name, 5))
+        model.learn(task, CHECK_EVERY.get(name, 1000 if "real" in name else 5))
         seconds += process_time() - began
         solved = is_solved()
     run = {"seconds": seconds, "trials": model.trials_, "solved": solved}
@@ -60,6 +64,8 @@ def ours(name, learner, settings, seed):
 def theirs(name, mode, seed):
     import xcsf_runs
 
+    if "real" in name:
+        return xcsf_runs.mux(int(name[8:]), seed, 300, mode)
     if "mux" in name:
         return xcsf_runs.mux(int(name[3:]), seed, 300, mode)
     file = Path(__file__).parents[1] / f"src/rulenet/tasks/mazes/{name}.txt"
@@ -95,16 +101,16 @@ def main(names, seeds):
     compiling = {}
     for name in names:
         rivals = {None: None}
-        for mode, learner, settings in CONTESTS[name]:
+        for mode, learner in CONTESTS[name]:
             if mode not in rivals:
                 rivals[mode] = medians(theirs, name, mode, seeds=seeds)
                 row(name, f"xcsf, {mode}", rivals[mode])
             if (job := f"{learner} on {name.rstrip('0123456789')}") not in compiling:
-                first = medians(ours, name, learner, settings, seeds=[0])
+                first = medians(ours, name, learner, seeds=[0])
                 compiling[job] = first["starting"]
-            run = medians(ours, name, learner, settings, seeds=seeds)
+            run = medians(ours, name, learner, seeds=seeds)
             ratio = f"{rivals[mode]['seconds'] / run['seconds']:,.0f}" if mode else ""
-            row(name, f"`{learner}`" + " as a table" * bool(settings), run, ratio)
+            row(name, f"`{learner}`", run, ratio)
     print(
         "\nCompiling, once:", ", ".join(f"{j} {s:.1f} s" for j, s in compiling.items())
     )
@@ -114,7 +120,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", help=f"out of {', '.join(CONTESTS)}")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     given = parser.parse_args()
+    if given.tiny:
+        raise SystemExit(print(ours("mux11", "XCS", 0)))
     with TemporaryDirectory() as cache:
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
         os.environ.update(threads, NUMBA_CACHE_DIR=cache)

@@ -1,8 +1,11 @@
 """Wall-clock time of each command, on an empty cache and then on a warm one.
 
-python benchmarks/commands.py
+    python benchmarks/commands.py [--beside SRC] [--only WORD ...]
+
+`--beside` takes the `src` folder of another release, and times that too.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -10,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import pandas as pd
 from sklearn.datasets import make_classification
 
 LINES = [
@@ -23,42 +27,69 @@ LINES = [
     "show xcs",
     "fit 500.csv --save net",
     "fit 500.csv --report page.html",
+    "fit wide.csv",
     "fit 1000000.csv",
     "fit 500.csv --target x0 --lags 12",
-    "fit 1000000.csv --target x0 --lags 12",
     "predict net 500.csv",
     "predict net 1000000.csv",
     "show net",
     "compare mux6 mux11 --learner xcs ycs --out study{run}",
 ]
+TABLES = {"500.csv": (500, 20), "wide.csv": (200, 2000), "1000000.csv": (10**6, 20)}
 
 
-def write_tables(folder):
-    X, y = make_classification(10**6, 20, n_informative=6, random_state=0)
-    lines = [",".join(f"x{i}" for i in range(20)) + ",class"]
-    for row, label in zip(X.round(3).tolist(), y, strict=True):
-        lines.append(",".join(map(str, row)) + "," + "ab"[label])
-    for rows in 500, 10**6:
-        Path(folder, f"{rows}.csv").write_text("\n".join(lines[: rows + 1]), "utf-8")
+def write_table(path, rows, columns):
+    X, y = make_classification(rows, columns, n_informative=6, random_state=0)
+    table = pd.DataFrame(X.round(3)).add_prefix("x")
+    table.assign(label=pd.Categorical.from_codes(y, ["a", "b"])).to_csv(
+        path, index=False
+    )
 
 
-def seconds(line, folder, cache):
+def seconds(line, folder, environment):
     began = perf_counter()
     subprocess.run(
         [sys.executable, "-m", "rulenet", *line.split()],
         cwd=folder,
-        env=os.environ | {"NUMBA_CACHE_DIR": cache},
+        env=os.environ | environment,
         capture_output=True,
         check=True,
     )
     return perf_counter() - began
 
 
-if __name__ == "__main__":
-    print("| Command | First, s | Again, s |\n|---|---|---|")
-    with TemporaryDirectory() as folder:
-        write_tables(folder)
-        for line in LINES:
+def main(lines, sources, root):
+    for name, shape in TABLES.items():
+        if any(name in line for line in lines):
+            write_table(root / name, *shape)
+    folders = [root / str(number) for number in range(len(sources))]
+    for folder in folders:  # Each release has models of its own.
+        folder.mkdir()
+        for name in TABLES:
+            (folder / name).symlink_to(root / name)
+    print("| Command |" + " First, s | Again, s |" * len(sources))
+    print("|---" * (1 + 2 * len(sources)) + "|")
+    for line in lines:
+        print(f"| `{line.format(run='')}` |", end="")
+        for source, folder in zip(sources, folders, strict=True):
             with TemporaryDirectory() as cache:
-                cold, warm = (seconds(line.format(run=r), folder, cache) for r in "ab")
-            print(f"| `{line.format(run='')}` | {cold:.1f} | {warm:.1f} |", flush=True)
+                environment = source | {"NUMBA_CACHE_DIR": cache}
+                for run in "ab":
+                    print(
+                        f" {seconds(line.format(run=run), folder, environment):.1f} |",
+                        end="",
+                    )
+        print(flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--only", nargs="+", default=[""], help="words in the commands")
+    parser.add_argument("--tiny", action="store_true", help="only see that it runs")
+    given = parser.parse_args()
+    words = ["--help"] if given.tiny else given.only
+    others = [{"PYTHONPATH": str(given.beside.resolve())}] if given.beside else []
+    with TemporaryDirectory() as scratch:
+        chosen = [line for line in LINES if any(word in line for word in words)]
+        main(chosen, [{}, *others], Path(scratch))

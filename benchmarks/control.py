@@ -77,6 +77,7 @@ UNSEEN = {
     "MountainCar, weak": (partial(altered, "MountainCar-v0", force=0.0008), 1000, 1),
     "CartPole, no speeds, memory=1": (pole_without_speeds, 1000, 1),
     "Pendulum, 3 torques": (partial(three_forces, "Pendulum-v1"), 500, 1),
+    "LunarLander": (made("LunarLander-v3"), 1500, 1),
     "FrozenLake 8x8": (made("FrozenLake8x8-v1"), 4000, 5),
     "CliffWalking, slippery": (
         made("CliffWalkingSlippery-v1", max_episode_steps=1000),
@@ -186,11 +187,14 @@ if __name__ == "__main__":
         "function": functions,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=parts, nargs="?", default="returns")
+    parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     parser.add_argument("--learner", choices=LEARNERS, default="xcs")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--trials", type=int, help="instead of each task's own")
     parser.add_argument("--cuts", type=int, default=0, help="cut so many of the seeds")
     parser.add_argument("--only", nargs="+", metavar="TASK", choices=TASKS | UNSEEN)
     options = parser.parse_args()
+    if options.tiny:
+        options.seeds, options.trials, options.only = 1, 3, ["CartPole"]
     parts[options.part](options)

@@ -1,8 +1,9 @@
-"""XCS with and without replay, on Boolean functions that its defaults were not set on.
+"""XCS with replay and with its GA, on Boolean functions outside the catalogue.
 
 python benchmarks/functions.py
 """
 
+import sys
 from statistics import median
 from time import process_time
 
@@ -11,7 +12,9 @@ import numpy as np
 import rulenet as rn
 from rulenet.tasks.boolean.functions import Function
 
-SEEDS, LIMIT = range(3), 4  # CPU seconds.
+SEEDS, LIMIT = (
+    (range(1), 0.01) if "--tiny" in sys.argv else (range(3), 4)
+)  # CPU seconds.
 
 
 def number(bits):
@@ -51,16 +54,16 @@ def seconds_to_solve(model, task):
 
 def main():
     print(
-        "| Function | Bits | `XCS()`, ms | `XCS(replay_size=0)`, ms |\n"
+        "| Function | Bits | `XCS()`, ms | `XCS(discovery='ga')`, ms |\n"
         + "|---" * 4
         + "|"
     )
     for name, (bits, function) in FUNCTIONS.items():
         task, cells = Function(bits), []
         task.answers = lambda x, function=function: function(x).astype(np.int64)
-        for size in None, 0:
-            rn.XCS(replay_size=size).learn(task, 1)  # Compile.
-            models = (rn.XCS(replay_size=size, random_state=seed) for seed in SEEDS)
+        for way in "replay", "ga":
+            rn.XCS(discovery=way).learn(task, 1)  # Compile.
+            models = (rn.XCS(discovery=way, random_state=seed) for seed in SEEDS)
             seconds = median(seconds_to_solve(model, task) for model in models)
             cells.append(f"{1000 * seconds:,.0f}" if seconds < LIMIT else "unsolved")
         print(f"| {name} | {bits} | {' | '.join(cells)} |", flush=True)

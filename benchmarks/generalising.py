@@ -47,6 +47,11 @@ def suite(slip, trials, learner):
     return np.mean(steps), *models
 
 
+def cut(task, trials, learner):
+    small = learner().learn(task, trials).cut(task)
+    return small.evaluate(task), small
+
+
 def rare_recall(trials, learner):
     task = rn.task("mux11:imbalance=256")
     model = learner().learn(task, trials)
@@ -97,7 +102,7 @@ PARTS = {
     ],
     "harder": [
         (name, 5000, on(over_optimum, f"{name}:max_steps=100", memory="auto"), False)
-        for name in ("maze10", *HARDER)
+        for name in HARDER
     ],
     "functions": [
         ("real-mux11", 60_000, on(score, "real-mux11"), True),
@@ -115,6 +120,13 @@ PARTS = {
             *("carry12", "majority11", "parity11", "hidden-parity20", "count-ones20"),
             *("hierarchical-mux18", "layered-mux20"),
         )
+    ],
+    "window": [
+        (f"{name}, memory={k}", 20_000, on(score, name, memory=k), False)
+        for name, k in (("maze10", 2), ("woods101", 1), ("woods102", 1), ("maze7", 1))
+    ],
+    "cut": [
+        (name, 30_000, on(cut, name), True) for name in ("mux11", "mux20", "mux37")
     ],
     "wide": [("mux264", 4_000_000, on(until_solved, "mux264"), True)],
 }
@@ -134,7 +146,7 @@ def main(parts, learners, seeds, most_trials):
                 for seed in range(seeds)
             ]
             scores = [run[0] for run in runs]
-            rules = np.mean([m.summary()["rules"] for run in runs for m in run[1:]])
+            rules = np.mean([len(m.rules(text=False)) for run in runs for m in run[1:]])
             print(
                 f"| {label} | {trials:,} | {name} | {np.mean(scores):.4g} "
                 f"| {(min if is_gain else max)(scores):.4g} | {rules:,.0f} "
@@ -151,6 +163,6 @@ if __name__ == "__main__":
     parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     given = parser.parse_args()
     if given.tiny:
-        main(PARTS, ["CXCS"], 1, 5)
+        main(PARTS, ["CXCS"], 1, 2)
     else:
         main(given.parts or PARTS, given.learner, given.seeds, 10**9)

@@ -15,7 +15,7 @@ from rulenet.experiments.studies.design import Arm, Study
 from rulenet.experiments.studies.study import check_whole, conduct
 
 Job = namedtuple("Job", "learner task trials")
-MARKOV = [name for name in rn.Maze.names() if rn.Maze(name).is_markov]
+MARKOV = "maze4", "maze5", "maze6", "woods1", "woods14"
 PAPER_RULES = "accumulation", "bucket_brigade"
 
 
@@ -101,6 +101,8 @@ def report(jobs):
 
 
 if __name__ == "__main__":
+    if "--tiny" in sys.argv:
+        report([Job(rn.XCS(), rn.Multiplexer(6), 10)])
     for part in multiplexers, mazes, output_rules, random_mazes:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

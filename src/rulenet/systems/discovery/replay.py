@@ -17,6 +17,7 @@ from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
 
 Flags = NDArray[np.bool_]
+Actions = NDArray[np.int16]
 
 
 class Steps(NamedTuple):
@@ -26,7 +27,7 @@ class Steps(NamedTuple):
     """
 
     inputs: Bits
-    actions: NDArray[np.int16]
+    actions: Actions
     rewards: Floats
     leads_on: Flags
     values: Floats  # What rules last expected of the best action there.
@@ -113,7 +114,7 @@ class Replay(NamedTuple):
             for array in self.steps:
                 array[:count] = array[rows]
             self.written[0] = count
-        steps = Steps(*(array[:count] for array in self.steps))
+        steps = Steps._make(array[:count] for array in self.steps)
         steps.leads_on[-1:] = False  # Only an altered file could say otherwise.
         return steps
 

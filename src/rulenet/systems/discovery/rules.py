@@ -31,7 +31,7 @@ def boxes_of(tree: Tree, estimates: LeafEstimates, width: int) -> Boxes:
     """Make a rule of each leaf."""
     leaves, paths = _paths(tree)
     own = (array[leaves] for array in estimates)
-    return Boxes(_bounds(tree, paths, width), *own, np.ones(len(leaves)))
+    return Boxes._make([_bounds(tree, paths, width), *own, np.ones(len(leaves))])
 
 
 def widened_boxes_of(

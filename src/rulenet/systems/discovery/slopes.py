@@ -10,7 +10,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.replay import Steps
+from rulenet.systems.discovery.replay import Actions, Steps
 from rulenet.systems.discovery.values import LeafEstimates, estimate
 from rulenet.tasks.base import Indices
 
@@ -68,7 +68,7 @@ def fit(
 @kernel
 def _sum_up(
     leaves: Indices,
-    actions: Indices,
+    actions: Actions,
     terms: Floats,
     counts: Floats,
     sums: Floats,

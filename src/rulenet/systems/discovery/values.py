@@ -7,7 +7,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.replay import Steps
+from rulenet.systems.discovery.replay import Actions, Steps
 from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.tasks.base import Indices
 
@@ -60,7 +60,7 @@ def estimate(
 @kernel
 def _average(
     leaves: Indices,
-    actions: Indices,
+    actions: Actions,
     payoffs: Floats,
     estimates: LeafEstimates,
     doubts: Floats,
