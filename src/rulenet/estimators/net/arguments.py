@@ -75,7 +75,9 @@ def _ranks(y: Any, classes: NDArray[Any]) -> Floats | None:
     return np.argsort(np.argsort(places)).astype(np.float64)
 
 
-def _class_factors(given: Any, classes: list[Any], sizes: Floats) -> Floats | None:
+def _class_factors(
+    given: Any, classes: list[Any], sizes: NDArray[Any]
+) -> Floats | None:
     if given is None:
         return None
     if given == "balanced":

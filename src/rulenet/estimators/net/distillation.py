@@ -82,7 +82,7 @@ def _opinions(
     if growth.is_chance():  # A kernel would take over the rules' luck with columns.
         return [each for each in opinions if guessing - each.loss > LUCKY_GAIN]
     by_rules = _spreads([rule.condition for rule in growth.rules], layer, len(columns))
-    relevance = sum(each / (each.sum() or 1) for each in (spreads, by_rules))
+    relevance = spreads / (spreads.sum() or 1) + by_rules / (by_rules.sum() or 1)
     if len(loss.counts) <= MOST_FOR_A_KERNEL:
         opinions += kernel_model(
             cells, columns, loss, relevance, min(ruled / guessing, 1)

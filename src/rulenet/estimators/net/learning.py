@@ -90,8 +90,8 @@ def _finished(training: Training, stage: Stage, is_hurried: bool) -> MeasuredRul
     data, sample = training.data, training.data.sample
     found, layer = training.finished(stage, is_hurried)
     weights, variables = round_weights(layer, data), variables_of(data.inputs)
-    is_kept = weights[1:].any(axis=1)
-    found, weights = list(compress(found, is_kept)), weights[np.r_[True, is_kept]]
+    is_kept = [bool(row.any()) for row in weights[1:]]
+    found, weights = list(compress(found, is_kept)), weights[[True, *is_kept]]
     conditions = with_usual_shares(
         published(found, data.columns, variables),
         cells_of(variables, data, sample.places),

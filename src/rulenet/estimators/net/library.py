@@ -153,7 +153,7 @@ def _sets(place: int, cells: Cells, real: Sample) -> Iterator[Family]:
             yield _equalities(place, cells, alike, True, nats + 0.01)
 
 
-def _extremes(sums: Floats, counts: Floats) -> Iterator[NDArray[np.intp]]:
+def _extremes(sums: Floats, counts: NDArray[Any]) -> Iterator[NDArray[np.intp]]:
     """Yield sets of the categories with the lowest means, and with the highest."""
     half = len(counts) // 2
     sizes = np.geomspace(2, half, SET_SIZES).round().astype(int).tolist()

@@ -67,11 +67,8 @@ class MeasuredRules:
         if weights.shape[1] > 1:
             labels = outcomes.tolist()
             table["weights"] = [
-                {
-                    labels[p]: w
-                    for p, w in sorted(rule.outputs.items(), key=lambda x: -x[1])
-                }  # type: ignore[operator]
-                for rule in self.rule_set.rules
+                {labels[p]: row[p] for p in sorted(rule.outputs, key=lambda p: -row[p])}
+                for rule, row in zip(self.rule_set.rules, weights.tolist(), strict=True)
             ]
         return pd.DataFrame(table).rename_axis("rule")
 

@@ -90,6 +90,7 @@ class Layer:
     def left_out_scores(self) -> Singles:
         """Estimate each row's one score had it been left out, by a Newton step."""
         spreads = np.einsum("rn,rn->n", self._inverse[0] @ self.held, self.held)
+        spreads /= self.loss.counts.clip(1)  # Of equal rows, only one is left out.
         leverages = (spreads * self.fit.curves).clip(max=0.95)
         return self.scores - spreads * self.fit.slopes / (1 - leverages)
 

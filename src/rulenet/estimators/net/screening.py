@@ -91,7 +91,9 @@ def _pairs(sample: Sample, usable: list[int]) -> list[tuple[int, int]]:
                 terms = ones[one] * pull * others[mates[one]]
                 if scores[one, mates[one]]:
                     score = float(scores[one, mates[one]] / np.linalg.norm(terms))
-                    found.append((score, *owners[[start + one, start + mates[one]]]))
+                    found.append(
+                        (score, owners[start + one], owners[start + mates[one]])
+                    )
     ranked = [(usable[a], usable[b]) for _, a, b in sorted(found, reverse=True)]
     return list(dict.fromkeys(ranked))[:PAIRS]
 

@@ -222,7 +222,9 @@ class Search:
             order = np.argsort(unevenness[genes], kind="stable")
             return list(genes[order[:TESTS_FOR_A_PAIR]])
 
-        genomes = [(gene, NO_TEST) for gene in range(len(tested))]
+        genomes: list[tuple[int, ...]] = [
+            (gene, NO_TEST) for gene in range(len(tested))
+        ]
         genomes += [genes for pair in pairs for genes in product(*map(evenest, pair))]
         return np.array([(*genes, NO_TEST) for genes in genomes], np.int64)
 

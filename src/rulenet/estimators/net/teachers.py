@@ -4,7 +4,7 @@ Each learns from the first, real, rows of `cells` and gives its opinion of all t
 """
 
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +69,7 @@ def _terms(cells: Cells, column: TableColumn, real: int, pieces: int) -> Floats:
     """Give a column's indicators, or ramps between its quantiles and a line."""
     missing = np.isnan(cells)
     values = np.sort(cells[:real][~missing[:real]])
-    terms = np.zeros((0, len(cells)))
+    terms: NDArray[Any] = np.zeros((0, len(cells)))
     if is_unordered(column):
         terms = _indicators(cells, values) * 0.7
     elif len(values) and values[0] < values[-1]:
@@ -101,8 +101,8 @@ def kernel_model(
     """
     real, known = len(loss.counts), loss.wanted
     axes = [
-        _axes(*each, real) * np.sqrt(weight)
-        for *each, weight in zip(cells, columns, relevance, strict=True)
+        _axes(cells[c], column, real) * np.sqrt(relevance[c])
+        for c, column in enumerate(columns)
     ]
     points = np.concatenate(axes).astype(np.float32)
     squares = np.einsum("an,an->n", points, points)
@@ -114,7 +114,8 @@ def kernel_model(
     kernel *= -1 / (WIDTH * kernel[:, :real].mean() or 1)
     np.exp(kernel, out=kernel)
     matrix = kernel[:, :real].copy()
-    matrix.flat[:: real + 1] += (KERNEL_RIDGE * noise + 0.01) / loss.counts
+    ridges = (KERNEL_RIDGE * noise + 0.01) / loss.counts
+    matrix.flat[:: real + 1] += ridges
     factor, failure = lapack.spotrf(matrix.T, overwrite_a=True)
     if failure:  # Rounding has made the matrix singular.
         return []
@@ -123,7 +124,8 @@ def kernel_model(
     ]  # Times its transpose, the inverse.
     usual = (known @ loss.counts / loss.counts.sum())[:, None]
     duals = (known - usual) @ root @ root.T
-    left_out = known - duals / np.einsum("ij,ij->i", root, root)
+    leverages = (1 - ridges * np.einsum("ij,ij->i", root, root)) / loss.counts.clip(1)
+    left_out = known - ridges * duals / (1 - leverages)
     scores = np.hstack([left_out, duals @ kernel[:, real:] + usual])
     if isinstance(loss, NormalLoss):
         return [Opinion(scores, loss(left_out).loss)]

@@ -329,7 +329,7 @@ class RuleNetPolicy(Parameters, Model):
 def _opened(given: Any) -> Iterator[Environment]:
     """Give the task, and afterwards close its environment if it was made here."""
     if isinstance(given, Maze):
-        given = given.to_env()
+        given = Environment(given.to_env(), action_names=given.schema.action_words)
     if isinstance(given, Task) and not isinstance(given, Environment):
         raise ValueError(
             f"RuleNetPolicy learns an environment or a maze, not {given!r}"

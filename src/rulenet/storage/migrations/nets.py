@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 MODELS = "RuleNetClassifier", "RuleNetRegressor"
-VARIABLE = {
+VARIABLE: dict[str, Any] = {
     "usual": None,
     "unseen": -1,
     "is_date": False,
@@ -20,7 +20,8 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
     if version >= 3 or header.get("model") not in MODELS:
         return
     weights, classes = arrays.pop("weights"), header.pop("classes")
-    columns, conditions = header.pop("columns"), [[], *header.pop("conditions")]
+    columns = header.pop("columns")
+    conditions: list[list[Any]] = [[], *header.pop("conditions")]
     usual = arrays["overlap"][0].tolist()
     header["rule_set"] = {
         "variables": [{"name": n, "categories": c} | VARIABLE for n, c in columns],

@@ -78,11 +78,13 @@ class Review:
         grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
         valuation = value(tree, steps, self.actions, discount)
         may_guess = len(rows) > GUESS_STEPS
-        for _ in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
+        for turn in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
             _, payoffs, squares = valuation
             least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
             grow = partial(grower.grow, payoffs, least_range, self.most_leaves)
-            merits = self._merits(tree, valuation) if len(tree.children) > 1 else None
+            # Later rounds of many steps only carry values further back.
+            may_restart = len(tree.children) > 1 and not (turn and steps.leads_on.any())
+            merits = self._merits(tree, valuation) if may_restart else None
             rivals = [Grown(tree, squares), grow(tree)]
             if merits:
                 rivals.append(grow(Tree.blank(), merits))
