@@ -12,9 +12,8 @@ import numpy as np
 import rulenet as rn
 from rulenet.tasks.boolean.functions import Function
 
-SEEDS, LIMIT = (
-    (range(1), 0.01) if "--tiny" in sys.argv else (range(3), 4)
-)  # CPU seconds.
+# The limit is in CPU seconds.
+SEEDS, LIMIT = (range(1), 0.01) if "--tiny" in sys.argv else (range(3), 4)
 
 
 def number(bits):

@@ -191,14 +191,13 @@ def _saved_model(
 def _train(model: "Learner", task: "Task", trials: int | None) -> dict[str, Any]:
     """Run a classifier system's trials, and say how many it has had."""
     before = model.trials_
+    every = min(max((trials or 10_000) // 100, 10), 1000)  # Episodes may be long.
     with progress_bar("Learning") as progress:
         model.learn(
             task,
             trials,
             callback=lambda model: progress(model.trials_ - before, trials),  # type: ignore[arg-type]
-            every=min(
-                max((trials or 10_000) // 100, 10), 1000
-            ),  # Episodes may be long.
+            every=every,
         )
     stopped = {"stopped": model.stopped_} if trials is None else {}
     return {"trials": model.trials_, **stopped}

@@ -58,11 +58,6 @@ def compiled(cls: Class) -> Class:
     return cls
 
 
-def apart(function: Function) -> Function:
-    """Do nothing: LLVM now chooses what to inline."""
-    return function
-
-
 @templates.infer_getattr
 class _Methods(templates.AttributeTemplate):
     key = types.BaseNamedTuple

@@ -17,13 +17,13 @@ from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.ruleset.conditions import Cells, Opaque
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.storage.parts import Part
+from rulenet.storage.parts import OwnPart
 
 Genes = NDArray[np.float64]
 GENES_AN_INPUT = 8  # At most, with as many again to spare.
 
 
-class Condition(Part, ABC):
+class Condition(OwnPart, ABC):
     """A kind of condition, for the `representation` of XCS or YCS.
 
     Its genes are floats. `cover`, `matches` and `mutate` are compiled, so they use

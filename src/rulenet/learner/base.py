@@ -466,8 +466,8 @@ class Learner(Parameters, Model):
         if self._engine is None:
             task = as_task(task)
             return task.seen_through(self._suited(task.schema))
-        if task is not None and task is self._engine.task:
-            return task
+        if self._engine.task is not None and task is self._engine.task:
+            return self._engine.task
         return as_task(task).seen_through(self.schema_.present)
 
     def _mask(self, mask: Any, has_ended: bool = False) -> NDArray[np.bool_] | None:

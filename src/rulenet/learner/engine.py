@@ -48,9 +48,8 @@ class Engine:
         self.running: loop.Agent | None = None  # The agent, if it has been built.
         self.task: Task | None = None  # The last that was adopted.
         self.lesson: tuple[int, World] | None = None  # Its number, and its world.
-        self.optimal = np.empty(
-            (0, recipe.conditions.words), np.int64
-        )  # [O], if known.
+        # [O], if it is known.
+        self.optimal = np.empty((0, recipe.conditions.words), np.int64)
         self._recipe: Recipe | None = recipe
         self._stage: Task | None = None  # The task as it stood in the last lesson.
         self._burst = 1  # Trials to a call of compiled code.
@@ -134,10 +133,8 @@ class Engine:
         state = self.state
         self.adopt(task)
         while True:
-            if self.review():
-                self._run_lesson(
-                    task, max(state.trials - 1, 0) // LESSON, 0
-                )  # A census.
+            if self.review():  # A run of no trials takes a census of the new rules.
+                self._run_lesson(task, max(state.trials - 1, 0) // LESSON, 0)
             if state.trials >= until:
                 return
             before, began = state.trials, perf_counter()
@@ -294,10 +291,11 @@ class Engine:
 
     def score_in_steps(self, task: Task) -> float:
         """Play greedily from each start of a compiled world, and give the mean."""
-        agent, exam = self.agent, task.exam()
+        agent, memory, exam = self.agent, self.memory, task.exam()
+        assert memory is not None
         turns = len(exam.order)
         totals = (
-            loop.rehearse(agent, self.memory, exam, first, min(first + 64, turns))
+            loop.rehearse(agent, memory, exam, first, min(first + 64, turns))
             for first in range(0, turns, 64)  # Ctrl-C is heard in between.
         )
         agent.population.forget()

@@ -15,7 +15,7 @@ from rulenet.conditions.base import Rules
 from rulenet.core.loop import Floats
 from rulenet.core.roulette import Wheel
 from rulenet.schema.features import Bits
-from rulenet.storage.parts import Part
+from rulenet.storage.parts import OwnPart
 from rulenet.tasks.base import Indices
 
 
@@ -56,7 +56,7 @@ class RuleArrays(NamedTuple):
         return self.wheel.spin(rng)
 
 
-class Operator(Parameters, Part, ABC):
+class Operator(Parameters, OwnPart, ABC):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self):  # A model that holds it would not notice.
             raise AttributeError(f"{name} cannot change: make another operator")

@@ -18,35 +18,35 @@ class Window(NamedTuple):
 
     rows: Bits  # Two take turns, since learning compares a step with the next.
     latest: Indices  # One number: the row of the present.
-    deeds: Bits  # How each action is encoded. Row NOBODY stands for none.
+    action_codes: Bits  # How each action is encoded. Row NOBODY stands for none.
     ignores_bumps: bool  # Whether a move that changes nothing leaves it as it is.
 
     @classmethod
     def empty(cls, schema: Schema, ignores_bumps: bool = True) -> Self:
-        deed: Any = schema.features[len(schema.present.features)]
-        codes = np.arange(NOBODY, deed.high + 1)[:, None]
-        deeds = np.roll(codes if schema.is_numeric else deed.codes, -1, axis=0)
+        taken: Any = schema.features[len(schema.present.features)]
+        codes = np.arange(NOBODY, taken.high + 1)[:, None]
+        action_codes = np.roll(codes if schema.is_numeric else taken.codes, -1, axis=0)
         rows = np.zeros((2, schema.width), schema.dtype)
         is_maze = isinstance(schema.features[0], Sense)
         return cls(
             rows,
             np.zeros(1, np.int64),
-            deeds.astype(schema.dtype),
+            action_codes.astype(schema.dtype),
             ignores_bumps and is_maze,
         )
 
     def perceive(self, observation: Bits, action: int) -> None:
         last, row = self.rows[self.latest[0]], self.rows[1 - self.latest[0]]
-        deed, width, changes = self.deeds[action], len(observation), 0
+        code, width, changes = self.action_codes[action], len(observation), 0
         for position in range(width):
             row[position] = observation[position]
             changes += row[position] != last[position]
         if action != NOBODY and self.ignores_bumps and not changes:
             return
-        for position in range(len(deed)):
-            row[width + position] = deed[position]
+        for position in range(len(code)):
+            row[width + position] = code[position]
         # An episode's first perception also stands in for those before it.
-        past, step = row if action == NOBODY else last, width + len(deed)
+        past, step = row if action == NOBODY else last, width + len(code)
         for position in range(step, len(row)):
             row[position] = past[position - step]
         self.latest[0] = 1 - self.latest[0]

@@ -19,7 +19,7 @@ LEGEND_WIDTH = 50  # Characters.
 DASHES = (), (5, 2), (1, 1.5), (5, 2, 1, 2)  # So that equal curves all show.
 
 
-class Panel(NamedTuple):
+class Chart(NamedTuple):
     lines: pd.DataFrame  # A column for each line. The index is the x axis.
     label: str  # Of the y axis.
     title: str = ""
@@ -33,7 +33,7 @@ def plot_history(history: pd.DataFrame) -> Figure:
     return plot_panels(panels, columns=1 + (len(panels) > 3))
 
 
-def history_panels(history: pd.DataFrame) -> list[Panel]:
+def history_panels(history: pd.DataFrame) -> list[Chart]:
     """Give each column a panel. Errors are in one unit, so they share theirs."""
     if not isinstance(history, pd.DataFrame):
         raise TypeError(f"expected a model's history_, not a {type(history).__name__}")
@@ -46,10 +46,10 @@ def history_panels(history: pd.DataFrame) -> list[Panel]:
     groups: dict[str, list[str]] = {}
     for name in curves.columns:
         groups.setdefault("error" if name.endswith(" error") else name, []).append(name)
-    return [Panel(curves[names], label) for label, names in groups.items()]
+    return [Chart(curves[names], label) for label, names in groups.items()]
 
 
-def plot_panels(panels: Sequence[Panel], columns: int = 1) -> Figure:
+def plot_panels(panels: Sequence[Chart], columns: int = 1) -> Figure:
     """Draw panels in a grid, filling one column after another."""
     rows = -(-len(panels) // columns)
     size = 1.5 + 4.5 * columns, 1.8 + 1.9 * rows
@@ -62,7 +62,7 @@ def plot_panels(panels: Sequence[Panel], columns: int = 1) -> Figure:
     return literal(figure)
 
 
-def plot_rows(rows: Sequence[Sequence[Panel]], note: str) -> Figure:
+def plot_rows(rows: Sequence[Sequence[Chart]], note: str) -> Figure:
     """Draw rows of panels. Those of a row have the same lines, named beside it."""
     longest = max(len(str(name)) for row in rows for name in row[0].lines)
     legend = 0.6 + 0.075 * min(max(longest, 14), LEGEND_WIDTH)
@@ -76,7 +76,7 @@ def plot_rows(rows: Sequence[Sequence[Panel]], note: str) -> Figure:
     return literal(figure)
 
 
-def _draw(axes: Axes, panel: Panel) -> dict[str, Artist]:
+def _draw(axes: Axes, panel: Chart) -> dict[str, Artist]:
     """Draw a panel, and give its lines by name."""
     x, drawn = panel.lines.index, dict[str, Artist]()
     for name, values in panel.lines.items():

@@ -7,14 +7,14 @@ from typing import Any
 from rulenet.storage.registry import CLASSES, Registered
 
 
-class Part(Registered):
+class OwnPart(Registered):
     """Parts are equal if they are of one class, and have the same parameters."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Part) and to_json(self) == to_json(other)
+        return isinstance(other, OwnPart) and to_json(self) == to_json(other)
 
     def __hash__(self) -> int:
         return hash(self.saved_name)
@@ -25,7 +25,7 @@ class Part(Registered):
 
 def to_json(parameter: Any) -> Any:
     """Write the value of any parameter of a learner."""
-    if isinstance(parameter, Part):
+    if isinstance(parameter, OwnPart):
         return {"class": parameter.saved_name, "parameters": parameter.get_params()}
     return parameter
 
@@ -33,13 +33,13 @@ def to_json(parameter: Any) -> Any:
 def from_json(saved: Any) -> Any:
     if not isinstance(saved, dict):
         return saved
-    return Part.subclass_named(saved["class"])(**saved.get("parameters", {}))
+    return OwnPart.subclass_named(saved["class"])(**saved.get("parameters", {}))
 
 
 def from_text(text: str) -> Any:
     """Make the part that `Name` or `Name(size=3)` stands for. Other text stays text."""
     kind = CLASSES.get(text.partition("(")[0], object)
-    if not issubclass(kind, Part):
+    if not issubclass(kind, OwnPart):
         return text
     with suppress(SyntaxError):
         call = ast.parse(text if "(" in text else f"{text}()", mode="eval").body

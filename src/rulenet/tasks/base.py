@@ -15,7 +15,7 @@ LESSON = 4096  # Trials whose inputs are drawn ahead together.
 FEW_INPUTS = 4096  # Up to so many inputs are listed once, and answers to them kept.
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
-Policy = Callable[[Bits], Indices]
+Policy = Callable[[Bits], NDArray[Any]]  # Actions, or the values of a function.
 
 
 class World(Protocol):

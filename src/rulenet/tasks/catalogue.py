@@ -23,7 +23,7 @@ from rulenet.tasks.real_questions import Checkerboard, RealMultiplexer
 TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".xls", ".ods", ".gz"
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     """What makes a task. A family also takes a size, which ends the task's name."""
 
     make: Callable[..., Any]
@@ -31,21 +31,21 @@ class Entry(NamedTuple):
 
 
 BUILT_IN = {
-    "mux": Entry(Multiplexer, 11),
-    "parity": Entry(Parity, 5),
-    "carry": Entry(benchmarks.Carry, 12),
-    "majority": Entry(benchmarks.Majority, 11),
-    "hidden-parity": Entry(benchmarks.HiddenParity, 20),
-    "count-ones": Entry(benchmarks.CountOnes, 20),
-    "hierarchical-mux": Entry(benchmarks.HierarchicalMultiplexer, 18),
-    "layered-mux": Entry(benchmarks.LayeredMultiplexer, 11),
-    "drifting-mux": Entry(DriftingMultiplexer, 20),
-    "real-mux": Entry(RealMultiplexer, 6),
-    "checkerboard": Entry(Checkerboard, 3),
-    "recall": Entry(Recall, 2),
-    "corridor": Entry(Corridor, 20),
-    "puddle": Entry(PuddleWorld, 20),
-} | {name: Entry(partial(Maze, name)) for name in Maze.names()}
+    "mux": Listing(Multiplexer, 11),
+    "parity": Listing(Parity, 5),
+    "carry": Listing(benchmarks.Carry, 12),
+    "majority": Listing(benchmarks.Majority, 11),
+    "hidden-parity": Listing(benchmarks.HiddenParity, 20),
+    "count-ones": Listing(benchmarks.CountOnes, 20),
+    "hierarchical-mux": Listing(benchmarks.HierarchicalMultiplexer, 18),
+    "layered-mux": Listing(benchmarks.LayeredMultiplexer, 11),
+    "drifting-mux": Listing(DriftingMultiplexer, 20),
+    "real-mux": Listing(RealMultiplexer, 6),
+    "checkerboard": Listing(Checkerboard, 3),
+    "recall": Listing(Recall, 2),
+    "corridor": Listing(Corridor, 20),
+    "puddle": Listing(PuddleWorld, 20),
+} | {name: Listing(partial(Maze, name)) for name in Maze.names()}
 entries = dict(BUILT_IN)
 
 
@@ -63,7 +63,7 @@ def register_task(
         raise TypeError(f"expected a function that makes a task, not {make!r}")
     if name in BUILT_IN or _split(name)[0] in BUILT_IN:
         raise ValueError(f"the catalogue has a task named {name!r} already")
-    entries[name] = Entry(make, usual_size)
+    entries[name] = Listing(make, usual_size)
 
 
 def task(name: str, **options: Any) -> Task:

@@ -36,7 +36,7 @@ def step_cost(x: Any, y: Any, puddles: Floats) -> Any:
 
 
 @compiled
-class Field(NamedTuple):
+class FieldLesson(NamedTuple):
     """A lesson of walks. Steps write the two rows of `inputs` in turn."""
 
     inputs: Bits
@@ -110,10 +110,10 @@ class Terrain(RealInputs):
     def __repr__(self) -> str:
         return self._call(str(self.strides))
 
-    def lesson(self, generator: np.random.Generator) -> Field:
+    def lesson(self, generator: np.random.Generator) -> FieldLesson:
         return self._field(generator.random((2 * LESSON, len(self.bounds))))
 
-    def exam(self) -> Field:
+    def exam(self) -> FieldLesson:
         return self._field(self._lattice.points[self._lattice.starts])
 
     def examples(self) -> Bits:
@@ -151,10 +151,10 @@ class Terrain(RealInputs):
         costs = step_cost(points[:, 0], points[:, -1], self.puddles)
         return Lattice(points, moves, costs, np.flatnonzero((nodes % 2).all(axis=1)))
 
-    def _field(self, starts: Floats) -> Field:
+    def _field(self, starts: Floats) -> FieldLesson:
         schema = self.schema
         reals: Any = () if schema.is_numeric else schema.features
-        return Field(
+        return FieldLesson(
             np.zeros((2, schema.width), schema.dtype),
             np.zeros(len(starts), np.int64),
             self.max_steps,

@@ -110,7 +110,7 @@ def at_least(needed: int, votes: Words) -> Lanes:
     return enough
 
 
-class Course(NamedTuple):
+class RunSettings(NamedTuple):
     """A network runs for T cycles, and the last ψ of them are judged."""
 
     nodes: int  # N
@@ -122,19 +122,19 @@ class Course(NamedTuple):
 
 @compiled
 class Dynamics(NamedTuple):
-    course: Course
+    settings: RunSettings
     states: Words  # Room for four states, of a vector a node.
     leaves: Words
     sources: Offsets
     gates: Gates
 
     @classmethod
-    def of(cls, course: Course) -> "Dynamics":
-        width = course.nodes
+    def of(cls, settings: RunSettings) -> "Dynamics":
+        width = settings.nodes
         leaves = vectors(width, 2 ** (MAX_CONNECTIVITY - 1))
         sources = np.zeros(width * (MAX_CONNECTIVITY - 1), np.int32)
-        gates = Gates.of(width, course.held_cycles)
-        return cls(course, vectors(4, width), leaves, sources, gates)
+        gates = Gates.of(width, settings.held_cycles)
+        return cls(settings, vectors(4, width), leaves, sources, gates)
 
     def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
         """Give the lanes of a block where the nodes agree on 0, and those on 1.
@@ -142,18 +142,18 @@ class Dynamics(NamedTuple):
         `inputs` has a vector for each block and node. Ask for a network's blocks in
         order from 0, since several may be run together.
         """
-        course, states = self.course, self.states
-        size, until = course.nodes * WORDS, course.cycles - course.held_cycles
+        settings, states = self.settings, self.states
+        size, until = settings.nodes * WORDS, settings.cycles - settings.held_cycles
         now, new = states[:size], states[size : 2 * size]
         zeros, ones = states[2 * size : 3 * size], states[3 * size :]
         k = 2
-        for node in range(course.nodes):
+        for node in range(settings.nodes):
             k = max(k, connectivity(genome[links_at(node)]))
         first = block - block % BLOCKS
         has_gates = self.suits_gates(k, len(inputs) - first * size)
         if not has_gates:
-            for node in range(course.nodes):
-                store(now, node, load(inputs, block * course.nodes + node))
+            for node in range(settings.nodes):
+                store(now, node, load(inputs, block * settings.nodes + node))
             if k == 2:  # The commonest K, for which the compiler unrolls the loops.
                 self.prepare(genome, 2, now)
             else:
@@ -161,31 +161,31 @@ class Dynamics(NamedTuple):
             if self.settle(k, now, new, zeros, until):
                 now, new = new, now
         elif block == first:
-            self.gates.run(genome, inputs[first * size :], until, course.held_cycles)
+            self.gates.run(genome, inputs[first * size :], until, settings.held_cycles)
 
         off, on = ~no_lanes(), ~no_lanes()
-        for cycle in range(course.held_cycles):
+        for cycle in range(settings.held_cycles):
             if has_gates:
-                for node in range(course.nodes):
+                for node in range(settings.nodes):
                     store(new, node, self.gates.judged(cycle, node, block - first))
             else:
                 self.advance(k, now, new, 1)
             now, new = new, now
-            for node in range(course.nodes):
+            for node in range(settings.nodes):
                 low, high = ~load(now, node), load(now, node)
-                if course.same_nodes and cycle:
+                if settings.same_nodes and cycle:
                     low, high = low & load(zeros, node), high & load(ones, node)
                 store(zeros, node, low)
                 store(ones, node, high)
-            if cycle == course.held_cycles - 1 or not course.same_nodes:
-                off = off & at_least(course.needed, zeros)
-                on = on & at_least(course.needed, ones)
+            if cycle == settings.held_cycles - 1 or not settings.same_nodes:
+                off = off & at_least(settings.needed, zeros)
+                on = on & at_least(settings.needed, ones)
         return off & ~on, on & ~off
 
     def suits_gates(self, k: int, words: int) -> bool:
         """To be quicker they need AVX-512, and three blocks, or two if K is above 3."""
-        fits = LOWEST_K <= k <= HIGHEST_K and self.course.held_cycles <= MAX_JUDGED
-        is_wide = words >= (3 - (k > 3)) * self.course.nodes * WORDS
+        fits = LOWEST_K <= k <= HIGHEST_K and self.settings.held_cycles <= MAX_JUDGED
+        is_wide = words >= (3 - (k > 3)) * self.settings.nodes * WORDS
         return PICKS_AT_ONCE and fits and is_wide
 
     def settle(self, k: int, now: Words, new: Words, mark: Words, cycles: int) -> bool:
@@ -210,7 +210,7 @@ class Dynamics(NamedTuple):
         term where selecting takes three. A node's input is held through the run, so it
         folds into each term's factor, a *leaf*: false, true, the input or its opposite.
         """
-        for node in range(self.course.nodes):
+        for node in range(self.settings.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
             held = load(inputs, node)
             for position in range(connectivity(links) - 1):

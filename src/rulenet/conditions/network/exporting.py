@@ -7,11 +7,11 @@ import numpy as np
 
 from rulenet.compiled.lanes import WORDS, vectors
 from rulenet.conditions.base import Genomes
-from rulenet.conditions.network.dynamics import Course, Dynamics
+from rulenet.conditions.network.dynamics import Dynamics, RunSettings
 from rulenet.conditions.network.formulas import Formula
 from rulenet.conditions.network.genome import HEAD, unpack
 from rulenet.conditions.network.grown import GrownNetwork
-from rulenet.conditions.network.reading import Reader, as_blocks, run_all
+from rulenet.conditions.network.reading import NetworkReader, as_blocks, run_all
 from rulenet.conditions.network.search.sets import packed, unpacked
 from rulenet.ruleset.conditions import Cells, Floats, Opaque
 from rulenet.schema.features import Bits
@@ -94,14 +94,14 @@ class AgreementTest(Opaque):
 
     genome: Genomes
     value: int
-    course: Course
-    reader: Reader
+    settings: RunSettings
+    reader: NetworkReader
 
     def truth(self, cells: Cells) -> Floats:
         bits = _bits(cells, self.reader.schema)
         inputs = packed(bits)
         sets = vectors(HEAD, inputs.shape[1] // WORDS)
-        run_all(Dynamics.of(self.course), self.genome, as_blocks(inputs), sets)
+        run_all(Dynamics.of(self.settings), self.genome, as_blocks(inputs), sets)
         holds = unpacked(sets.reshape(HEAD, -1)[self.value])
         return holds[: bits.shape[1]].astype(np.float64)
 
@@ -111,6 +111,6 @@ class AgreementTest(Opaque):
 
     def python(self, names: Sequence[str]) -> str:
         nodes = tuple(map(tuple, unpack(self.genome)))
-        settings = ", ".join(map(str, self.course[1:]))
+        settings = ", ".join(map(str, self.settings[1:]))
         bits = _listed(names, self.reader.schema)
         return f"(agreed_value({bits}, {nodes}, {settings}) == {self.value})"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import BYTES, Words
 from rulenet.conditions.base import NOBODY, Genomes
-from rulenet.conditions.network.dynamics import Course
+from rulenet.conditions.network.dynamics import RunSettings
 from rulenet.conditions.network.genome import (
     connectivity,
     entry_of,
@@ -35,40 +35,40 @@ def _whole_table(genome: Genomes, node: int) -> int:
 class Stepper(NamedTuple):
     """Runs one network, node by node. A state is a byte a node, 0 or 255."""
 
-    course: Course
+    settings: RunSettings
     scratch: Bits
 
     @classmethod
-    def of(cls, course: Course) -> Self:
-        return cls(course, np.zeros((3, course.nodes), np.uint8))
+    def of(cls, settings: RunSettings) -> Self:
+        return cls(settings, np.zeros((3, settings.nodes), np.uint8))
 
     def step(self, genome: Genomes, state: Bits, observation: Bits) -> int:
         """Advance `state` by one observation, and give the verdict."""
-        course, verdict = self.course, ZEROS | ONES
+        settings, verdict = self.settings, ZEROS | ONES
         own, new, held = self.scratch[0], self.scratch[1], self.scratch[2]
-        for node in range(course.nodes):
+        for node in range(settings.nodes):
             own[node] = observation[node] if node < len(observation) else state[node]
             held[node] = ZEROS | ONES
-        for cycle in range(course.cycles):
-            is_judged = cycle >= course.cycles - course.held_cycles
-            for node in range(course.nodes):
+        for cycle in range(settings.cycles):
+            is_judged = cycle >= settings.cycles - settings.held_cycles
+            for node in range(settings.nodes):
                 entry = entry_of(genome, node, own[node], state)
                 new[node] = genome[table_at(node)] >> entry & 1
             zeros = ones = 0
-            for node in range(course.nodes):
+            for node in range(settings.nodes):
                 state[node], value = 255 * new[node], ZEROS + int(new[node])
-                if is_judged and course.same_nodes:
+                if is_judged and settings.same_nodes:
                     held[node] = value = int(held[node]) & value
                 zeros, ones = zeros + (value == ZEROS), ones + (value == ONES)
             if is_judged:
-                needed = course.needed
+                needed = settings.needed
                 verdict &= ZEROS * (zeros >= needed) + ONES * (ones >= needed)
         return verdict
 
 
 @compiled
 class NodeStates(NamedTuple):
-    course: Course
+    settings: RunSettings
     stepper: Stepper
     panels: Panels  # They hold all verdicts, and run the networks that fit them.
     states: Bits
@@ -78,23 +78,23 @@ class NodeStates(NamedTuple):
     spare: Bits  # Room for a state.
 
     @classmethod
-    def empty(cls, course: Course, slots: int, width: int) -> Self:
-        panels = Panels.empty(course, slots)
+    def empty(cls, settings: RunSettings, slots: int, width: int) -> Self:
+        panels = Panels.empty(settings, slots)
         states = panels.states.view(np.uint8)
         return cls(
-            course,
-            Stepper.of(course),
+            settings,
+            Stepper.of(settings),
             panels,
-            states if panels.members else np.zeros(slots * course.nodes, np.uint8),
+            states if panels.members else np.zeros(slots * settings.nodes, np.uint8),
             np.zeros(slots, np.bool_),
             np.zeros((TRAIL, width), np.uint8),
             np.zeros(1, np.int64),
-            np.zeros(course.nodes, np.uint8),
+            np.zeros(settings.nodes, np.uint8),
         )
 
     def place(self, slot: int) -> int:
         """Say where in `states` a rule's nodes begin."""
-        nodes, members = self.course.nodes, self.panels.members
+        nodes, members = self.settings.nodes, self.panels.members
         if members:
             return slot // members * BYTES + slot % members * nodes
         return slot * nodes
@@ -102,7 +102,7 @@ class NodeStates(NamedTuple):
     def catch_up(self, genome: Genomes, state: Bits) -> int:
         """Run a network on the trail, and give its verdict on the last step."""
         steps, verdict = self.steps[0], 0
-        for node in range(self.course.nodes):
+        for node in range(self.settings.nodes):
             state[node] = 0
         for step in range(max(0, steps - TRAIL), steps):
             verdict = self.stepper.step(genome, state, self.trail[step % TRAIL])

@@ -25,7 +25,7 @@ from rulenet.compiled.lanes import (
     vectors,
 )
 from rulenet.conditions.base import Genomes
-from rulenet.conditions.network.dynamics import Course
+from rulenet.conditions.network.dynamics import RunSettings
 from rulenet.conditions.network.genome import (
     MAX_CONNECTIVITY,
     connectivity,
@@ -51,7 +51,7 @@ def _select(selector: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 @compiled
 class Panels(NamedTuple):
-    course: Course
+    settings: RunSettings
     members: int  # Networks to a panel.
     layout: Words
     states: Words  # A vector a panel.
@@ -61,12 +61,12 @@ class Panels(NamedTuple):
     counts: NDArray[np.int64]
 
     @classmethod
-    def empty(cls, course: Course, slots: int) -> Self:
+    def empty(cls, settings: RunSettings, slots: int) -> Self:
         """Networks that fit no panel get none."""
-        members = BYTES // course.nodes
+        members = BYTES // settings.nodes
         panels = members and -(-slots // members)
         return cls(
-            course,
+            settings,
             members,
             vectors(panels, LAYOUT),
             vectors(panels),
@@ -78,10 +78,10 @@ class Panels(NamedTuple):
 
     def enter(self, genome: Genomes, slot: int) -> None:
         panel, member = divmod(slot, self.members)
-        first, counts = member * self.course.nodes, self.counts
+        first, counts = member * self.settings.nodes, self.counts
         layout = self.layout.view(np.uint8)[panel * LAYOUT * BYTES + first :]
         counts[PANELS] = max(counts[PANELS], panel + 1)
-        for node in range(self.course.nodes):
+        for node in range(self.settings.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
             counts[TOP_K] = max(counts[TOP_K], connectivity(links))
             for k in range(connectivity(links), MAX_CONNECTIVITY):
@@ -101,7 +101,7 @@ class Panels(NamedTuple):
         row = work.view(np.uint8)[given * BYTES :]
         for member in range(self.members):
             for node in range(len(observation)):
-                at = member * self.course.nodes + node
+                at = member * self.settings.nodes + node
                 row[at], row[BYTES + at] = 255 * observation[node], 255
         inputs, reads = load(work, given), load(work, given + 1)
         for first in range(0, self.counts[PANELS], CHUNK):
@@ -139,7 +139,7 @@ class Panels(NamedTuple):
         active, states, work = self.active, self.states, self.work
         for panel in range(size):
             active[panel] = panel
-        done, left = 0, self.course.cycles - self.course.held_cycles
+        done, left = 0, self.settings.cycles - self.settings.held_cycles
         while left and size:
             # Strides come to divide what is left, so a repeat is the last state.
             stride = left % 4 or (4 if done < 12 or left % 12 else 12)
@@ -155,22 +155,22 @@ class Panels(NamedTuple):
                 store(work, mark, state)
 
     def judge(self, first: int, panel: int) -> None:
-        course, state = self.course, load(self.states, first + panel)
+        settings, state = self.settings, load(self.states, first + panel)
         verdicts = self.verdicts.view(np.uint8)[(first + panel) * self.members :]
         zeros = ones = ~np.uint64(0)
-        mask = ones >> np.uint64(BYTES - course.nodes)
-        for cycle in range(course.held_cycles):
+        mask = ones >> np.uint64(BYTES - settings.nodes)
+        for cycle in range(settings.held_cycles):
             state = self.following(first, panel, state)
             flags = byte_flags(state)
-            zeros = zeros & ~flags if course.same_nodes else ~flags
-            ones = ones & flags if course.same_nodes else flags
-            if course.same_nodes and cycle < course.held_cycles - 1:
+            zeros = zeros & ~flags if settings.same_nodes else ~flags
+            ones = ones & flags if settings.same_nodes else flags
+            if settings.same_nodes and cycle < settings.held_cycles - 1:
                 continue
             for member in range(self.members):
-                nodes = mask << np.uint64(member * course.nodes)
-                verdict = ZEROS * (count_bits(zeros & nodes) >= course.needed)
-                verdict += ONES * (count_bits(ones & nodes) >= course.needed)
-                if cycle and not course.same_nodes:
+                nodes = mask << np.uint64(member * settings.nodes)
+                verdict = ZEROS * (count_bits(zeros & nodes) >= settings.needed)
+                verdict += ONES * (count_bits(ones & nodes) >= settings.needed)
+                if cycle and not settings.same_nodes:
                     verdict &= int(verdicts[member])
                 verdicts[member] = verdict
         store(self.states, first + panel, state)

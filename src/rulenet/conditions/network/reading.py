@@ -13,7 +13,7 @@ from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.dynamics import Dynamics
 from rulenet.conditions.network.formulas import Formula
 from rulenet.conditions.network.genome import HEAD
-from rulenet.conditions.network.search.lists import Effort, Search
+from rulenet.conditions.network.search.lists import Effort, NetworkSearch
 from rulenet.conditions.network.search.pool import NodePool
 from rulenet.conditions.network.search.sets import packed, size_of, unpacked
 from rulenet.schema.features import Bits
@@ -45,7 +45,7 @@ def as_blocks(bits: Words) -> Words:
     return blocks
 
 
-class Reader:
+class NetworkReader:
     """Runs rules on a table's rows, on all inputs if there are few, or on a sample."""
 
     def __init__(
@@ -162,7 +162,7 @@ class Reader:
         drawn = np.resize(generator.permutation(len(rows)), FORMULA_ROWS)
         pool, target = NodePool(self.rows[rows[drawn]]), packed(is_inside[drawn])
         effort = Effort(FORMULA_EFFORT)
-        wire = Search(
+        wire = NetworkSearch(
             pool, pool.everywhere, target, FORMULA_ROOM, effort, generator
         ).run()
         if wire is None:

@@ -13,7 +13,7 @@ from rulenet.conditions.base import Advocacy, Genomes
 from rulenet.conditions.network.genome import HEAD
 from rulenet.conditions.network.memory import NodeStates, Stepper
 from rulenet.conditions.network.panels import ONES, ZEROS
-from rulenet.conditions.network.reading import Reader
+from rulenet.conditions.network.reading import NetworkReader
 from rulenet.conditions.network.representation import (
     AgreementOf,
     Connectivity,
@@ -101,7 +101,7 @@ class RememberingNetworks(Networks):
         return self.schema.width + self.parameters.memory_nodes
 
     def index(self, slots: int) -> NodeStates:
-        return NodeStates.empty(self.course, slots, self.schema.width)
+        return NodeStates.empty(self.settings, slots, self.schema.width)
 
     def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
         raise ValueError("networks with memory_nodes keep a state, so have no rule set")
@@ -110,7 +110,7 @@ class RememberingNetworks(Networks):
         names = super().node_names()
         return names + [f"n{node}[-1]" for node in range(len(names), self.nodes)]
 
-    def reader(self, examples: Bits, exact_bits: int) -> Reader:
+    def reader(self, examples: Bits, exact_bits: int) -> NetworkReader:
         """Read an episode as one input, in which `x[-2]` is `x` two steps ago."""
         schema, width = self.schema, self.schema.width
         steps = min(max(EXACT_BITS // width, LEAST_STEPS), MAX_BITS // width)
@@ -125,6 +125,6 @@ class RememberingNetworks(Networks):
             examples = drawn.reshape(SAMPLE, -1)
             noun = f"{SAMPLE:,} random runs of {steps} seen inputs"
         scratch = np.zeros((steps, width), np.uint8), np.zeros(self.nodes, np.uint8)
-        run = partial(_run_episodes, Stepper.of(self.course), *scratch)
+        run = partial(_run_episodes, Stepper.of(self.settings), *scratch)
         lagged = replace(schema, features=features, parts=())
-        return Reader(lagged, run, examples, EXACT_BITS, noun)
+        return NetworkReader(lagged, run, examples, EXACT_BITS, noun)

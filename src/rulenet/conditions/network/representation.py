@@ -12,7 +12,7 @@ from rulenet.checks import Parameters, Rate, Within
 from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.conditions.network.answers import Answers
 from rulenet.conditions.network.drawing import Wiring, pruned, table_nodes
-from rulenet.conditions.network.dynamics import Course, Dynamics
+from rulenet.conditions.network.dynamics import Dynamics, RunSettings
 from rulenet.conditions.network.exporting import AgreementTest
 from rulenet.conditions.network.genome import (
     HEAD,
@@ -27,7 +27,7 @@ from rulenet.conditions.network.genome import (
 )
 from rulenet.conditions.network.grown import width_of
 from rulenet.conditions.network.panels import Panels
-from rulenet.conditions.network.reading import Reader, run_all
+from rulenet.conditions.network.reading import NetworkReader, run_all
 from rulenet.conditions.network.rules import Index, NetworkRules
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
@@ -100,13 +100,11 @@ class Networks(Representation):
         return table_at(self.nodes)
 
     @property
-    def course(self) -> Course:
+    def settings(self) -> RunSettings:
         given = self.parameters._network_settings()
         rounded = math.ceil if given.agreement_rounding == "up" else math.floor
-        share = round(
-            given.agreement * self.nodes, 9
-        )  # 0.28 * 25 is 7, not just above.
-        return Course(
+        share = round(given.agreement * self.nodes, 9)  # So that 0.28 * 25 is 7.
+        return RunSettings(
             self.nodes,
             given.cycles,
             given.agreement_cycles,
@@ -115,12 +113,12 @@ class Networks(Representation):
         )
 
     def index(self, slots: int) -> Index:
-        runners = Dynamics.of(self.course), Panels.empty(self.course, slots)
+        runners = Dynamics.of(self.settings), Panels.empty(self.settings, slots)
         return Answers.empty(self.nodes, *runners, slots)
 
-    def reader(self, examples: Bits, exact_bits: int) -> Reader:
-        run = partial(run_all, Dynamics.of(self.course))
-        return Reader(self.schema, run, examples, exact_bits)
+    def reader(self, examples: Bits, exact_bits: int) -> NetworkReader:
+        run = partial(run_all, Dynamics.of(self.settings))
+        return NetworkReader(self.schema, run, examples, exact_bits)
 
     def node_names(self) -> list[str]:
         """Name what each node reads besides other nodes."""
@@ -132,7 +130,7 @@ class Networks(Representation):
             genomes,
             self.index(len(genomes)),
             self.schema.width,
-            self.course.needed,
+            self.settings.needed,
             len(self.schema.actions),
             parameters.min_connectivity,
             parameters.max_connectivity,
@@ -176,10 +174,10 @@ class Networks(Representation):
         raise ValueError(f"a network's action reads like {example!r}, not {text!r}")
 
     def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
-        course, reader = self.course, self.reader(examples, exact_bits=12)
+        settings, reader = self.settings, self.reader(examples, exact_bits=12)
         return [
             [
-                ((AgreementTest(genome, side, course, reader),), int(genome[side]))
+                ((AgreementTest(genome, side, settings, reader),), int(genome[side]))
                 for side in (0, 1)
             ]
             for genome in genomes

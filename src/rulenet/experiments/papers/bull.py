@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 
 from rulenet.compiled.lanes import LANES
 from rulenet.conditions.network.kauffman import BooleanNetwork
-from rulenet.experiments.papers.claims import Claim, Target, about, figure, judge
+from rulenet.experiments.papers.claims import Claim, Expectation, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
 from rulenet.experiments.studies.design import Arm, with_settings
 from rulenet.experiments.studies.folder import Folder
 from rulenet.experiments.studies.report import png
 from rulenet.experiments.studies.results import Results
 from rulenet.learner.base import Learner
-from rulenet.plots.curves import Panel, history_panels, plot_panels
+from rulenet.plots.curves import Chart, history_panels, plot_panels
 from rulenet.systems.ycs import RBNLCS
 from rulenet.tasks.base import FEW_INPUTS, Quiz
 from rulenet.tasks.boolean.functions import Multiplexer
@@ -69,7 +69,7 @@ class Problem(NamedTuple):
 SMALL, LARGE = Problem(11, 2000, 60_000, 1500), Problem(20, 5000, 300_000, 4000)
 PROBLEMS = SMALL, LARGE
 ERROR, MEAN_K = 100, 1.75  # The paper's, on both problems.
-OPTIMAL = Target("optimal", 0.99, 1)
+OPTIMAL = Expectation("optimal", 0.99, 1)
 ACCURATE = 10  # The paper sets no threshold: this is 1% of the reward, as in XCS.
 
 
@@ -138,9 +138,9 @@ def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
     for k, share in enumerate(activity.iloc[-1], 1):
         theory = settled_activity(k)
         paper = "few" if k == 1 else f"many ({figure(theory)} in theory)"
-        target = Target(paper, max(0, theory - 0.02), theory + 0.02)
+        target = Expectation(paper, max(0, theory - 0.02), theory + 0.02)
         if k == 2:  # Critical, so the theory's 0 is approached too slowly to test.
-            target = Target("0.05 to 0.15", 0.05, 0.15)
+            target = Expectation("0.05 to 0.15", 0.05, 0.15)
         claim = judge(f"Share of nodes that keep changing, with K = {k}", target, share)
         yield claim if k <= 3 else claim.as_variant()
 
@@ -148,7 +148,7 @@ def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
 def _learning_claims(
     problem: Problem, curve: pd.DataFrame, figures: "pd.Series[float]"
 ) -> Iterator[Claim]:
-    def row(claim: str, target: Target, ours: float, words: str = "{}") -> Claim:
+    def row(claim: str, target: Expectation, ours: float, words: str = "{}") -> Claim:
         return judge(f"{problem.bits} bits: {claim}", target, ours, words)
 
     # The paper dates the optimum for 11 bits only: halfway through our runs.
@@ -160,7 +160,7 @@ def _learning_claims(
     words = f"{{}} (the system's error is {figure(end['error'])})"
     yield row("average error", about(ERROR), end["rule_error"], words)
     yield row("average K", about(MEAN_K), end["mean_k"])
-    target = Target("no covering is needed", 0, 1 - OPTIMAL.low)
+    target = Expectation("no covering is needed", 0, 1 - OPTIMAL.low)
     yield row("share of inputs that no rule matches", target, end["uncovered"])
     target = about(problem.accurate_rules)
     yield row("accurate rules, with copies", target, figures["accurate_copies"])
@@ -170,7 +170,7 @@ def _learning_claims(
         )
         yield row("most copies of one", about(20), figures["accurate_largest"])
         claim = "share of accurate rules that have 2 to 20 copies"
-        typical = Target("typical", 0.5, 1)
+        typical = Expectation("typical", 0.5, 1)
         yield row(claim, typical, figures["accurate_typical"]).as_variant()
 
 
@@ -189,7 +189,7 @@ def _level(curve: pd.DataFrame, trial: int | None = None) -> "pd.Series[float]":
 def _figure_1(activity: pd.DataFrame) -> Figure:
     theory = {"theory": [settled_activity(k) for k in (3, 4, 5)]}
     title = "Random Boolean networks of 1,000 nodes"
-    return plot_panels([Panel(activity, "share of nodes changing", title, theory)])
+    return plot_panels([Chart(activity, "share of nodes changing", title, theory)])
 
 
 def _figure_2(curves: dict[int, pd.DataFrame], seeds: int) -> Figure:

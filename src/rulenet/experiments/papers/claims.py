@@ -24,7 +24,7 @@ class Claim(NamedTuple):
         return self._replace(kind="variant")
 
 
-class Target(NamedTuple):
+class Expectation(NamedTuple):
     """What a paper says, and the measurements that would bear it out."""
 
     paper: str
@@ -32,12 +32,12 @@ class Target(NamedTuple):
     high: float
 
 
-def about(value: float) -> Target:
+def about(value: float) -> Expectation:
     slack = TOLERANCE * abs(value)
-    return Target(f"about {figure(value)}", value - slack, value + slack)
+    return Expectation(f"about {figure(value)}", value - slack, value + slack)
 
 
-def judge(claim: str, target: Target, ours: float, words: str = "{}") -> Claim:
+def judge(claim: str, target: Expectation, ours: float, words: str = "{}") -> Claim:
     """Give the verdict on a measurement, which takes the place of {} in `words`.
 
     NaN stands for nothing to measure.

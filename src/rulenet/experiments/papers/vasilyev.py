@@ -6,7 +6,7 @@ from itertools import product
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rulenet.experiments.papers.claims import Claim, Target, about, figure, judge
+from rulenet.experiments.papers.claims import Claim, Expectation, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
 from rulenet.experiments.papers.systems import OURS, PAPERS, SYSTEMS, WILSON
 from rulenet.experiments.studies.design import Arm, with_settings
@@ -14,7 +14,7 @@ from rulenet.experiments.studies.folder import Folder
 from rulenet.experiments.studies.report import png
 from rulenet.experiments.studies.results import Results
 from rulenet.experiments.studies.runs import Record
-from rulenet.plots.curves import WORDS, Panel, plot_panels
+from rulenet.plots.curves import WORDS, Chart, plot_panels
 from rulenet.tasks.mazes import MAX_STEPS
 from rulenet.tasks.mazes.maze import Maze
 
@@ -105,7 +105,7 @@ def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     for name in XCS, EXACT_XCS:
         yield _of(judge(f"Steps of XCS {when}", about(QUOTED_XCS), early[name]), name)
     for name in CXCSS:
-        target = Target(f"within {QUOTED_CXCS}", 0, QUOTED_CXCS)
+        target = Expectation(f"within {QUOTED_CXCS}", 0, QUOTED_CXCS)
         yield _of(judge(f"Steps of CXCS {when}", target, early[name]), name)
     for name, rival in product(CXCSS, XCSS):
         claim = f"CXCS takes fewer steps than XCS {when}"
@@ -114,7 +114,7 @@ def _step_claims(systems: pd.DataFrame) -> Iterator[Claim]:
     optimum = Maze("maze5").optimum
     for name in XCSS + CXCSS:
         claim = f"{name.partition(',')[0]} ends short of the optimum"
-        target = Target("no figure", (1 + MARGIN) * optimum, MAX_STEPS)
+        target = Expectation("no figure", (1 + MARGIN) * optimum, MAX_STEPS)
         words = f"{{}} steps against {figure(optimum)}"
         yield _of(judge(claim, target, final[name], words), name)
     for name in ACSS:
@@ -157,7 +157,7 @@ def _of(claim: Claim, *systems: str) -> Claim:
 
 
 def _less(claim: str, paper: str, ours: float, rival: float) -> Claim:
-    target = Target(paper, 0, (1 - MARGIN) * rival)
+    target = Expectation(paper, 0, (1 - MARGIN) * rival)
     return judge(claim, target, ours, f"{{}} against {figure(rival)}")
 
 
@@ -167,7 +167,7 @@ def _figure(lines: pd.DataFrame, maze: str, column: str, seeds: int) -> Figure:
         label, levels = "steps", {"shortest path": [Maze(maze).optimum]}
     place = f"{maze.capitalize()} (runs: {seeds})"
     panels = [
-        Panel(lines[list(systems)], label, f"{place}: {whose}", levels)
+        Chart(lines[list(systems)], label, f"{place}: {whose}", levels)
         for whose, systems in (("the paper's systems", PAPERS), ("ours", OURS))
     ]
     picture = plot_panels(panels)

@@ -8,10 +8,10 @@ from pickle import PicklingError
 from typing import NamedTuple
 
 from rulenet.experiments.studies.copies import borrowed
-from rulenet.experiments.studies.pools import Pool
+from rulenet.experiments.studies.pools import WorkerPool
 from rulenet.experiments.studies.runs import Order, Outcome, failure
 from rulenet.learner.base import Learner
-from rulenet.storage.parts import Part
+from rulenet.storage.parts import OwnPart
 
 DIED = Outcome(error="its worker crashed or was killed, twice; is memory short?")
 
@@ -22,7 +22,7 @@ class Run(NamedTuple):
 
 
 def dispatch(
-    pool: Pool, orders: Sequence[Order], runs: Sequence[Run]
+    pool: WorkerPool, orders: Sequence[Order], runs: Sequence[Run]
 ) -> Iterator[tuple[Run, Outcome]]:
     """Make the runs, and give each outcome as it comes."""
     seeds: dict[int, deque[int]] = {}
@@ -61,7 +61,7 @@ def _kernels(order: Order) -> object:
     """Give what decides a run's kernels, if it has any. A miss only costs compiling."""
     if not issubclass(order.kind, Learner):
         return None
-    parts = (type(v) for v in order.parameters.values() if isinstance(v, Part))
+    parts = (type(v) for v in order.parameters.values() if isinstance(v, OwnPart))
     shape = map(order.parameters.get, order.kind._fixed)
     try:
         with borrowed(order.task) as task:
@@ -72,7 +72,7 @@ def _kernels(order: Order) -> object:
 
 
 def _outcomes(
-    pool: Pool, orders: Sequence[Order], runs: Iterator[Run], retried: set[Run]
+    pool: WorkerPool, orders: Sequence[Order], runs: Iterator[Run], retried: set[Run]
 ) -> Iterator[tuple[Run, Outcome]]:
     """Make runs, and try each again once unless it is among the `retried`."""
     busy: dict[Future[Outcome], Run] = {}

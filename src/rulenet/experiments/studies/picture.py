@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from rulenet.checks import unknown
 from rulenet.experiments.studies.significance import LEVEL, margin
 from rulenet.experiments.studies.tables import StudyTables
-from rulenet.plots.curves import WORDS, Panel, plot_rows
+from rulenet.plots.curves import WORDS, Chart, plot_rows
 
 LINES = 10  # As many as there are colours.
 POINTS = 100
@@ -41,7 +41,7 @@ def drawable(results: StudyTables) -> dict[str, list[int]]:
     return {task: arms for task, arms in rankings if results.records(arms[0])}
 
 
-def _panels(results: StudyTables, ranking: list[int]) -> list[Panel]:
+def _panels(results: StudyTables, ranking: list[int]) -> list[Chart]:
     arms, shown = results.study.arms, sorted(ranking[:LINES])
     task, title = arms[shown[0]].task, arms[shown[0]].task_name
     if len(ranking) > LINES:
@@ -57,7 +57,7 @@ def _panels(results: StudyTables, ranking: list[int]) -> list[Panel]:
             pd.DataFrame(part).rename_axis(arms[shown[0]].unit)
             for part in (means, margins)
         )
-        panels.append(Panel(lines, label, title, margins=bands))
+        panels.append(Chart(lines, label, title, margins=bands))
     if task.lower_is_better and task.reference:
         panels[0] = panels[0]._replace(levels={"best possible": [task.reference]})
     return panels

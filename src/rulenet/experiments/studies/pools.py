@@ -19,7 +19,7 @@ from rulenet.experiments.studies.runs import Order, Outcome, run
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     def width(self) -> int:
         """Give the number of runs to keep under way."""
 

@@ -14,7 +14,7 @@ from rulenet.experiments.studies.design import Seeds, Study, design
 from rulenet.experiments.studies.dispatch import Run, dispatch
 from rulenet.experiments.studies.folder import Folder
 from rulenet.experiments.studies.identity import manifest
-from rulenet.experiments.studies.pools import Pool, Processes, ThisProcess
+from rulenet.experiments.studies.pools import Processes, ThisProcess, WorkerPool
 from rulenet.experiments.studies.runs import Order
 from rulenet.storage.file import PathLike
 
@@ -133,7 +133,7 @@ def _failure_notice(results: "Results") -> str:
     )
 
 
-def _pool(workers: int | None, scheduler: str | None, runs: int) -> Pool:
+def _pool(workers: int | None, scheduler: str | None, runs: int) -> WorkerPool:
     if scheduler is not None:
         return Cluster(scheduler)
     workers = workers or cpu_count()

@@ -21,7 +21,7 @@ NO_SCORE = -1e300  # Below any that a rule gives.
 Batch = list[tuple[Rule, str]]  # Rules, each with the name of its strength.
 
 
-class Results(NamedTuple):
+class AnswerCode(NamedTuple):
     """Code for the answers."""
 
     predictions: list[str]  # One, unless the answer is several numbers.
@@ -29,7 +29,7 @@ class Results(NamedTuple):
 
 
 def result_names(base: RuleBase) -> list[str]:
-    """Name the columns of `Results`, as `rulenet predict` does."""
+    """Name the columns of `AnswerCode`, as `rulenet predict` does."""
     decision = base.decision
     if isinstance(decision, Choice):
         labels = decision.labels if decision.probability else ()
@@ -49,7 +49,7 @@ class Walk:
         is_ranked = isinstance(base.decision, Choice) and not base.decision.probability
         self.no_score = language.number(NO_SCORE if is_ranked else 0.0)
 
-    def results(self) -> Results:
+    def results(self) -> AnswerCode:
         decision, language = self.base.decision, self.language
         combinations = {
             "sum": self._sums,
@@ -60,7 +60,7 @@ class Walk:
         scores = combinations[self.base.combine]()
         given = partial(self.cells.unless, self._lacks_a_cell())
         if isinstance(decision, Amounts):
-            return Results(list(map(given, self._clipped(decision, scores))), [])
+            return AnswerCode(list(map(given, self._clipped(decision, scores))), [])
         probabilities = self._probabilities(decision, scores)
         if decision.probability == "logistic":
             limit = language.number(decision.log_odds + decision.tie)
@@ -72,7 +72,7 @@ class Walk:
             place = self._winner(decision, scores)
         place = language.let("winner", given(place))
         prediction = language.label(place, decision.labels)
-        return Results([prediction], list(map(given, probabilities)))
+        return AnswerCode([prediction], list(map(given, probabilities)))
 
     def _batches(self, is_reversed: bool = False) -> Iterator[Batch]:
         """Write the rules' strengths, for as many at a time as fit in a formula."""

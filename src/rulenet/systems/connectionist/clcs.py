@@ -22,7 +22,7 @@ from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 from rulenet.systems.connectionist.control import (
     Controlled,
-    Controller,
+    LayerControl,
     controlled_recipe,
 )
 from rulenet.systems.presets import CLCS_PRESETS
@@ -46,7 +46,7 @@ class CLCSSettings(NamedTuple):
 class CLCSAgent(NamedTuple):
     population: Population
     strength: Floats
-    controller: Controller
+    controller: LayerControl
     settings: CLCSSettings
     prediction_array: PredictionArray
     bids: PredictionArray  # The mean strength of each action's advocates.
@@ -228,7 +228,7 @@ def _agent(given: Settings, population: Population, state: State) -> CLCSAgent:
     return CLCSAgent(
         population,
         arrays["strength"],
-        Controller.around(given, state),
+        LayerControl.around(given, state),
         settings,
         values,
         bids._replace(allowed=values.allowed),

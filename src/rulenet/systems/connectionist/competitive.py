@@ -21,7 +21,7 @@ from rulenet.schema.features import Bits
 from rulenet.schema.schema import ANY, Schema
 from rulenet.systems.connectionist.control import (
     Controlled,
-    Controller,
+    LayerControl,
     controlled_recipe,
     votes,
 )
@@ -34,7 +34,7 @@ from rulenet.tasks.base import Indices
 @compiled
 class CompetitiveAgent(NamedTuple):
     population: Population
-    controller: Controller
+    controller: LayerControl
     prediction_array: PredictionArray
     rng: Rng
     slots: Indices  # All of them, since every input takes part in every step.
@@ -124,7 +124,7 @@ def _agent(
     terminals = _terminals(state.schema)
     return CompetitiveAgent(
         population,
-        Controller.around(settings, state),
+        LayerControl.around(settings, state),
         PredictionArray.empty(len(state.schema.actions)),
         Rng(state.arrays["rng"]),
         np.arange(len(terminals)),

@@ -44,7 +44,7 @@ def on_grid(weight: Any) -> Any:
 
 
 @compiled
-class Controller(NamedTuple):
+class LayerControl(NamedTuple):
     layer: OutputLayer
     explore_rate: float
     discount: float

@@ -31,7 +31,7 @@ from rulenet.systems.connectionist.view import Network, hidden_layer
 from rulenet.systems.control.predicting import IntervalParameters, usual_spread
 from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.presets import CXCS_PRESETS
-from rulenet.systems.xcs.agent import Advocates, Layer
+from rulenet.systems.xcs.agent import ActionLayer, Advocates
 from rulenet.systems.xcs.family import XCSFamily
 from rulenet.systems.xcs.recipes import replay_recipe, ternary, votes, xcs_recipe
 
@@ -145,11 +145,13 @@ def _with_values(recipe: Recipe) -> Recipe:
     )
 
 
-def _delta_layer(state: State, advocates: Advocates) -> Layer:
+def _delta_layer(state: State, advocates: Advocates) -> ActionLayer:
     return DeltaLayer(*(state.arrays[name] for name in DELTA_STATISTICS))
 
 
-def _trained_layer(settings: Settings, state: State, advocates: Advocates) -> Layer:
+def _trained_layer(
+    settings: Settings, state: State, advocates: Advocates
+) -> ActionLayer:
     slots = len(state.arrays["numerosity"])
     output = output_layer(settings, state.arrays, is_joint=False)
     actors = np.zeros(slots, np.bool_), np.zeros(1 + slots, np.int64)

@@ -63,7 +63,7 @@ class Explorer(NamedTuple):
 
 
 @compiled
-class Record(NamedTuple):
+class Extremes(NamedTuple):
     """The least and most reward so far, and the worst and best return."""
 
     figures: Floats  # They are saved.

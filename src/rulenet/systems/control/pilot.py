@@ -15,7 +15,7 @@ from rulenet.core.population import COPIES, MATCHED, Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.systems.control.exploring import SHARE, Explorer, Record
+from rulenet.systems.control.exploring import SHARE, Explorer, Extremes
 from rulenet.tasks.base import Indices
 
 
@@ -67,7 +67,7 @@ class Pilot(NamedTuple):
     settings: PilotSettings
     explorer: Explorer
     trail: Trail
-    record: Record
+    record: Extremes
     rng: Rng
     bookmark: Rng
 

@@ -24,13 +24,13 @@ from rulenet.systems.control.exploring import (
     RECORDS,
     SPELL,
     Explorer,
-    Record,
+    Extremes,
 )
 from rulenet.systems.control.pilot import Pilot, PilotSettings, Trail
 from rulenet.systems.control.prediction import (
     PRIOR,
     Constant,
-    Linear,
+    LinearPrediction,
     Predictor,
     Steady,
     are_covariances,
@@ -140,7 +140,7 @@ class Control:
     def predictor(self, state: State, learning_rate: float | None) -> Predictor:
         arrays = state.arrays
         if self.is_linear:
-            return Linear.around(arrays, state.schema)
+            return LinearPrediction.around(arrays, state.schema)
         if self.is_piloted and learning_rate is None:
             return Steady(arrays["prediction"], arrays["reversals"])
         return Constant(arrays["prediction"])
@@ -218,7 +218,7 @@ def _pilot(
         settings,
         Explorer(least, most, explore_rate is None, np.zeros(len(HABITS))),
         Trail.empty(schema, SPELL if has_reals else 1),
-        Record(state.arrays["record"], np.zeros(1), given.rests),
+        Extremes(state.arrays["record"], np.zeros(1), given.rests),
         agent.rng,
         Rng(np.zeros(4, np.uint64)),
     )

@@ -90,7 +90,7 @@ class Steady(NamedTuple):
 
 
 @compiled
-class Linear(NamedTuple):
+class LinearPrediction(NamedTuple):
     """XCSF's computed prediction, fitted by recursive least squares.
 
     Weights are kept in the task's own units, and their covariance in scaled ones.

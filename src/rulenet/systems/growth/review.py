@@ -8,7 +8,7 @@ from rulenet.conditions.network.growing import GrownNetworks
 from rulenet.core.loop import Floats
 from rulenet.learner.state import State
 from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown, predict
-from rulenet.systems.growth.splitting import GrownRule, Splitter, Steps
+from rulenet.systems.growth.splitting import GrownRule, NicheSplitter, SingleSteps
 from rulenet.tasks.base import Indices
 
 # At these counts of steps, rules that make no mistake may still give way to shorter.
@@ -44,7 +44,7 @@ def review_steps(conditions: GrownNetworks, state: State, agent: GrowingAgent) -
         return False
     effort = EFFORT * max(count - oldest, CHECK)
     generator = np.random.default_rng(state.arrays["rng"])
-    rules = Splitter(state.limit, conditions.room, generator, effort).rules(steps)
+    rules = NicheSplitter(state.limit, conditions.room, generator, effort).rules(steps)
     if is_surprised:
         latest = _steps(agent, state, ends)
         if _is_surprised(latest, latest.payoffs - _expected(rules, latest)):
@@ -70,14 +70,16 @@ def _install(
         arrays["prediction"][slot], arrays["error"][slot] = rule.prediction, rule.error
 
 
-def _steps(agent: GrowingAgent, state: State, numbers: Indices) -> Steps:
+def _steps(agent: GrowingAgent, state: State, numbers: Indices) -> SingleSteps:
     replay, width = agent.replay, state.schema.width
     rows = numbers % len(replay.actions)
     inputs = np.unpackbits(replay.inputs[rows], axis=1, count=width, bitorder="little")
-    return Steps(inputs, replay.actions[rows].astype(np.int64), replay.payoffs[rows])
+    return SingleSteps(
+        inputs, replay.actions[rows].astype(np.int64), replay.payoffs[rows]
+    )
 
 
-def _table_rows(steps: Steps) -> Indices:
+def _table_rows(steps: SingleSteps) -> Indices:
     """Pick each step about as often as the table that it was drawn from holds it.
 
     To draw a row again is no new evidence, and would have rules learn its noise.
@@ -92,14 +94,14 @@ def _table_rows(steps: Steps) -> Indices:
 
 def _judged(
     agent: GrowingAgent, state: State, numbers: Indices
-) -> tuple[Steps, Floats]:
+) -> tuple[SingleSteps, Floats]:
     """Give some steps, and how far the present rules miss each payoff."""
     steps, expected = _steps(agent, state, numbers), np.empty(len(numbers))
     predict(agent, steps.inputs, steps.actions, expected)
     return steps, steps.payoffs - expected
 
 
-def _expected(rules: Sequence[GrownRule], steps: Steps) -> Floats:
+def _expected(rules: Sequence[GrownRule], steps: SingleSteps) -> Floats:
     expected = np.zeros(len(steps.payoffs))
     for rule in rules:
         matches = rule.network.holds(steps.inputs) & (steps.actions == rule.action)
@@ -107,6 +109,6 @@ def _expected(rules: Sequence[GrownRule], steps: Steps) -> Floats:
     return expected
 
 
-def _is_surprised(steps: Steps, misses: Floats) -> bool:
+def _is_surprised(steps: SingleSteps, misses: Floats) -> bool:
     is_gross = abs(misses) > np.ptp(steps.payoffs) / 2
     return bool(is_gross[WINDOW:].mean() > is_gross[:WINDOW].mean() + SURPRISE)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rulenet.compiled.lanes import Words
 from rulenet.conditions.network.grown import FIRST_WIRE, CountingNode, GrownNetwork
-from rulenet.conditions.network.search.lists import Effort, Search
+from rulenet.conditions.network.search.lists import Effort, NetworkSearch
 from rulenet.conditions.network.search.pool import NodePool
 from rulenet.conditions.network.search.sets import confusion, packed, unpacked
 from rulenet.core.loop import Floats
@@ -21,7 +21,7 @@ from rulenet.tasks.base import Indices
 CLEAR = 20  # Bits saved, above which a split is no accident.
 
 
-class Steps(NamedTuple):
+class SingleSteps(NamedTuple):
     inputs: Bits
     actions: Indices
     payoffs: Floats
@@ -74,13 +74,13 @@ class Niche:
 
 
 @dataclass
-class Splitter:
+class NicheSplitter:
     limit: int  # Of rules.
     room: int  # In a genome.
     generator: np.random.Generator
     effort: float  # What is left for all searches together.
 
-    def rules(self, steps: Steps) -> list[GrownRule]:
+    def rules(self, steps: SingleSteps) -> list[GrownRule]:
         niches = []
         for action in np.unique(steps.actions)[: self.limit].tolist():
             own = steps.actions == action
@@ -98,7 +98,7 @@ class Splitter:
             done += [] if halves else [worst]
         return [niche.rule for niche in done + niches]
 
-    def _better_of_two(self, steps: Steps) -> GrownNetwork | None:
+    def _better_of_two(self, steps: SingleSteps) -> GrownNetwork | None:
         """With two actions a poor payoff speaks for the other, so all steps count."""
         is_high = steps.payoffs > steps.payoffs.mean()
         target = packed(is_high == (steps.actions == steps.actions.max()))
@@ -127,6 +127,6 @@ class Splitter:
     ) -> int | None:
         room -= 2 * FIRST_WIRE  # For a rule's head, and the node that joins its wires.
         effort = Effort(share)
-        wire = Search(pool, rows, target, room, effort, self.generator).run()
+        wire = NetworkSearch(pool, rows, target, room, effort, self.generator).run()
         self.effort -= share - effort.left
         return wire

@@ -1,6 +1,6 @@
 """One step of XCS, in the procedures of Butz and Wilson (2001).
 
-A `Layer` turns matching rules into actions. XCSF and CXCS each have tsubsumer own.
+An `ActionLayer` turns matching rules into actions. XCSF and CXCS each have their own.
 """
 
 from typing import NamedTuple, Protocol
@@ -21,7 +21,7 @@ from rulenet.tasks.base import Indices
 OFFSPRING_FITNESS = 0.1  # As a share of the parent's.
 
 
-class Layer(Protocol):
+class ActionLayer(Protocol):
     def vote(
         self,
         population: Population,
@@ -32,7 +32,7 @@ class Layer(Protocol):
         """Add the match set's votes to an empty prediction array."""
 
     def select(self, population: Population, action: int, niche: Indices) -> int:
-        """List the rules that learn from an action, and return tsubsumer number."""
+        """List the rules that learn from an action, and return their number."""
 
     def predict(
         self,
@@ -130,7 +130,7 @@ class XCSSettings(NamedTuple):
 class XCSAgent(NamedTuple):
     population: Population
     estimates: XCSEstimates
-    layer: Layer
+    layer: ActionLayer
     settings: XCSSettings
     accuracy: Accuracy
     exploration: Chooser

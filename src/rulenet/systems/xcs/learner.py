@@ -24,10 +24,10 @@ from rulenet.systems.control.predicting import (
     Spread,
     intervals,
 )
-from rulenet.systems.control.prediction import Linear
+from rulenet.systems.control.prediction import LinearPrediction
 from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.presets import XCS_PRESETS
-from rulenet.systems.xcs.agent import Advocates, Layer
+from rulenet.systems.xcs.agent import ActionLayer, Advocates
 from rulenet.systems.xcs.computed import Computed
 from rulenet.systems.xcs.family import XCSFamily
 from rulenet.systems.xcs.recipes import replay_recipe, ternary, xcs_recipe
@@ -91,9 +91,9 @@ class XCS(XCSFamily):
         if control.is_piloted and not isinstance(self.exploration, str):
             raise ValueError("an environment is explored in a way of its own")
 
-        def layer(state: State, advocates: Advocates) -> Layer:
+        def layer(state: State, advocates: Advocates) -> ActionLayer:
             if control.is_linear:
-                return Computed(Linear.around(state.arrays, schema))
+                return Computed(LinearPrediction.around(state.arrays, schema))
             return advocates
 
         recipe = xcs_recipe(settings, self._conditions(schema, settings), layer)

@@ -18,11 +18,11 @@ from rulenet.learner.voting import Votes
 from rulenet.schema.schema import PAYOFF, Schema
 from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.xcs import operators
-from rulenet.systems.xcs.agent import Advocates, Layer, XCSAgent, XCSSettings
+from rulenet.systems.xcs.agent import ActionLayer, Advocates, XCSAgent, XCSSettings
 from rulenet.systems.xcs.estimates import Accuracy, XCSEstimates
 
 CENSUS = "rule_error", "copies"
-LayerMaker = Callable[[State, Advocates], Layer]  # It may use XCS's own layer.
+LayerMaker = Callable[[State, Advocates], ActionLayer]  # It may use XCS's own layer.
 
 
 def ternary(schema: Schema, settings: Settings) -> Ternary:

@@ -24,7 +24,7 @@ ROCKS, FOODS = (WALL, "O", "Q"), (FOOD, "G")
 ALPHABETS = {Sense: ".*F", WoodsSense: ".OQFG"}  # In the order of each sense's codes.
 
 
-class Layout(NamedTuple):
+class MazeLayout(NamedTuple):
     """Cells are numbered in reading order: first the empty ones, then the food."""
 
     grid: NDArray[np.str_]

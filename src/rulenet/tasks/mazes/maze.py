@@ -22,9 +22,9 @@ from rulenet.tasks.base import (
 )
 from rulenet.tasks.gym.registration import ENTRY_POINT
 from rulenet.tasks.mazes import MAX_STEPS, optimum
-from rulenet.tasks.mazes.layout import COMPASS, Layout, as_text
+from rulenet.tasks.mazes.layout import COMPASS, MazeLayout, as_text
 from rulenet.tasks.mazes.random_maze import MAX_SIDE, random_layout
-from rulenet.tasks.mazes.walk import Walk
+from rulenet.tasks.mazes.walk import MazeLesson
 
 if TYPE_CHECKING:
     import gymnasium
@@ -67,7 +67,7 @@ class Maze(Task):
     ) -> None:
         if (name := checked("name", name, str).lower()) not in self.names():
             raise unknown("maze", name, self.names())
-        layout = Layout.parse((mazes.FOLDER / f"{name}.txt").read_text("utf-8"))
+        layout = MazeLayout.parse((mazes.FOLDER / f"{name}.txt").read_text("utf-8"))
         self._set(name, layout, reward, max_steps, slip, noise_bits)
 
     @staticmethod
@@ -80,7 +80,7 @@ class Maze(Task):
     ) -> Self:
         """Read rows of `*` (wall), `.` (empty) and `F` (food). An open edge wraps."""
         maze = cls.__new__(cls)
-        maze._set(name, Layout.parse(checked("text", text, str)), **options)
+        maze._set(name, MazeLayout.parse(checked("text", text, str)), **options)
         return maze
 
     @classmethod
@@ -88,7 +88,7 @@ class Maze(Task):
         """Read a UTF-8 file of the text that `from_text` takes."""
         maze = cls.__new__(cls)
         try:
-            layout = Layout.parse(Path(path).read_text("utf-8-sig"))
+            layout = MazeLayout.parse(Path(path).read_text("utf-8-sig"))
         except UnicodeDecodeError:
             raise ValueError(f"{path}: a maze must be saved as UTF-8 text") from None
         except ValueError as error:
@@ -123,7 +123,7 @@ class Maze(Task):
     def _set(
         self,
         name: str,
-        layout: Layout,
+        layout: MazeLayout,
         reward: float = PAYOFF,
         max_steps: int = MAX_STEPS,
         slip: float = 0.0,
@@ -218,19 +218,19 @@ class Maze(Task):
         is_best, looks = self.best_actions, self.layout.looks
         return not all(is_best[looks == look].all(axis=0).any() for look in set(looks))
 
-    def lesson(self, generator: np.random.Generator) -> Walk:
+    def lesson(self, generator: np.random.Generator) -> MazeLesson:
         starts = generator.integers(self.layout.empty, size=2 * LESSON)
         return self.walk(starts, generator)
 
-    def exam(self) -> Walk:
+    def exam(self) -> MazeLesson:
         empty = self.layout.empty
         repeats = -(-EXAM // empty) if self.slip or self.noise_bits else 1
         return self.walk(np.tile(np.arange(empty), repeats), np.random.default_rng(0))
 
-    def walk(self, starts: Indices, generator: np.random.Generator) -> Walk:
+    def walk(self, starts: Indices, generator: np.random.Generator) -> MazeLesson:
         """Make the world of the trials that begin in these cells."""
         layout, cap = self.layout, self.max_steps
-        return Walk.of(layout, starts, cap, self.slip, self.noise_bits, generator)
+        return MazeLesson.of(layout, starts, cap, self.slip, self.noise_bits, generator)
 
     def score(self, policy: Policy) -> float:
         """The mean steps to food over every start, `max_steps` for one that fails.

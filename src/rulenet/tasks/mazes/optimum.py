@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rulenet.tasks.base import Floats
-from rulenet.tasks.mazes.layout import Layout
+from rulenet.tasks.mazes.layout import MazeLayout
 
 NO_CAP = 100_000  # Steps enough for value iteration to settle.
 MAX_BELIEF_CELLS = 100_000  # Summed over all beliefs. The search then takes a second.
@@ -17,7 +17,7 @@ def slipping(values: Floats, slip: float) -> Floats:
     return (1 - slip) * values + slip * values.mean(axis=1, keepdims=True)
 
 
-def mean_steps(layout: Layout, chances: Floats, cap: int) -> float:
+def mean_steps(layout: MazeLayout, chances: Floats, cap: int) -> float:
     """Follow agents from every cell, given the chance of each move in each."""
     targets, steps = layout.moves.ravel(), 0.0
     walkers: Any = np.ones(layout.empty)
@@ -30,7 +30,7 @@ def mean_steps(layout: Layout, chances: Floats, cap: int) -> float:
     return float(steps / layout.empty)
 
 
-def knowing_the_cell(layout: Layout, slip: float, cap: int) -> float:
+def knowing_the_cell(layout: MazeLayout, slip: float, cap: int) -> float:
     """Give the fewest mean steps by value iteration. No walk counts more than `cap`."""
     steps = np.zeros(len(layout.cells))  # From food, they stay 0.
     for _ in range(cap):
@@ -41,7 +41,7 @@ def knowing_the_cell(layout: Layout, slip: float, cap: int) -> float:
     return float(steps[: layout.empty].mean())
 
 
-def with_memory(layout: Layout, cap: int) -> float | None:
+def with_memory(layout: MazeLayout, cap: int) -> float | None:
     """Do the same over beliefs: the sets of cells that the agent might be in.
 
     Cells that look alike are blocked alike, so a move never merges two of them, and

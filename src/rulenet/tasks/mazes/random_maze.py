@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulenet.tasks.base import Indices
-from rulenet.tasks.mazes.layout import EMPTY, FOOD, WALL, Layout
+from rulenet.tasks.mazes.layout import EMPTY, FOOD, WALL, MazeLayout
 
 MAX_SIDE = 16  # Eight walls make 256 views, so much larger mazes must repeat some.
 MAX_SWAPS = 5000
@@ -11,7 +11,7 @@ MAX_SWAPS = 5000
 
 def random_layout(
     rows: int, columns: int, walls: float, generator: np.random.Generator
-) -> Layout:
+) -> MazeLayout:
     """Scatter the squares, then swap them about: chance alone suits few sizes."""
     shape = rows - 2, columns - 2
     size = shape[0] * shape[1]
@@ -23,7 +23,7 @@ def random_layout(
         )
     squares = np.repeat([FOOD, WALL, EMPTY], [1, wall_count, empty])
     inside = generator.permutation(squares).reshape(shape)
-    layout = Layout.of(np.pad(inside, 1, constant_values=WALL))
+    layout = MazeLayout.of(np.pad(inside, 1, constant_values=WALL))
     faults = _faults(layout)
     for _ in range(MAX_SWAPS):
         if not len(faults):
@@ -33,7 +33,7 @@ def random_layout(
         here, inside = tuple(near.clip(1, shape)), grid[1:-1, 1:-1]
         there = tuple(1 + generator.choice(np.argwhere(inside != grid[here])))
         grid[here], grid[there] = grid[there], grid[here]
-        if len(left := _faults(swapped := Layout.of(grid))) <= len(faults):
+        if len(left := _faults(swapped := MazeLayout.of(grid))) <= len(faults):
             layout, faults = swapped, left
     raise ValueError(
         f"found no {rows} by {columns} maze with walls={walls} whose cells all look "
@@ -41,7 +41,7 @@ def random_layout(
     )
 
 
-def _faults(layout: Layout) -> Indices:
+def _faults(layout: MazeLayout) -> Indices:
     """List the cells that are cut off from food, or look like an earlier one."""
     is_new = np.zeros(layout.empty, bool)
     is_new[np.unique(layout.looks, return_index=True)[1]] = True

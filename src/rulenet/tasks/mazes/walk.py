@@ -10,13 +10,13 @@ from rulenet.compiled.rng import Rng
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import PAYOFF
 from rulenet.tasks.base import Indices
-from rulenet.tasks.mazes.layout import Layout
+from rulenet.tasks.mazes.layout import MazeLayout
 
 SEED_WORDS = 4  # The state of an `Rng`.
 
 
 @compiled
-class Walk(NamedTuple):
+class MazeLesson(NamedTuple):
     """A lesson in a maze. A state is a cell, and those from `goal` on hold food.
 
     With noise bits each cell has a second row, `cells` further on. Steps use the two
@@ -38,7 +38,7 @@ class Walk(NamedTuple):
     @classmethod
     def of(
         cls,
-        layout: Layout,
+        layout: MazeLayout,
         starts: Indices,
         max_steps: int,
         slip: float,

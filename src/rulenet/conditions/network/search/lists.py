@@ -37,7 +37,7 @@ class Clause(NamedTuple):
     rows: Words  # Where the wires are true.
 
 
-class DecisionList(NamedTuple):
+class CaseList(NamedTuple):
     clauses: list[Clause]
     length: float  # Of its description, in bits.
     mistakes: float  # The part of that which lists its mistakes.
@@ -58,7 +58,7 @@ class Effort:
 
 
 @dataclass
-class Search:
+class NetworkSearch:
     pool: NodePool
     rows: Words  # Those that matter.
     target: Words
@@ -158,7 +158,7 @@ class Search:
             clauses.append(clause)
         return clauses
 
-    def _thinned(self, found: DecisionList) -> DecisionList:
+    def _thinned(self, found: CaseList) -> CaseList:
         """Drop the clauses that later ones have made needless."""
         for place in reversed(range(len(found.clauses))):
             others = found.clauses[:place] + found.clauses[place + 1 :]
@@ -172,7 +172,7 @@ class Search:
         self.effort.spend(regions)
         return regions
 
-    def _measured(self, clauses: list[Clause]) -> DecisionList:
+    def _measured(self, clauses: list[Clause]) -> CaseList:
         wires = [wire for clause in clauses for wire in clause.wires]
         behind = self.pool.behind(wires)
         # A change of verdict takes a node as well.
@@ -180,7 +180,7 @@ class Search:
         nodes = len(clauses) + 2 * len(behind) + 2 * turns
         mistakes = confusion(self._regions(clauses), self.target)
         length = self.price * (nodes + len(wires) + self.pool.fan_in(behind)) + mistakes
-        return DecisionList(clauses, length, mistakes)
+        return CaseList(clauses, length, mistakes)
 
     def _wired(self, clauses: list[Clause]) -> int:
         """Make the nodes of a list. Where no clause holds, it overturns the last."""
