@@ -25,7 +25,15 @@ def wander(model, amid=lambda: None, truncates=True):
 
 
 def explorer():
-    return rn.XCS(explore_rate=1, random_state=0).declare([(0, 1)], 2)
+    model = rn.XCS(prediction="linear", explore_rate=1, random_state=0)
+    return model.declare([(0, 1)], 2)
+
+
+def test_the_replay_is_reviewed_in_an_episode_that_never_ends():
+    model = rn.XCS(random_state=0).declare([(0, 1)], 2)
+    for seen in np.random.default_rng(0).random((300, 1)):
+        model.reward((seen[0] - 0.5) * (2 * model.choose(seen) - 1), [0.5])
+    assert model.act([[0.1], [0.9]]).tolist() == [0, 1]
 
 
 def test_reset_learns_from_waiting_steps_as_truncation_does():

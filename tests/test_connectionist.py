@@ -8,6 +8,7 @@ import pytest
 from rulenet import Maze, Multiplexer
 from rulenet.systems.connectionist.clcs import CLCS
 from rulenet.systems.connectionist.competitive import CompetitiveNetwork
+from rulenet.systems.connectionist.output import SETTLING
 
 WOODS1, MAZE5 = Maze("woods1"), Maze("maze5")
 CORRIDOR = Maze.from_text("******\n*...F*\n******", max_steps=6)
@@ -141,7 +142,8 @@ def test_the_rate_follows_the_error(adaptation, after_failure, after_success):
     for action, factor in (WEST, after_failure), (WEST, 1), (EAST, after_success):
         model.set_rules({"condition": ["#" * 16], "action": [action]}, task)
         rate *= factor
-        assert model.learn(task, 1).summary()["output_rate"] == pytest.approx(rate)
+        found = model.learn(task, 1).summary()["output_rate"]
+        assert found == pytest.approx(rate / (1 + (action == EAST) / SETTLING))
 
 
 @pytest.mark.parametrize("adaptation", ["rises_with_error", "falls_with_error"])

@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 
 import rulenet as rn
+from rulenet.storage.registry import CLASSES
 
 TASK = rn.BooleanTask(lambda bits: bits[3], 5)
 ROWS = np.random.default_rng(0).integers(2, size=(50, 5))
@@ -62,8 +63,8 @@ def test_a_model_resumes_and_takes_its_rules_back(model, tmp_path):
 
 def test_a_file_names_the_class_that_it_needs(model, tmp_path, monkeypatch):
     model.save(tmp_path / "model")
-    monkeypatch.delitem(rn.Condition.kinds, "OneTest")
-    with pytest.raises(ValueError, match="need the class OneTest"):
+    monkeypatch.delitem(CLASSES, "OneTest")
+    with pytest.raises(ValueError, match="needs the class 'OneTest'"):
         rn.load(tmp_path / "model")
 
 

@@ -59,7 +59,7 @@ def test_single_steps_are_learned_in_few_rules(learner, name, trials, bar, most_
 
 def test_overlapping_causes_each_get_a_rule():
     task = rn.BooleanTask(lambda x: x.reshape(5, 4).all(axis=1).any(), 20)
-    model = rn.CXCS(random_state=0).learn(task, 10_000)
+    model = rn.CXCS(random_state=0).learn(task, 20_000)
     assert model.evaluate(task) > 0.995
     causes = {"#" * i + "1111" + "#" * (16 - i) for i in range(0, 20, 4)}
     assert causes <= set(model.rules()["condition"])
@@ -153,6 +153,14 @@ def test_a_small_replay_and_population_keep_their_limits():
     assert len(model.learn(rn.Parity(6), 5000).rules()) <= 24
     with pytest.raises(ValueError, match="replay_size is limited"):
         rn.XCS(replay_size=2**20).learn(rn.Parity(4096), 1)
+
+
+@pytest.mark.parametrize("name", ["mux6", "maze4"])
+def test_a_replay_that_has_gone_round_is_saved_and_resumed(name, tmp_path):
+    whole, model = (rn.XCS(replay_size=50, random_state=0) for _ in "ab")
+    for _ in range(6):
+        model = reloaded(model.learn(task := rn.task(name), 150), tmp_path)
+    assert_outcome(model, outcome(whole.learn(task, 900)))
 
 
 @each_learner

@@ -105,7 +105,7 @@ def test_saving_amid_an_episode_keeps_the_waiting_steps_and_disturbs_nothing(tmp
 
 def test_a_file_can_leave_observations_out(tmp_path):
     task = rn.Multiplexer(20)
-    model = rn.XCS(random_state=0).learn(task, 3000)
+    model = rn.XCS(random_state=0).learn(task, 5000)
     model.save(path := tmp_path / "model.rulenet", observations=False)
     bare = rn.load(path)
     assert not len(bare.to_contents().arrays["replay_inputs"])

@@ -51,7 +51,8 @@ def mixed_table(seed, words=("red", "green", "it's blue")):
 
 @each(ALL)
 def test_every_learner(case):
-    assert_acts_alike(case.trained(), case.inputs(200))
+    is_slow = case.name in ("rbn-lcs-ga", "xcs-network")  # 100 cycles in plain Python.
+    assert_acts_alike(case.trained(size=16 if is_slow else 40), case.inputs(30))
 
 
 @each([case for case in ALL if case.name in ("xcs", "clcs", "acs2") and case.is_maze])

@@ -105,16 +105,14 @@ class Learner(Parameters, Model):
         `callback(model)` is called after every `every` of them and after the last.
         It stops learning by returning True.
         """
-        trials = checked("trials", trials, Count | None)
+        trials = None if trials is None else checked("trials", trials, Count)
         every = checked("every", every, Interval)
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         task = self._view(task)
         run: Any = play if isinstance(task, External) else Engine.run
         self.reset()
-        if self._engine is None and not isinstance(task, External):
-            task.lesson(np.random.default_rng(0))  # If it fails, the model stays new.
-        engine = self._engine or self._begin(task.schema)
+        engine = self._engine or self._begin(task.schema, task)
         engine.adopt(task)
         state, self._stopped = engine.state, None
         stopping = Stopping(task, engine, partial(self.evaluate, task))
@@ -450,9 +448,12 @@ class Learner(Parameters, Model):
         engine.make_recipe = self._recipe_maker(engine.state.limit)
         return engine
 
-    def _begin(self, schema: Schema) -> Engine:
+    def _begin(self, schema: Schema, task: Task | None = None) -> Engine:
         engine = self._new_engine(schema)
         engine.start(populate=True)
+        if task and not isinstance(task, External):
+            engine.adopt(task)
+            engine.world(task, 0)  # If the task fails, the model stays new.
         self._engine = engine
         return engine
 

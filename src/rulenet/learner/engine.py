@@ -144,7 +144,7 @@ class Engine:
             self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
 
     def _run_lesson(self, task: Task, number: int, trials: int) -> None:
-        world, agent, state = self._lesson(task, number), self.agent, self.state
+        world, agent, state = self.world(task, number), self.agent, self.state
         arguments = self.memory, world, state.history, self.optimal, state.review_due
         try:
             loop.run(agent, *arguments, trials)
@@ -159,7 +159,8 @@ class Engine:
         numerosity[numerosity.argmax()] -= numerosity.sum() > self.state.limit
         self.restart()
 
-    def _lesson(self, task: Task, number: int) -> World:
+    def world(self, task: Task, number: int) -> World:
+        """Give the lesson of this number."""
         if (last := self.lesson) is not None and last[0] == number:
             return last[1]
         if (stage := task.at(number * LESSON)) is not self._stage:

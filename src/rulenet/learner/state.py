@@ -59,7 +59,7 @@ class Saved(NamedTuple):
         is_sound: Says whether compiled code can run on such values from a file. If it
             is `per_rule`, it is given the entries of living rules only.
         used: Counts, from a state's arrays, the leading rows that are in use. A file
-            holds only those.
+            holds only those. Unless it is `per_rule`, the others hold anything.
         any_length: Whether its first axis has any length. A review may then replace it.
         holds_observations: Whether it tells of a user's data. A model can be saved
             without such arrays, which then start afresh, all together.
@@ -76,6 +76,8 @@ class Saved(NamedTuple):
     holds_observations: bool = False
 
     def blank(self, slots: int) -> NDArray[Any]:
+        if self.used and not self.per_rule:  # To clear a replay takes a millisecond.
+            return np.empty(self.shape, self.dtype)
         array = np.zeros((slots,) * self.per_rule + self.shape, self.dtype)
         if self.start is not None:  # Else it takes no memory until it is used.
             array[...] = self.start
@@ -205,7 +207,7 @@ class State:
         for name in names:
             array, values = self.arrays[name], given[name]
             kind = self.saved.get(name, Saved())
-            if kind.any_length:
+            if kind.any_length and len(values):
                 shape = len(values), *array.shape[1:]
                 array = self.arrays[name] = np.empty(shape, array.dtype)
             elif kind.used:
@@ -233,8 +235,9 @@ class State:
             if not is_sound:
                 raise ValueError(f"its {what} are out of range")
         for name, kind in self.saved.items():
-            values = arrays[name][self.slots] if kind.per_rule else arrays[name]
-            if kind.used and name in given and len(given[name]) != kind.used(arrays):
+            used = kind.used(arrays) if kind.used else None
+            if kind.used and name in given and len(given[name]) != used:
                 raise ValueError(f"its {name} array has the wrong shape or type")
-            if kind.is_sound and not kind.is_sound(values):
+            values = arrays[name][self.slots if kind.per_rule else slice(used)]
+            if kind.is_sound and values.size and not kind.is_sound(values):
                 raise ValueError(f"its {name} array is out of range")

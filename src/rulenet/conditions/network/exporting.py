@@ -42,6 +42,8 @@ def agreed_value(bits, nodes, cycles, held_cycles, needed, same_nodes):
             int(table[bit + sum(now[at] << n for n, at in enumerate(sources, 1))])
             for bit, (table, sources) in zip(bits, nodes)
         ]
+        if states == [new] * held_cycles:
+            break  # It will never change again.
         states = [*states, new][-held_cycles:]
     agreed = []
     for value in 0, 1:

@@ -14,8 +14,9 @@ def saved(schema: Schema) -> dict[str, Saved]:
     """Declare it: for each node, the number of its tree and then its fields."""
 
     def is_sound(nodes: Floats) -> bool:
-        is_small = len(nodes) and (abs(nodes) < [TREES, 2**31, np.inf, 2**31]).all()
-        return bool(is_small) and all(t.is_sound(schema.width) for t in _unpack(nodes))
+        is_small = (abs(nodes) < [TREES, 2**31, np.inf, 2**31]).all()
+        trees = _unpack(nodes) if is_small else []
+        return bool(trees) and all(tree.is_sound(schema.width) for tree in trees)
 
     shape = 1, 1 + len(Tree._fields)
     kind = Saved(shape, any_length=True, is_sound=is_sound, holds_observations=True)
@@ -32,9 +33,7 @@ def keep(trees: list[Tree], arrays: Arrays) -> None:
 
 
 def _unpack(nodes: Floats) -> list[Tree]:
-    parts = (
-        nodes[nodes[:, 0] == number] for number in sorted(set(nodes[:, 0].tolist()))
-    )
+    parts = (nodes[nodes[:, 0] == number] for number in range(int(nodes[-1, 0]) + 1))
     return [
         Tree(own[:, 1].astype(np.int64), own[:, 2].copy(), own[:, 3].astype(np.int64))
         for own in parts

@@ -182,6 +182,7 @@ class Grower:
         # An idle test passes with a chance that falls as the steps grow, as with BIC.
         tests = self.present * min(inputs.candidates, 2)
         self.bar = 2 * math.log(tests) + max(4.0, math.log(len(rows)) - 2)
+        self.test_price = _bar(self.bar, actions)
         self.past_bar = 2 * math.log(len(inputs.ages) / self.present) + PAST_BAR
 
     def grow(
@@ -220,7 +221,7 @@ class Grower:
         """Give twice the length of a description of a tree and its errors."""
         count, tree = len(self.rows), grown.tree
         tested = tree.columns[tree.children > 0]
-        tests = len(tested) * _bar(self.bar, len(self.groups))
+        tests = len(tested) * self.test_price
         tests += np.count_nonzero(tested >= self.present) * self.past_bar
         return count * math.log(grown.squares + count * least_range**2 + TINY) + tests
 

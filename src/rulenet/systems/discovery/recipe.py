@@ -26,6 +26,7 @@ from rulenet.systems.discovery.watch import (
     IS_AMID_EPISODE,
     IS_SETTLED,
     Watch,
+    moments,
 )
 
 STEPS, BYTES = 2**18, 2**26  # The most that a replay holds by default.
@@ -151,11 +152,10 @@ class Discovery:
         else:
             verdict = review.refine(trees[-1], given.discount)
         # Payoffs that look ahead move as learning goes on, until the rules are exact.
-        is_steady = (
-            mean_square < EXACT * verdict.payoffs.var() and len(verdict.trees) == 1
-        )
+        mean, variance = moments(verdict.payoffs)
+        is_steady = mean_square < EXACT * variance and len(verdict.trees) == 1
         is_alert = count > 3 * FEWEST and (is_steady or not steps.leads_on.any())
-        watch.expect(verdict.payoffs, verdict.errors)
+        watch.expect(mean, variance, verdict.errors)
         watch.wait(
             len(steps.actions),
             is_alert,

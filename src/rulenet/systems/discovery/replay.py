@@ -60,7 +60,7 @@ class Replay(NamedTuple):
         saved = {
             f"replay_{name}": kind._replace(
                 shape=(size, *kind.shape),
-                used=lambda arrays: int(arrays["replay_written"][0]),
+                used=lambda arrays: min(int(arrays["replay_written"][0]), size),
                 holds_observations=True,
             )
             for name, kind in kinds.items()

@@ -1,6 +1,7 @@
 """A review: from the replay and the last trees to the next trees and their values."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -77,32 +78,41 @@ class Review:
         steps, rows = self.steps, self.rows
         grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
         valuation = value(tree, steps, self.actions, discount)
-        may_guess = len(rows) > GUESS_STEPS
+        may_guess, looks_ahead = len(rows) > GUESS_STEPS, steps.leads_on.any()
         for turn in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
-            _, payoffs, squares = valuation
+            payoffs, squares = valuation.payoffs, valuation.squares
             least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
             grow = partial(grower.grow, payoffs, least_range, self.most_leaves)
             # Later rounds of many steps only carry values further back.
-            may_restart = len(tree.children) > 1 and not (turn and steps.leads_on.any())
+            may_restart = len(tree.children) > 1 and not (turn and looks_ahead)
             merits = self._merits(tree, valuation) if may_restart else None
-            rivals = [Grown(tree, squares), grow(tree)]
+            # A tree that was just grown stays so, unless payoffs or thresholds move.
+            is_stale = not turn or looks_ahead or self.inputs.candidates > 1
+            rivals = [grow(tree) if is_stale else Grown(tree, squares)]
             if merits:
                 rivals.append(grow(Tree.blank(), merits))
             if may_guess and squares > FAR_OFF * len(rows) * payoffs[rows].var():
-                guess, may_guess = grow(self._guess(tree)), False
-                for _ in range(2):
-                    judged = value(guess.tree, steps, self.actions, discount)
-                    guess = grow(Tree.blank(), self._merits(guess.tree, judged))
-                rivals.append(guess)
-            before, *costs = (grower.cost(r, least_range) for r in rivals)
-            tree = rivals[1 + costs.index(min(costs))].tree
-            valuation = value(tree, steps, self.actions, discount)
+                rivals.append(self._after_a_guess(tree, grow, discount))
+                may_guess = False
+            before = grower.cost(Grown(tree, squares), least_range)
+            costs = [grower.cost(rival, least_range) for rival in rivals]
+            if (best := rivals[costs.index(min(costs))].tree) is not tree:
+                tree, valuation = best, value(best, steps, self.actions, discount)
             is_exact = valuation.squares <= len(rows) * least_range**2
             if is_exact or min(costs) > before - PROGRESS * len(rows):
                 break
-        estimates, payoffs, _ = valuation
-        expected = estimates.predictions[leaves_of(tree, steps.inputs), steps.actions]
-        return Verdict([tree], [estimates], payoffs[rows], (payoffs - expected)[rows])
+        estimates, payoffs, _, leaves = valuation
+        errors = payoffs - estimates.predictions[leaves, steps.actions]
+        return Verdict([tree], [estimates], payoffs[rows], errors[rows])
+
+    def _after_a_guess(
+        self, tree: Tree, grow: Callable[..., Grown], discount: float
+    ) -> Grown:
+        grown = grow(self._guess(tree))
+        for _ in range(2):
+            valuation = value(grown.tree, self.steps, self.actions, discount)
+            grown = grow(Tree.blank(), self._merits(grown.tree, valuation))
+        return grown
 
     def _merits(self, tree: Tree, valuation: Valuation) -> tuple[Tree, Floats]:
         payoffs, predictions = valuation.payoffs, valuation.estimates.predictions

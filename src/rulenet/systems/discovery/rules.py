@@ -78,7 +78,8 @@ def widened_boxes_of(
     bounds = _bounds(tree, paths, width)
     distinct = {row.tobytes(): rule for rule, row in enumerate(bounds)}
     boxes = Boxes(bounds, predictions, experience, errors, np.where(is_exact, 1, UNFIT))
-    return Boxes(*(array[list(distinct.values())] for array in boxes))
+    kept = np.fromiter(distinct.values(), np.int64)
+    return Boxes._make(array[kept] for array in boxes)
 
 
 def _paths(tree: Tree) -> tuple[Indices, Indices]:

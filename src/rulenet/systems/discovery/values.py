@@ -27,6 +27,7 @@ class Valuation(NamedTuple):
     estimates: LeafEstimates
     payoffs: Floats  # Of each step.
     squares: float  # The sum of the squared errors.
+    leaves: Indices  # Of each step.
 
 
 def value(tree: Tree, steps: Steps, actions: int, discount: float) -> Valuation:
@@ -54,7 +55,7 @@ def estimate(
     predictions, experience, errors, doubts = np.zeros((4, *shape))
     estimates = LeafEstimates(predictions, experience, errors)
     squares = _average(leaves, steps.actions, payoffs, estimates, doubts)
-    return Valuation(estimates, payoffs, squares), doubts
+    return Valuation(estimates, payoffs, squares, leaves), doubts
 
 
 @kernel
