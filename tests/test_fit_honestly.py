@@ -151,11 +151,12 @@ def test_time_tests_on_later_rows(run, fits, options):
     assert all(table["day"][rows].max() < start for rows, *_ in fits[1:])
 
 
-@pytest.mark.parametrize("kind", ["number", "blank", "amount"])
+@pytest.mark.parametrize("kind", ["number", "blank", "some", "amount"])
 def test_a_column_that_gives_the_target_away_is_named(run, loans, kind):
     assert run(f"fit loans.csv {QUICK} --json")[0]["possible_leak"] is None
     is_bad, noise = loans["state"] == "default", np.random.default_rng(0).random(2000)
     leak = {"number": is_bad + noise, "blank": loans["age"].where(is_bad)}
+    leak["some"] = is_bad * noise * (noise > 0.3)
     table = loans.assign(fee=leak.get(kind, np.exp(loans["debt"]) * (1 + noise / 20)))
     table.to_csv("t.csv", index=False)
     target = "debt" if kind == "amount" else "state"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulenet.workflows.examples import Examples
 from rulenet.workflows.facts import Remarked
+from rulenet.workflows.measures import Flags
 
 FEWEST_ROWS, MOST_ROWS = 30, 20_000
 SUSPECT = {"classify": 0.8, "regress": 0.95}  # Shares of the target's variation.
@@ -28,9 +29,17 @@ def leaks(examples: Examples, names: Iterable[str]) -> Remarked | None:
     found = {}
     for name in names if len(rows) >= FEWEST_ROWS and by_chance else ():
         places = pd.factorize(examples.X[name].iloc[rows], sort=True)[0]
-        steps = np.diff(values[places.argsort(kind="stable")])
+        steps = np.diff(ordered := values[places.argsort(kind="stable")])
         explained = 1 - np.mean(steps != 0 if has_classes else steps**2) / by_chance
         if explained >= SUSPECT[examples.task]:
             found[name] = f"alone it explains {explained:.0%} of the target"
+        elif len(shares) == 2 and (sure := _sure(ordered == shares.argmin())) >= 0.5:
+            found[name] = f"alone it is sure of {sure:.0%} of the rarer class"
     remark = "if it gives the answer away, or is known only later, --ignore it"
     return Remarked(found, remark) if found else None
+
+
+def _sure(is_event: Flags) -> float:
+    """Give the share of events in long unbroken runs, as a fee for defaults makes."""
+    runs = np.bincount((~is_event).cumsum()[is_event])
+    return float(runs[runs >= FEWEST_ROWS].sum() / runs.sum())
