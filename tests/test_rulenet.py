@@ -181,6 +181,15 @@ def test_without_a_seed_searches_differ():
     assert len({str(small(random_state=None).fit(X, y)) for _ in range(5)}) > 1
 
 
+def test_seeds_agree_on_the_riskiest_rows():
+    X = noise(2500, 12)
+    risk = X[:, :6].sum(axis=1) / 2 + (X[:, 0] > 1) * X[:, 1]
+    y = risk + np.random.default_rng(1).logistic(size=2500) > 3
+    models = (rn.RuleNetClassifier(random_state=seed).fit(X, y) for seed in range(3))
+    riskiest = [set(model.decision_function(X).argsort()[-500:]) for model in models]
+    assert len(set.intersection(*riskiest)) > 0.95 * 500
+
+
 def test_the_number_of_threads_does_not_change_the_model():
     X = noise(1500, 20)
     y = X[:, :3].sum(axis=1) > np.random.default_rng(1).logistic(size=1500)

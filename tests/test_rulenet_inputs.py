@@ -97,6 +97,28 @@ def test_a_blank_column_leaves_the_mean_prediction(column, blanks, soft):
     assert abs(shift.mean()) < 0.03 * y.std()
 
 
+def test_a_blank_column_leaves_the_mean_probability():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"debt": generator.lognormal(size=800), "age": generator.random(800)}
+    )
+    y = 2 * X["debt"] + 3 * X["age"] + generator.logistic(size=800) > 7
+    model = rn.RuleNetClassifier(random_state=0).fit(X, y)
+    usual = model.predict_proba(X)[:, 1]
+    for column in X:
+        blanked = model.predict_proba(X.assign(**{column: np.nan}))[:, 1]
+        assert abs(blanked.mean() - usual.mean()) < 0.05 * usual.std()
+
+
+def test_small_whole_numbers_may_be_codes():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.integers(12, size=(400, 2)), columns=["job", "years"])
+    y = 3 * X["job"].isin([2, 7]) + X["years"] + generator.normal(0, 0.5, 400)
+    conditions = regressor().fit(X, y).rules()["condition"]
+    assert "job in {2, 7}" in set(conditions)
+    assert not conditions.str.contains("years (?:in|not|!?=)").any()
+
+
 def visits(seed):
     """Six visits a patient, whose outcome is mostly the patient's own."""
     generator = np.random.default_rng(seed)

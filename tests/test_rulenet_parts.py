@@ -14,6 +14,7 @@ from rulenet.estimators.columns import TableColumn, infer_columns
 from rulenet.estimators.net import teachers
 from rulenet.estimators.net.conditions import OneOf, merged, strength
 from rulenet.estimators.net.demands import Demands
+from rulenet.estimators.net.finder import aim_at
 from rulenet.estimators.net.library import build_library
 from rulenet.estimators.net.losses import NormalLoss, loss_on
 from rulenet.estimators.net.output import Layer
@@ -58,8 +59,8 @@ def test_fitness_from_bit_planes_is_that_of_plain_sums():
             genes
         ].sum()
 
-    found = search.fittest(slopes, curves, 5, 1, 2000)
-    fitness = sorted(search.pool.fitness, reverse=True)
+    found = search.finder.evolved(aim_at(slopes, curves, 5), 1, 2000)
+    fitness = sorted(search.finder.bred.fitness, reverse=True)
     assert [plain(genes) for genes in found[:30]] == pytest.approx(fitness[:30])
     assert plain(found[0]) > max(plain([t]) for t in range(len(search.library.tests)))
 

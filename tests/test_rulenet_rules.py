@@ -109,6 +109,19 @@ def test_an_interval_is_two_bounds_with_the_lower_first():
     assert model.rules()["condition"][1] == "rise_time > 13.5 and rise_time <= 83.5"
 
 
+@soft_or_sharp
+def test_no_test_rests_on_a_few_outliers(soft):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"area": generator.lognormal(7, 0.4, 900).round()})
+    X["grade"] = generator.integers(1, 10, 900)
+    y = X["area"] * X["grade"] * generator.lognormal(0, 0.1, 900)
+    y[X["area"].nlargest(3).index] /= 10
+    for tests in parsed(rn.RuleNetRegressor(soft=soft, random_state=0).fit(X, y))[1:]:
+        for test in tests:
+            others = [each for each in tests if each is not test]
+            assert (strengths(others, X) != strengths(tests, X)).sum() > 5
+
+
 def test_values_on_an_edge_are_told_apart():
     X = pd.DataFrame({"x": [0.1 + 0.2, 0.3, 1e-12, -5.0] * 50})
     for wanted in X["x"][:4]:

@@ -1,6 +1,7 @@
 """What a rule must meet besides fitting well: rows to rest on, and the user's say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,12 +16,12 @@ from rulenet.estimators.net.conditions import (
 )
 from rulenet.estimators.net.sample import Sample
 
-SUPPORT = 10  # Rows on each side of a rule, in a table that has ten times as many.
+TABLE_ROWS, SUPPORT = (0, 50, 150, 300), (0, 5, 5, 10)  # Rows on each side of a rule.
 
 
 def least_rows(sample: Sample) -> float:
     """Give the rows that a rule must rest on. It may be about the smallest class."""
-    least = min(SUPPORT, sample.counts.sum() / 10)
+    least = np.interp(sample.counts.sum(), TABLE_ROWS, SUPPORT)
     if not sample.classes:
         return float(least)
     sizes = np.bincount(sample.targets, sample.counts)
@@ -34,6 +35,10 @@ class Demands:
     directions: dict[int, int]  # 1 or -1, for each monotone column.
     repetition: Floats  # How many times more evidence a rule on each column needs.
     real: Sample
+
+    @cached_property
+    def least_rows(self) -> float:
+        return least_rows(self.real)
 
     def imposed_on(self, condition: Conjunction) -> Conjunction:
         """Cut an older model's condition down to what these demands permit."""
@@ -70,13 +75,13 @@ class Demands:
         Rows count by Kish's formula, so those that a slope barely touches add little. A
         lone category needs half as many, since no search has fitted a border around it.
         """
-        counts = np.where(sample.places < 0, 0, sample.counts).astype(np.float32)
+        counts = sample.real_counts.astype(np.float32)
         inside, outside = (
             (part @ counts) ** 2 / ((part * part) @ counts + 1e-20)
             for part in (held, held.max(axis=1, keepdims=True) - held)
         )
         is_lone = [len(each) == 1 and isinstance(each[0], OneOf) for each in conditions]
-        least = least_rows(self.real) * np.where(is_lone, 0.499, 0.999)
+        least = self.least_rows * np.where(is_lone, 0.499, 0.999)
         return np.minimum(inside, outside) >= least
 
     def sign(self, test: Check) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulenet.estimators.columns import Cells, TableColumn
 from rulenet.estimators.net.conditions import Conjunction, Floats, strength
 from rulenet.estimators.net.growth import Growth
-from rulenet.estimators.net.library import is_unordered
+from rulenet.estimators.net.library import is_unordered, may_be_codes
 from rulenet.estimators.net.losses import Loss, NormalLoss
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
@@ -20,8 +20,8 @@ from rulenet.estimators.net.teachers import Opinion, additive_model, kernel_mode
 MOST_EVIDENCE = 1500  # The loss of guessing, in nats. Rare events give little a row.
 MOST_ROWS, MOST_FOR_A_KERNEL, MOST_COLUMNS, MOST_CLASSES = 20_000, 2000, 200, 50
 MADE_UP_ROWS = 1500
-MADE_UP_WEIGHT = 6  # Beside all real rows. It is 1 in a table too long for a kernel.
-RULES_SHARE = 0.3  # Of their labels. The teachers give the rest.
+MADE_UP_WEIGHT = 15  # Beside all real rows. It is 1 in a table too long for a kernel.
+RULES_SHARE = 0.15  # Of their labels. The teachers give the rest.
 SWAP_CHANCE = 0.2
 # A teacher is not heard if its loss is so many times that of the rules, which flatters
 # them, or if it finds less than a share of what they find.
@@ -42,9 +42,7 @@ def distilled(
         return None
     if len(columns) > MOST_COLUMNS or sample.classes > MOST_CLASSES:
         return None
-    generator = np.random.default_rng(
-        0
-    )  # The rows are a grid, and no part of the search.
+    generator = np.random.default_rng(0)  # The rows are a grid, and no search.
     sources = np.arange(max(MADE_UP_ROWS, rows)) % rows
     cells = np.hstack([sample.cells, _blends(sample, columns, sources, generator)])
     if not (opinions := _opinions(cells, columns, growth)):
@@ -128,7 +126,7 @@ def _blends(
         columns, sample.cells, cells, others, strict=True
     ):
         if (
-            not (column.levels or is_unordered(column))
+            not (column.levels or is_unordered(column) or may_be_codes(column, values))
             and len(np.unique(values)) > FEW_VALUES
         ):
             np.copyto(ones, ones * (1 - shares) + twos * shares, where=~np.isnan(twos))

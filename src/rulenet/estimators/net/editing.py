@@ -83,15 +83,18 @@ def edited(
     fixed, sample = _fixed(draft, edits.fix, data), data.sample
     cells = cells_of(draft.variables, data, sample.places)
     conditions = [tuple(comparisons(rule)) for rule in draft.rules.values()]
-    conditions = with_usual_shares(conditions, cells, sample.counts, least_rows(sample))
+    rows = cells, sample.counts, least_rows(sample)
+    conditions = with_usual_shares(conditions, *rows)
     held = np.array(
         [strength(each, cells, len(sample.counts)) for each in [(), *conditions]]
     )
     signs = np.zeros(len(held))
     for place, words in enumerate(draft.rules, 1):
         if place not in fixed and not np.ptp(held[place]):
-            rows = "every row" if held[place, 0] else "no row"
-            raise ValueError(f"the rule {words!r} holds on {rows}, so it has no weight")
+            where = "every" if held[place, 0] else "no"
+            raise ValueError(
+                f"the rule {words!r} holds on {where} row, so it has no weight"
+            )
         signs[place] = _sign(
             conditions[place - 1], draft.variables, cells, data, directions
         )
@@ -101,6 +104,8 @@ def edited(
         ):
             raise ValueError(f"the rule {words!r} goes against monotone")
     weights = _weights(held, [0, *map(len, conditions)], fixed, signs, data)
+    if data.classes == 2:
+        conditions = with_usual_shares(conditions, *rows, weights[:, 0])
     return measured(data, conditions, draft.variables, weights)
 
 

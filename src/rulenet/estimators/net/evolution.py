@@ -22,6 +22,18 @@ Floats = NDArray[np.float64]
 Genomes = NDArray[np.int64]
 
 
+class Aim(NamedTuple):
+    """What each row asks of a rule."""
+
+    slopes: Floats
+    curves: Floats
+    misses: Floats  # The running sum of the slopes' sizes.
+    slope_unit: float
+    curve_unit: float
+    ridge: float
+    total: float  # Of the curves. It is infinite if there is no bias.
+
+
 @compiled
 class Pool(NamedTuple):
     """Candidate conditions, and the tests that they are made of."""
@@ -144,25 +156,15 @@ class Pool(NamedTuple):
 
 @kernel
 def evolve(
-    pool: Pool,
-    slopes: Floats,
-    curves: Floats,
-    misses: Floats,
-    slope_unit: float,
-    curve_unit: float,
-    ridge: float,
-    total: float,
-    starters: Genomes,
-    merits: Floats,
-    offspring: int,
-    rng: Rng,
+    pool: Pool, aim: Aim, starters: Genomes, merits: Floats, offspring: int, rng: Rng
 ) -> None:
-    """Judge the pool afresh, then the `starters` of up to two tests, then offspring.
+    """Judge the pool afresh, then the `starters`, then offspring.
 
     The fitness of each starter is left in `merits`.
 
     Fitness is the sum of slopes squared, over the sum of curves, less the tests' price.
     """
+    slopes, curves, misses, slope_unit, curve_unit, ridge, total = aim
     genomes, fitness, keys = pool.genomes, pool.fitness, pool.keys
     child, zero, worst = len(fitness), 1 << SLOPE_BITS - 1, 0
     for part in range(2):
@@ -178,7 +180,7 @@ def evolve(
         if turn >= child + len(starters):
             pool.breed(misses, rng)
         elif turn >= child:
-            for place in range(min(3, genomes.shape[1])):
+            for place in range(genomes.shape[1]):
                 genomes[child, place] = starters[turn - child, place]
         count, slope_units, curve_units, price = pool.sums(slot)
         slope, curve = (

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulenet.estimators.columns import between
 from rulenet.estimators.net.conditions import Candidate, Conjunction, Cut, Flags
+from rulenet.estimators.net.finder import aim_at
 from rulenet.estimators.net.screening import FEW_VALUES
 from rulenet.estimators.net.search import Search
 
@@ -64,7 +65,8 @@ def _cover(search: Search, wanted: Flags, most: int) -> list[Candidate] | None:
     rules: list[Candidate] = []
     left = wanted
     while left.any():
-        found = search.fittest(left, ~wanted, IMPURITY, 0.1, OFFSPRING, has_bias=False)
+        aim = aim_at(left, ~wanted, IMPURITY, has_bias=False)
+        found = search.finder.evolved(aim, 0.1, OFFSPRING)
         rule = search.rule(frozenset(found[0]), 0)
         if (_holds(search, rule.condition) & ~wanted).any():
             return None

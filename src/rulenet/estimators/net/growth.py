@@ -12,8 +12,7 @@ from rulenet.estimators.net.revision import State, simplify
 from rulenet.estimators.net.search import Search
 from rulenet.estimators.net.tuning import tune
 
-OFFSPRING = 2000  # For each rule. Searches after a failure get more.
-FAILURES = 3
+EFFORTS = 1, 4, 8  # A search that fails is tried again with the next.
 PRICE = 0.7  # The loss that a nat of description must remove, on a noisy table.
 FIRST_SHARE = 0.7  # Of the nats of naming a column.
 FREE_NATS = 2.5  # Among very many columns luck gains nearly all the other nats.
@@ -21,9 +20,13 @@ TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
 TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
 NUMBERS_PRICE = 1.5  # A factor for further tests, as outliers let luck gain more.
 BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
-ROUNDS = 2
+ROOMY = 30  # With fewer rules than this, each has to say more.
+FIRST_RULES = 20  # More would only be pruned again.
+EXCHANGES, EXCHANGE_EFFORT = (
+    24,
+    2,
+)  # The most, of rules that are too few for their table.
 KEPT = 0.7  # The share of the rules that outlives a round.
-IN_DEMAND = 3  # The median worth of rules that are too few for their table.
 DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
 STRONG = 12  # The worth of a rule that is beyond doubt.
 SPARSE_FOR_CLASSES, SPARSE_FOR_NUMBERS = 0.75, 0.85  # Such rules' share of all worth.
@@ -54,11 +57,11 @@ class Growth:
 
     def begin(self) -> Iterator[State]:
         """Find a first set of rules, yielding the state after each step."""
-        yield from self._fill()
+        yield from self._fill(min(self.max_rules, FIRST_RULES))
         yield self._tune()
 
     def improve(self, is_taught: bool) -> Iterator[State]:
-        """Replace the weakest rules: once, and again if all are in demand.
+        """Replace the weakest rules: then, if there is no room, try each in turn.
 
         On real rows alone a weak rule is likely luck, so its first test is priced too.
         """
@@ -67,12 +70,13 @@ class Growth:
         else:
             nats = self.search.library.column_nats
             self.first_nats = max(FIRST_SHARE * nats, 2 * (nats - FREE_NATS))
-        for _ in range(1 if is_taught else ROUNDS):
-            yield from self._prune(math.ceil(self.max_rules * KEPT))
-            yield from self._fill()
+        yield from self._prune(math.ceil(self.max_rules * KEPT))
+        yield from self._fill(self.max_rules)
+        yield self._tune()
+        is_full = len(self.rules) == self.max_rules
+        for _ in range(EXCHANGES // self.max_rules if is_full else 0):
+            yield from map(self._exchange, self.rules)
             yield self._tune()
-            if not self._is_crowded(IN_DEMAND):
-                break
         # Sharpening comes last, since tuning cannot move a sharp bound.
         yield self._simplify(range(len(self.rules)), may_sharpen=True)
         yield from self._prune(self.max_rules)
@@ -89,19 +93,17 @@ class Growth:
         luck = self.search.library.usual_nats + (min(loss.outputs, 5) + 1) / 2
         return bool(loss.counts.sum() >= ENOUGH_ROWS and self.best_gain < luck)
 
-    def _fill(self) -> Iterator[State]:
+    def _fill(self, most: int) -> Iterator[State]:
         failures = 0
-        while len(self.rules) < self.max_rules and failures < FAILURES:
-            failures = 0 if self._add(OFFSPRING * (1 + 3 * failures)) else failures + 1
+        while len(self.rules) < most and failures < len(EFFORTS):
+            failures = 0 if self._add(EFFORTS[failures]) else failures + 1
             yield self.rules, self.layer
 
-    def _add(self, offspring: int) -> bool:
+    def _add(self, effort: int) -> bool:
         """Add the best candidate that pays its price, if there is one."""
         search, layer = self.search, self.layer
         ridge = self.ridge * float(stiffness([2])[0])
-        rules = search.candidates(
-            layer, ridge, self.price * self.test_factor, offspring
-        )
+        rules = search.candidates(layer, ridge, self.price * self.test_factor, effort)
         rules += search.slopes(self.rules, layer)
         held = np.array([search.held(rule.condition) for rule in rules])
         ridges = self.ridge * stiffness(_lengths(rules))
@@ -109,7 +111,7 @@ class Growth:
         values = self._values(rules, held, weights[0], gains)
         self.best_gain = max(self.best_gain, values.max())
         # Else a rule that only joins two shorter ones would beat each of them.
-        values /= np.power(_lengths(rules), BREVITY)
+        values /= np.power(_lengths(rules), BREVITY * min(self.max_rules / ROOMY, 1))
         for best in np.argsort(-values, kind="stable")[: (values > 0).sum()]:
             if not is_twin(held[best], layer.held, 0.99):
                 self.layer = layer.plus(held[best], ridges[best]).refit(2)
@@ -121,10 +123,22 @@ class Growth:
                 return True
         return False
 
-    def _is_crowded(self, worth: float) -> bool:
-        """Say whether no place is free, and a usual rule has this worth."""
-        is_full = len(self.rules) == self.max_rules
-        return is_full and bool(np.median(self._worths()) >= worth)
+    def _exchange(self, rule: Candidate) -> State:
+        """Give a rule's place to another, if that suits the rest better."""
+        rules, layer, place = self.rules, self.layer, self.rules.index(rule)
+        self._drop(place)
+        if self._add(EXCHANGE_EFFORT):
+            self._simplify([len(rules) - 1], not self.search.demands.is_soft)
+            gain = layer.loss(layer.scores).loss - self.layer.fit.loss
+            if gain > self.price * (self.rules[-1].nats - rule.nats):
+                return self.rules, self.layer
+        self.rules, self.layer = rules, layer
+        self._adapt()
+        return self.rules, self.layer
+
+    def _drop(self, place: int) -> None:
+        self.layer = self.layer.without(place + 1).refit(2)
+        self.rules = self.rules[:place] + self.rules[place + 1 :]
 
     def _tune(self) -> State:
         self.rules, self.layer = tune(self.search, self.rules, self.layer)
@@ -144,8 +158,7 @@ class Growth:
             worst = int(worths.argmin())
             if len(self.rules) <= most and worths[worst] > 0:
                 break
-            self.layer = self.layer.without(worst + 1).refit(2)
-            self.rules = self.rules[:worst] + self.rules[worst + 1 :]
+            self._drop(worst)
             yield self.rules, self.layer
 
     def _adapt(self) -> None:

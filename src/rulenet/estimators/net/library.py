@@ -21,6 +21,7 @@ SHARES = np.r_[TAILS, np.arange(1, CUTS) / CUTS, 1 - TAILS[::-1]]  # Below each 
 MANY_VALUES, FEWEST_ROWS = 32, 3  # Among so many categories, rarer ones go untested.
 MOST_SINGLES = 200  # Other categories are named only in sets.
 SET_SIZES = 8
+MOST_CODES, CODE_NATS = 16, 2.0
 
 
 class Library(NamedTuple):
@@ -50,6 +51,13 @@ def is_unordered(column: TableColumn) -> bool:
     return column.kind == "category" or column.part in ("month", "weekday")
 
 
+def may_be_codes(column: TableColumn, cells: Cells) -> bool:
+    """Say whether numbers may only stand for categories, as 1 to 7 may for jobs."""
+    values = cells[~np.isnan(cells)]
+    is_small = (values >= 0) & (values <= MOST_CODES) & (values % 1 == 0)
+    return column.kind == "number" and bool(is_small.all())
+
+
 def pack(flags: Flags) -> Words:
     """Turn each row of flags into bits, in whole vectors."""
     packed = np.zeros((len(flags), -(-flags.shape[1] // LANES) * LANES // 8), np.uint8)
@@ -73,8 +81,8 @@ def build_library(
         if is_free and is_unordered(columns[place]):
             families = list(_sets(place, cells, real))
         else:
-            may_be_codes = is_free and columns[place].kind == "number"
-            families = list(_bounds(place, cells, real.cells[place], may_be_codes))
+            are_codes = is_free and may_be_codes(columns[place], real.cells[place])
+            families = list(_bounds(place, cells, real, are_codes))
         missing = np.isnan(cells)  # A few blanks do not show what blanks mean.
         if np.isnan(real.cells[place]) @ real.counts >= enough and not missing.all():
             families += [
@@ -99,29 +107,27 @@ def build_library(
 
 
 def _bounds(
-    place: int, cells: Cells, real: Cells, may_be_codes: bool
+    place: int, cells: Cells, real: Sample, are_codes: bool
 ) -> Iterator[Family]:
-    ordered = np.sort(real[~np.isnan(real)])
+    ordered = np.sort(real.cells[place, ~np.isnan(real.cells[place])])
     values = np.unique(ordered)
     if len(values) < 2:
         return
-    are_codes = may_be_codes and len(values) <= FEW_VALUES and not (values % 1).any()
     if are_codes and values[0] + 1 == values[-1]:
         yield _equalities(place, cells, [(v,) for v in values.tolist()], False, 0.0)
         return
     gaps = np.arange(len(values) - 1)
     if len(gaps) > CUTS:
-        quantiles = ordered[(SHARES * len(ordered)).astype(np.intp)]
+        edge = least_rows(real) / real.counts.sum()
+        quantiles = ordered[(SHARES.clip(edge, 1 - edge) * len(ordered)).astype(int)]
         gaps = np.unique(values.searchsorted(quantiles).clip(max=gaps[-1]))
     cuts = list(map(between, values[gaps].tolist(), values[gaps + 1].tolist()))
     nats = math.log(len(cuts)) / 2  # Neighbouring cuts are not independent chances.
     above = cells > np.array(cuts)[:, None]
     for is_above, flags in (True, above), (False, ~(above | np.isnan(cells))):
         yield Family([Cut(place, is_above, cut) for cut in cuts], flags, nats)
-    if are_codes and len(values) > 2:
-        inner: list[tuple[float, ...]] = [(value,) for value in values[1:-1].tolist()]
-        for is_negated in False, True:
-            yield _equalities(place, cells, inner, is_negated, nats + 0.5)
+    for tests, flags, nats in _sets(place, cells, real) if are_codes else ():
+        yield Family(tests, flags, nats + CODE_NATS)
 
 
 def _sets(place: int, cells: Cells, real: Sample) -> Iterator[Family]:

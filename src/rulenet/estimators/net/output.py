@@ -125,7 +125,8 @@ class Layer:
         curves, ridges = self.fit.curves, self.ridges.T
         if len(curves) > FEW_OUTPUTS:
             curves, ridges = curves.mean(axis=0)[None], ridges.mean(axis=0)[None]
-        matrices = ((self.held * curves[:, None]) @ self.held.T).astype(np.float64)
+        roots = self.held * np.sqrt(curves[:, None])  # A square takes half the time.
+        matrices = (roots @ roots.mT).astype(np.float64)
         diagonals = matrices.reshape(len(matrices), -1)[:, :: len(self.held) + 1]
         diagonals += ridges + 1e-5 * diagonals  # Against rounding errors.
         self._curves, self._inverse = curves, np.linalg.inv(matrices).astype(np.float32)

@@ -15,6 +15,7 @@ from rulenet.estimators.net.conditions import (
     strength,
 )
 from rulenet.estimators.net.output import Layer, is_twin
+from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.training_set import TrainingSet
 
 COMMON = 0.6  # A rule that holds more often is better put the other way round.
@@ -23,16 +24,19 @@ NEGLIGIBLE = 0.05  # A difference in how far a test holds.
 
 
 def tidied(
-    conditions: list[Conjunction], layer: Layer, fitted: Cells, real: Cells
+    conditions: list[Conjunction], layer: Layer, fitted: Cells, real: Sample, few: float
 ) -> tuple[list[Conjunction], Layer]:
-    """Simplify conditions on the `real` rows. The layer is over the `fitted` ones."""
+    """Simplify conditions on the `real` rows. The layer is over the `fitted` ones.
+
+    A test must matter to more than a `few` rows.
+    """
     kept, places, held, weights = [], [0], [layer.held[0]], layer.weights.copy()
     for place, condition in enumerate(conditions, 1):
-        tests = (_rounded(test, real[test.column]) for test in merged(condition))
-        simple = _without_idle_tests(tuple(tests), real)
+        tests = (_rounded(test, real.cells[test.column]) for test in merged(condition))
+        simple = _without_idle_tests(tuple(tests), real, few)
         holds = strength(simple, fitted).astype(np.float32)
         is_common = holds @ layer.loss.counts > COMMON * layer.loss.counts.sum()
-        if is_common and (other := _opposite(simple, real)):
+        if is_common and (other := _opposite(simple, real.cells)):
             simple, holds = other, 1 - holds
             weights[0] += weights[place]
             weights[place] *= -1
@@ -104,16 +108,18 @@ def _opposite(condition: Conjunction, cells: Cells) -> Conjunction | None:
     return (test._replace(is_negated=False, or_missing=False),)
 
 
-def _without_idle_tests(condition: Conjunction, cells: Cells) -> Conjunction:
-    """Drop tests that change nothing, or only scale a rule alike on all rows."""
-    whole = strength(condition, cells)
-    if not whole.any():
+def _without_idle_tests(
+    condition: Conjunction, real: Sample, few: float
+) -> Conjunction:
+    """Drop tests that change only a `few` rows, or scale a rule alike on all."""
+    if not (whole := strength(condition, real.cells)).any():
         return ()
     for test in condition:
         others = tuple(each for each in condition if each is not test)
-        rest = strength(others, cells)
-        if np.abs(rest / rest.max() - whole / whole.max()).max() < NEGLIGIBLE:
-            condition = others
+        rest = strength(others, real.cells)
+        is_changed = np.abs(rest / rest.max() - whole / whole.max()) >= NEGLIGIBLE
+        if is_changed @ real.counts <= (few if others else 0):
+            condition, whole = others, rest
     return condition
 
 

@@ -1,10 +1,8 @@
 """Small changes to chosen rules: a test fewer, or a sharper bound."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulenet.estimators.columns import between
 from rulenet.estimators.net.conditions import Candidate, Cut, Singles
@@ -78,17 +76,22 @@ def _sharper(
             yield Candidate((*before, sharp, *after), nats), SOFTNESS_NATS
         rest = search.held(before + after)
         extra = rest * (curve * (rest / 2 - held) - pull)  # If the bound holds.
-        best = _best_cut(search, test, extra)
+        best = _best_cut(search, test, extra, rest)
         if best != test:
             yield Candidate((*before, best, *after), nats), -CUT_NATS
 
 
-def _best_cut(search: Search, test: Cut, extra: NDArray[Any]) -> Cut:
-    """Find the sharp bound whose rows have the least `extra` loss."""
+def _best_cut(search: Search, test: Cut, extra: Singles, rest: Singles) -> Cut:
+    """Find the sharp bound whose rows have the least `extra` loss.
+
+    Enough of the real rows that pass the `rest` of its rule must lie on each side.
+    """
     order, values, ends = search.ranking(test.column)
-    if len(values) < 2:
+    rows = (search.sample.real_counts * (rest > 0))[order].cumsum()
+    is_open = np.minimum(rows, rows[-1:] - rows)[ends] > search.demands.least_rows - 0.5
+    if not is_open.any():
         return test
     losses = extra[order].cumsum(dtype=np.float64)[ends] * (-1 if test.is_above else 1)
-    best = int(losses.argmin())
+    best = int(np.where(is_open, losses, np.inf).argmin())
     threshold = between(float(values[best]), float(values[best + 1]))
     return test._replace(threshold=threshold, margin=0.0)

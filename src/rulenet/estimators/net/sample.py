@@ -23,6 +23,10 @@ class Sample(NamedTuple):
     classes: int  # 0 for regression.
     places: NDArray[np.intp]  # Of each row in the table. A made-up row has -1.
 
+    @property
+    def real_counts(self) -> Floats:
+        return np.where(self.places < 0, 0, self.counts)
+
     def part(self, rows: NDArray[Any]) -> "Sample":
         cells, targets, counts, classes, places = self
         cells = np.ascontiguousarray(cells[:, rows])

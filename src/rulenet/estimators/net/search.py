@@ -1,14 +1,12 @@
-"""Proposing rules: the GA's best, softer versions of them, and linear terms."""
+"""Proposing rules: the fittest conditions, softer versions, and linear terms."""
 
 import math
 from functools import cache, lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.rng import Rng
 from rulenet.estimators.columns import TableColumn
 from rulenet.estimators.net.conditions import (
     Candidate,
@@ -20,33 +18,24 @@ from rulenet.estimators.net.conditions import (
     Singles,
 )
 from rulenet.estimators.net.demands import Demands
-from rulenet.estimators.net.evolution import (
-    CURVE_BITS,
-    NO_TEST,
-    SLOPE_BITS,
-    Genomes,
-    Pool,
-    evolve,
-)
-from rulenet.estimators.net.library import Library, is_unordered, pack
+from rulenet.estimators.net.finder import Finder, aim_at
+from rulenet.estimators.net.library import Library, is_unordered
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import FEW_VALUES
 
-POOL_SIZE = 48
 CACHED_CELLS = 2**24
 FINALISTS = 8  # The fittest conditions, which are judged exactly.
 STEEP, NARROW, WIDE = 0.03, 0.2, 0.5  # Shares of the rows on each side of a new bound.
 STEEP_NATS = 12  # Steep bounds fit noise best, so they must win clearly.
 LINES_TRIED, LARGE_SETS, PRODUCTS_TRIED = 12, 24, 6
-TESTS_FOR_A_PAIR = 6  # Of each of its columns.
 LINE_TAIL = 0.02  # A linear term is flat on outliers among this share at each end.
 SINGLES = 6  # The columns whose best lone test is judged.
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
 
 
 class Search:
-    """A pool of candidate conditions, which lives on from one search to the next."""
+    """Turns the conditions that are found into rules, and tries them on a sample."""
 
     def __init__(
         self,
@@ -59,33 +48,15 @@ class Search:
     ) -> None:
         self.sample, self.library, self.columns = sample, library, columns
         self.demands, self.generator = demands, generator
-        self.rng = Rng(generator.integers(1, 2**63, 4, np.uint64))
         rows = len(sample.counts)
         self.truth = lru_cache(CACHED_CELLS // rows)(self._truth)
         self.ordered = cache(self._ordered)
         self.soften = cache(self._soften)
         self.rule = cache(self._rule)
         self.ranking = lru_cache(CACHED_CELLS // rows // 8)(self._ranking)
-        tested = np.array([test.column for test in library.tests])
-        _, starts, column_of = np.unique(tested, return_index=True, return_inverse=True)
-        everyone = pack(np.ones((1, rows), bool))
-        self.pool = Pool(
-            np.full((POOL_SIZE + 1, demands.max_tests + 1), NO_TEST),
-            np.zeros(POOL_SIZE),
-            np.zeros(POOL_SIZE, np.int64),
-            library.rows,
-            library.nats.copy(),
-            np.array([demands.sign(test) for test in library.tests]),
-            column_of,
-            np.append(starts, len(tested)),
-            everyone[0].copy(),
-            everyone.repeat(1 + SLOPE_BITS + CURVE_BITS, axis=0),
-        )
-        self.starters = self._starters(tested, pairs if demands.max_tests > 1 else [])
-        self.merits = np.zeros(len(self.starters))
-        # Luck gains more from rows that repeat each other.
-        self.nats = library.nats * demands.repetition[tested]
-        soft = [c for c in tested[starts].tolist() if len(self.ordered(c))]
+        self.finder = Finder(library, rows, pairs, demands, generator)
+        tested = sorted({test.column for test in library.tests})
+        soft = [c for c in tested if len(self.ordered(c))]
         self.lines = list(map(self._line, soft))
         self.line_held = np.array([self._truth(line) for line in self.lines])
         # The GA follows one mix of classes, and misses sets that part very many.
@@ -107,16 +78,15 @@ class Search:
         return product
 
     def candidates(
-        self, layer: Layer, ridge: float, price: float, offspring: int
+        self, layer: Layer, ridge: float, price: float, effort: int
     ) -> list[Candidate]:
         """Find rules that would suit a layer, if a nat of description costs `price`."""
         slopes, curves = layer.fit.slopes, layer.fit.curves
         if layer.loss.outputs > 1:
             direction = self._direction(layer)
             slopes, curves = direction @ slopes, direction**2 @ curves
-        found = self.fittest(slopes.ravel(), curves.ravel(), ridge, price, offspring)
-        best = found[0]
-        singles = self._best_singles()
+        found, singles = self.finder.find(aim_at(slopes, curves, ridge), price, effort)
+        best, singles = found[0], singles[:SINGLES]
         found = [genes for genes in found[:FINALISTS] if len(genes) > 1]
         parts = [
             best[:place] + best[place + 1 :]
@@ -168,65 +138,6 @@ class Search:
                     Candidate((*condition, each), nats) for each in (line, falling)
                 ]
         return found
-
-    def fittest(
-        self,
-        slopes: NDArray[Any],
-        curves: NDArray[Any],
-        ridge: float,
-        price: float,
-        offspring: int,
-        has_bias: bool = True,
-    ) -> list[list[int]]:
-        """Run the GA, and give the tests of its conditions, the fittest first."""
-        pool = self.pool
-        slopes, curves = slopes.astype(np.float64), curves.astype(np.float64)
-        sizes = np.abs(slopes)
-        pool.planes[1:], pool.prices[:] = 0, price * self.nats
-        evolve(
-            pool,
-            slopes,
-            curves,
-            sizes.cumsum(),
-            (sizes.max() or 1.0) / (2 ** (SLOPE_BITS - 1) - 1),
-            (curves.max() or 1.0) / (2**CURVE_BITS - 1),
-            float(ridge),
-            curves.sum() + 1e-12 if has_bias else np.inf,
-            self.starters,
-            self.merits,
-            offspring,
-            self.rng,
-        )
-        ranked = pool.genomes[np.argsort(-pool.fitness, kind="stable")].tolist()
-        return [genes[: genes.index(NO_TEST)] for genes in ranked if genes[0] >= 0]
-
-    def _best_singles(self) -> list[list[int]]:
-        """Give the best lone test of each of the best columns."""
-        merits = self.merits[: len(self.library.tests)]
-        starts = self.pool.starts
-        tops = np.maximum.reduceat(merits, starts[:-1])
-        return [
-            [int(starts[c] + merits[starts[c] : starts[c + 1]].argmax())]
-            for c in np.argsort(-tops, kind="stable")[:SINGLES]
-        ]
-
-    def _starters(
-        self, tested: NDArray[np.intp], pairs: list[tuple[int, int]]
-    ) -> Genomes:
-        """List each test alone, and the most even tests of each pair of columns."""
-        sizes = np.bitwise_count(self.library.rows).sum(axis=1)
-        unevenness = np.abs(sizes - len(self.sample.counts) / 2)
-
-        def evenest(column: int) -> list[int]:
-            genes = np.flatnonzero(tested == column)
-            order = np.argsort(unevenness[genes], kind="stable")
-            return list(genes[order[:TESTS_FOR_A_PAIR]])
-
-        genomes: list[tuple[int, ...]] = [
-            (gene, NO_TEST) for gene in range(len(tested))
-        ]
-        genomes += [genes for pair in pairs for genes in product(*map(evenest, pair))]
-        return np.array([(*genes, NO_TEST) for genes in genomes], np.int64)
 
     def _rule(self, genes: frozenset[int], softness: float) -> Candidate:
         """Turn genes into a rule, which has at most one bound on a column's side."""

@@ -12,14 +12,15 @@ from scipy.linalg import lapack
 
 from rulenet.estimators.columns import Cells, TableColumn
 from rulenet.estimators.net.conditions import Floats, Singles
-from rulenet.estimators.net.library import is_unordered
+from rulenet.estimators.net.library import is_unordered, may_be_codes
 from rulenet.estimators.net.losses import Loss, NormalLoss, softmax
 from rulenet.estimators.net.output import Layer
 
-MOST_PIECES, MOST_TERMS = 8, 400  # Of one column's curve, and of all together.
+MOST_PIECES, MOST_TERMS = 8, 300  # Of one column's curve, and of all together.
 MOST_INDICATORS = 32  # For one column.
-ROUNDS = 5
-DEGREES = 3  # How firmly each column's variance is held to the common one.
+ROUNDS = 4
+CODE_SCALE = 0.3
+DEGREES = 1.5  # How firmly each column's variance is held to the common one.
 KERNEL_RIDGE = 0.1
 WIDTH = 2  # Of the kernel, in mean distances between rows.
 TEMPERATURES = np.geomspace(1, 20, 12, dtype=np.float32)
@@ -34,22 +35,17 @@ def additive_model(
     cells: Cells, columns: tuple[TableColumn, ...], loss: Loss
 ) -> tuple[Opinion, Floats]:
     """Fit a broken line to each column. Also give each column's spread."""
-    real, pieces = (
-        len(loss.counts),
-        min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES),
-    )
-    blocks = [_terms(*each, real, pieces) for each in zip(cells, columns, strict=True)]
-    owners = np.repeat(np.arange(len(columns)), list(map(len, blocks)))
+    real = len(loss.counts)
+    blocks, sources = _blocks(cells, columns, real)
+    owners = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
     terms = np.concatenate(blocks).astype(np.float32)
     terms -= terms[:, :real].mean(axis=1, keepdims=True)
     prior = (5 if isinstance(loss, NormalLoss) else 15) / max(len(columns), 5)
     noise, loss = loss.noise, copy(loss)
     layer = Layer.of(loss, terms[:, :real], 1 / prior).refit(2)
-    for _ in range(ROUNDS):  # MacKay's updates, with a variance for each column.
-        freedom = np.bincount(
-            owners, (1 - layer.ridges * layer.variances())[1:, 0], len(columns)
-        )
-        squares = np.bincount(owners, layer.weights[1:, 0] ** 2, len(columns))
+    for _ in range(ROUNDS):  # MacKay's updates, with a variance for each block.
+        freedom = np.bincount(owners, (1 - layer.ridges * layer.variances())[1:, 0])
+        squares = np.bincount(owners, layer.weights[1:, 0] ** 2)
         common = (squares.sum() + 0.3 * prior) / (freedom.sum() + 0.3)
         layer.ridges[1:, 0] = ((freedom + DEGREES) / (squares + DEGREES * common))[
             owners
@@ -57,12 +53,30 @@ def additive_model(
         loss.calibrate(layer.scores, freedom.sum() / 2)
         layer = Layer(loss, layer.held, layer.ridges, layer.weights).refit(1, 0)
     effects = layer.weights[1:] * terms
-    spreads = [
-        effects[owners == c, :real].sum(axis=0).std() for c in range(len(columns))
-    ]
+    is_own = sources[owners] == np.arange(len(columns))[:, None]
+    spreads = (is_own @ effects[:, :real]).std(axis=1)
     expected = loss.expected(layer.weights[:1] + effects.sum(axis=0))
     left_out = loss(layer.left_out_scores()).loss * loss.noise / noise
-    return Opinion(expected, left_out), np.array(spreads)
+    return Opinion(expected, left_out), spreads
+
+
+def _blocks(
+    cells: Cells, columns: tuple[TableColumn, ...], real: int
+) -> tuple[list[Floats], NDArray[np.intp]]:
+    """Give each column's terms, and if there is room those of codes as categories.
+
+    Also give the column of each block of terms.
+    """
+    pieces = min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES)
+    blocks = [_terms(*each, real, pieces) for each in zip(cells, columns, strict=True)]
+    codes = {
+        place: CODE_SCALE * _indicators(cells[place], known[~np.isnan(known)])
+        for place, known in enumerate(cells[:, :real])
+        if len(blocks[place]) > 1 and may_be_codes(columns[place], known)
+    }
+    if sum(map(len, [*blocks, *codes.values()])) > MOST_TERMS:
+        codes = {}
+    return [*blocks, *codes.values()], np.array([*range(len(columns)), *codes])
 
 
 def _terms(cells: Cells, column: TableColumn, real: int, pieces: int) -> Floats:
@@ -119,9 +133,7 @@ def kernel_model(
     factor, failure = lapack.spotrf(matrix.T, overwrite_a=True)
     if failure:  # Rounding has made the matrix singular.
         return []
-    root = lapack.strtri(factor, overwrite_c=True)[
-        0
-    ]  # Times its transpose, the inverse.
+    root, _ = lapack.strtri(factor, overwrite_c=True)  # Its square is the inverse.
     usual = (known @ loss.counts / loss.counts.sum())[:, None]
     duals = (known - usual) @ root @ root.T
     leverages = (1 - ridges * np.einsum("ij,ij->i", root, root)) / loss.counts.clip(1)

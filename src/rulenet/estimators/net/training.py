@@ -90,7 +90,8 @@ class Training:
             _, layer, sample, _ = _fitted(rules, real, loss, MANY_CLASSES_RIDGE, steps)
             steps = min(steps, 1)
         conditions = [rule.condition for rule in rules]
-        conditions, layer = tidied(conditions, layer, sample.cells, real.cells)
+        few = 0 if is_exact else self.demands.least_rows / 2
+        conditions, layer = tidied(conditions, layer, sample.cells, real, few)
         layer.refit(steps, 0.01)
         while conditions and not is_exact:  # Rounding and refitting may break a demand.
             is_allowed = self.demands.allow(

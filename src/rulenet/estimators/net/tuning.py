@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.jit import kernel
 from rulenet.estimators.net.conditions import Candidate, Check, Cut, Singles
-from rulenet.estimators.net.demands import least_rows
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.revision import State
 from rulenet.estimators.net.search import Search
@@ -112,7 +111,7 @@ def _if_missing(search: Search, bound: Cut) -> float:
 def _limits(search: Search, bound: Cut) -> NDArray[np.float64]:
     """Give a column's extremes, and the cells that have enough rows beyond them."""
     ordered = search.ordered(bound.column)
-    few = min(int(least_rows(search.demands.real) * INSET), len(ordered) // 2)
+    few = min(int(search.demands.least_rows * INSET), len(ordered) // 2)
     return ordered[[0, few, -1 - few, -1]]
 
 
