@@ -10,6 +10,7 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_facts, progress_bar, save_plot
 from rulenet.cli.saving import saving
+from rulenet.cli.warm import compiling_ahead
 
 if TYPE_CHECKING:
     from rulenet.learner.base import Learner
@@ -192,7 +193,12 @@ def _train(model: "Learner", task: "Task", trials: int | None) -> dict[str, Any]
     """Run a classifier system's trials, and say how many it has had."""
     before = model.trials_
     every = min(max((trials or 10_000) // 100, 10), 1000)  # Episodes may be long.
-    with progress_bar("Learning") as progress:
+
+    def warm_up() -> None:
+        if job := model.make_recipe(task.schema).warm_up:
+            job()
+
+    with compiling_ahead(warm_up), progress_bar("Learning") as progress:
         model.learn(
             task,
             trials,

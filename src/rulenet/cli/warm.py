@@ -1,9 +1,11 @@
-"""The command that compiles ahead, so that no first run has to wait."""
+"""Compiling ahead: by a command, or on a spare core while a first run compiles."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +13,7 @@ from typer import Argument
 
 from rulenet.cli.options import option
 from rulenet.cli.output import note
-from rulenet.compiled import COMMON_CPU, COMMON_FEATURES, SHIPPED
+from rulenet.compiled import COMMON_CPU, COMMON_FEATURES, SHIPPED, compile_listeners
 
 DEFAULTS = "xcs", "rbn-lcs", "rulenet"
 # One task of each kind, with trials enough to reach all of a learner's code.
@@ -61,6 +63,22 @@ def warm(
         commands = [c for name in learners or DEFAULTS for c in _commands(name, folder)]
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as threads:
             list(threads.map(run, commands))
+
+
+@contextmanager
+def compiling_ahead(job: Callable[[], object]) -> Iterator[None]:
+    """Once anything has to be compiled, do a job for the kernels that it will cache."""
+    from rulenet.workflows.background import in_background
+
+    def work() -> None:
+        compile_listeners.clear()
+        job()
+
+    with ExitStack() as stack:
+        start = cache(lambda: stack.enter_context(in_background([work])))
+        compile_listeners.append(start)
+        stack.callback(compile_listeners.remove, start)
+        yield
 
 
 def _commands(learner: str, folder: str) -> Iterator[list[str]]:

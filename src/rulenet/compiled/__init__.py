@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 # Each is called before a kernel compiles. Here, a listener need not import Numba.
-compile_listeners: list[Callable[[], None]] = []
+compile_listeners: list[Callable[[], object]] = []
 
 # Kernels that an image or a wheel carries are kept here, and suit most CPUs of a kind.
 SHIPPED = Path(__file__).with_name("kernels")

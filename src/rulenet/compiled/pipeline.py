@@ -10,6 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import codegen, compiler, typed_passes, untyped_passes
 
+from rulenet.compiled.lowering import LeanLowering
 from rulenet.compiled.source import is_ours
 
 # Level 3 takes twice as long, and its code is no faster. Loops still vectorise.
@@ -50,8 +51,11 @@ class _WholeKernel(Fragment):
         for function in module.functions:  # So LLVM may inline, change or drop them.
             if not (function.is_declaration or function.name in entries):
                 function.linkage = llvm.Linkage.internal
-        passes, builder = self._codegen._module_pass_manager(opt=OPTIMISATION)
-        passes.run(module, builder)
+        tuning = llvm.create_pipeline_tuning_options(OPTIMISATION)
+        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        tuning.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(module, builder)
         self._finalize_final_module()
 
 
@@ -65,7 +69,11 @@ class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_ours(self.state.func_id.func):
-            manager.passes = [p for p in manager.passes if p[0] not in _NEEDLESS]
+            manager.passes = [
+                (LeanLowering if step is typed_passes.NativeLowering else step, purpose)
+                for step, purpose in manager.passes
+                if step not in _NEEDLESS
+            ]
             manager.finalize()
         return [manager]
 

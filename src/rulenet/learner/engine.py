@@ -93,6 +93,7 @@ class Engine:
             rules, arrays["numerosity"], arrays["timestamp"], state.limit
         )
         agent = pinned(recipe.agent(population, state))
+        self._history = pinned(state.history)
         loop.start(agent, populate)
         if self.has_memory:
             own, last = recipe.memory, self.memory
@@ -145,7 +146,7 @@ class Engine:
 
     def _run_lesson(self, task: Task, number: int, trials: int) -> None:
         world, agent, state = self.world(task, number), self.agent, self.state
-        arguments = self.memory, world, state.history, self.optimal, state.review_due
+        arguments = self.memory, world, self._history, self.optimal, state.review_due
         try:
             loop.run(agent, *arguments, trials)
         except Exception:
@@ -165,7 +166,7 @@ class Engine:
             return last[1]
         if (stage := task.at(number * LESSON)) is not self._stage:
             self._stage, self.optimal = stage, self._optimal_genomes(stage)
-        world = stage.lesson(self.state.lesson_generator(number))
+        world = pinned(stage.lesson(self.state.lesson_generator(number)))
         if last is None or world.inputs is not last[1].inputs:
             self.agent.population.forget()
         self.lesson = number, world

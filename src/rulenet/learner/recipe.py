@@ -13,9 +13,8 @@ from rulenet.learner.state import Saved, State, Statistic
 from rulenet.learner.voting import Votes
 from rulenet.tasks.base import Indices
 
-Settings = (
-    SimpleNamespace  # A learner's parameters, with its defaults in place of None.
-)
+# A learner's parameters, with its defaults in place of None.
+Settings = SimpleNamespace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +37,7 @@ class Recipe:
         review: Runs in Python, once the agent has set `state.review_due[0]`: after
             that trial or, in an environment, that step. It returns True if the agent
             must be built again. Its random numbers must come from the state.
+        warm_up: Compiles what `review` will need, which another process can do ahead.
         hand_over: Gives a new agent what an old one has yet to learn from, when the
             parameters change amid an episode.
         waits: Says whether an agent has steps that it has yet to learn from.
@@ -59,6 +59,7 @@ class Recipe:
     anticipates: bool = False
     memory: Callable[[Any, State], Memory] | None = None
     review: Callable[[State, Any], bool] | None = None
+    warm_up: Callable[[], None] | None = None
     hand_over: Callable[[Any, Any], None] | None = None
     waits: Callable[[Any], bool] | None = None
     complete: Callable[[Rulebook], None] | None = None

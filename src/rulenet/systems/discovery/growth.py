@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulenet.compiled.jit import compiled, inlined, kernel
+from rulenet.compiled.pinning import pinned
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
@@ -205,11 +206,10 @@ class Grower:
         worth, squares, savings = np.empty((3, room))
         grown = Tree.blank(room)
         spare = np.empty(max(room, len(self.rows) + 1), np.int64)
-        size = _grow(
-            Splitter(
-                search, self.bar, look_ahead, kept, grown, ledger, worth, squares, spare
-            )
+        splitter = Splitter(
+            search, self.bar, look_ahead, kept, grown, ledger, worth, squares, spare
         )
+        size = _grow(pinned(splitter))
         _judge(grown, worth, squares, savings := savings[:size])
         pruned, least = Tree.blank(size), 0.0
         if size >= 2 * most_leaves:  # A subtree saves less than any above it.

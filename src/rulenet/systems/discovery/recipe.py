@@ -19,6 +19,7 @@ from rulenet.systems.discovery.agent import ReplayAgent, dismiss
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
+from rulenet.systems.discovery.tree import Tree
 from rulenet.systems.discovery.watch import (
     FEWEST,
     FIGURES,
@@ -189,6 +190,21 @@ class Discovery:
         if not is_reshaped:  # That is quicker than making a new agent.
             loop.start(agent, False)
         return is_reshaped
+
+    def warm_up(self) -> None:
+        """Review some made-up steps, in which the first input decides the reward."""
+        schema = self.conditions.schema
+        arrays = {n: kind.blank(0) for n, kind in Replay.saved(schema, FEWEST).items()}
+        steps = Replay.around(arrays).steps
+        for array in steps:
+            array[:] = 0
+        steps.inputs[::2] = steps.rewards[::2] = 1
+        steps.leads_on[:-1] = schema.is_multi_step
+        if self.chooses_memory:
+            past.with_windows(steps, past.deeper(schema))
+        review = Review(steps, schema, 2, Rng(np.ones(4, np.uint64)))
+        tree = review.refine(Tree.blank(), 0.5).trees[0]
+        self._rules(review.refine(tree, 0.5), steps, schema, 2)
 
     def _rules(
         self, verdict: Verdict, steps: Steps, schema: Schema, limit: int

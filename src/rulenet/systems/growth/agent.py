@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import compiled, inlined, kernel
+from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.rng import Rng
 from rulenet.core.estimating import mean_over
 from rulenet.core.loop import Floats, Step
@@ -87,13 +87,3 @@ class GrowingAgent(NamedTuple):
 
     def census(self, figures: Floats) -> None:
         figures[0] = mean_over(self.population, self.error)
-
-
-@kernel
-def predict(agent: GrowingAgent, inputs: Bits, actions: Indices, out: Floats) -> None:
-    """Write what the rules expect of each row's action."""
-    agent.population.forget()
-    for row in range(len(inputs)):
-        agent.consult(inputs, row)
-        out[row] = agent.prediction_array.value(actions[row])
-    agent.population.forget()

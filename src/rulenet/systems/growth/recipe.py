@@ -75,6 +75,7 @@ def _many_steps(settings: Settings, schema: Schema, idle: Collection[str]) -> Re
         idle=idle,
         census=("rule_error", "copies"),
         review=part.review,
+        warm_up=part.warm_up,
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulenet.conditions.network.growing import GrownNetworks
+from rulenet.core import loop
 from rulenet.core.loop import Floats
 from rulenet.learner.state import State
-from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown, predict
+from rulenet.systems.growth.agent import CHECK, GrowingAgent, has_grown
 from rulenet.systems.growth.splitting import GrownRule, NicheSplitter, SingleSteps
 from rulenet.tasks.base import Indices
 
@@ -96,9 +97,10 @@ def _judged(
     agent: GrowingAgent, state: State, numbers: Indices
 ) -> tuple[SingleSteps, Floats]:
     """Give some steps, and how far the present rules miss each payoff."""
-    steps, expected = _steps(agent, state, numbers), np.empty(len(numbers))
-    predict(agent, steps.inputs, steps.actions, expected)
-    return steps, steps.payoffs - expected
+    steps, rows = _steps(agent, state, numbers), np.arange(len(numbers))
+    values = np.empty((len(rows), len(state.schema.actions)))
+    loop.decide(agent, steps.inputs, np.empty_like(rows), values)
+    return steps, steps.payoffs - values[rows, steps.actions]
 
 
 def _expected(rules: Sequence[GrownRule], steps: SingleSteps) -> Floats:

@@ -68,6 +68,7 @@ def replay_recipe(
         statistics=_statistics(settings),
         agent=part.agent,
         review=part.review,
+        warm_up=part.warm_up,
         votes=partial(votes, "prediction"),
         saved=part.saved(),
         idle=[
