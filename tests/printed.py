@@ -11,7 +11,7 @@ TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[(){},:±]|[^\s(){},:
 def value(token):
     try:
         return ast.literal_eval(token)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return token
 
 

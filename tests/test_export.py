@@ -92,7 +92,10 @@ def test_exported_python_honours_a_mask(shape):
     rules, table = made_rules(shape, 0), made_rows(0)
     masks = np.random.default_rng(0).permuted(np.tri(3)[np.arange(150) % 3], axis=1)
     answers, predict = rules.predict(table, masks), as_module(rules)["predict"]
-    assert list(map(predict, table.to_dict("records"), masks)) == answers.tolist()
+    assert (
+        list(map(predict, table.to_dict("records"), masks, strict=True))
+        == answers.tolist()
+    )
     places = list(map(rules.decision.labels.index, answers))
     assert masks[np.arange(150), places].all()
 

@@ -201,7 +201,7 @@ def test_a_saved_rule_set_is_the_same_and_a_spoiled_one_is_refused_or_works(shap
             spoiled = saving.from_json(
                 json.loads(saved[: spot.start()] + other + saved[spot.end() :])
             )
-        except (ValueError, TypeError, LookupError):  # What `load` reports as invalid.
+        except ValueError, TypeError, LookupError:  # What `load` reports as invalid.
             continue
         assert (
             str(spoiled) and spoiled.to_python() and len(spoiled.strengths(table)) == 5

@@ -12,7 +12,6 @@ from typing import (
     Any,
     Literal,
     Self,
-    TypeVar,
     Union,
     dataclass_transform,
     get_args,
@@ -50,7 +49,6 @@ PLAIN = {
     float: Annotated[float, Within(-math.inf, math.inf)],
     int: Annotated[int, Within(-(10**18), 10**18)],
 }
-Group = TypeVar("Group", bound="Parameters")
 
 
 class NotLearnedError(ValueError, AttributeError):
@@ -179,7 +177,7 @@ class Parameters:
             raise unknown(f"{type(self).__name__} parameter", name, kinds)
         return checked(name, value, kinds[name])
 
-    def _group(self, kind: type[Group]) -> Group:
+    def _group[Group: Parameters](self, kind: type[Group]) -> Group:
         """Gather those of the parameters that a smaller class of parameters has."""
         given = self.get_params()
         return kind(**{name: given[name] for name in kind._kinds() if name in given})

@@ -5,6 +5,7 @@ from typing import Any
 
 from rulenet.ruleset.model import Model, restore
 from rulenet.storage import file
+lazy from rulenet.estimators.net.model import FittedNet
 
 
 def load(path: file.PathLike) -> Any:
@@ -36,6 +37,4 @@ def _open(path: file.PathLike, make: Callable[[file.Contents], Any]) -> Any:
 def _without_scikit_learn(contents: file.Contents) -> Any:
     if contents.header["model"] not in ("RuleNetClassifier", "RuleNetRegressor"):
         return restore(contents)
-    from rulenet.estimators.net.model import FittedNet
-
     return FittedNet.from_contents(contents)

@@ -8,6 +8,7 @@ from functools import cache
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -68,8 +69,6 @@ def _notices() -> Iterator[None]:
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
         print(f"rulenet {version('rulenet')}")
         raise typer.Exit
 

@@ -8,6 +8,7 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_text
 from rulenet.storage import outputs
+lazy from rulenet.loading import load_for_use
 
 KINDS = {"python": outputs.PYTHON, "sql": outputs.SQL, "xlsx": outputs.WORKBOOK}
 
@@ -28,8 +29,6 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as Python, as SQL, or as a workbook with live formulas."""
-    from rulenet.loading import load_for_use
-
     if to != "sql" and (table or keep):
         raise ValueError("--table and --keep are for --to sql")
     if to == "xlsx" and not out:

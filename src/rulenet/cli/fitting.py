@@ -9,6 +9,14 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_facts, print_text, progress_bar, records
 from rulenet.cli.saving import saving
+lazy from rulenet.estimators.series.forecaster import RuleNetForecaster
+lazy from rulenet.tables.names import tidy_name
+lazy from rulenet.workflows import series_fitting
+lazy from rulenet.workflows.cut_offs import cut_off_parameters
+lazy from rulenet.workflows.examples import TrainingFile, Wishes
+lazy from rulenet.workflows.fitting import Edits, fit_and_test, new_estimator
+lazy from rulenet.workflows.report import write_report
+lazy from rulenet.workflows.series_roles import Choices
 
 RULENET = "rulenet"
 MOST_LINES = 200
@@ -134,17 +142,11 @@ def fit(
         _refuse({"--fix": fix}, "names one of the rules in --rules FILE")
     parameters = {"random_state": 0} | options.parameters(settings, seed)
 
-    from rulenet.tables.names import tidy_name
-    from rulenet.workflows.examples import TrainingFile, Wishes
-
     directions = {
         tidy_name(n): _direction(w) for n, w in _pairs("--monotone", monotone)
     }
     table = TrainingFile.read(file, target, ignore or (), lags is not None, **reading)
     if lags is None:
-        from rulenet.workflows.cut_offs import cut_off_parameters
-        from rulenet.workflows.fitting import Edits, fit_and_test, new_estimator
-
         orders = {
             tidy_name(name): list(map(tidy_name, words.split(",")))
             for name, words in _pairs("--order", order)
@@ -159,10 +161,6 @@ def fit(
         edits = Edits(_text_of(rules), fix or ()) if rules else None
         run = partial(fit_and_test, model, examples, parameters["random_state"], edits)
     else:
-        from rulenet.estimators.series.forecaster import RuleNetForecaster
-        from rulenet.workflows import series_fitting
-        from rulenet.workflows.series_roles import Choices
-
         model = RuleNetForecaster(lags=lags).set_params(**parameters)
         choices = Choices(time, series or (), driver or ())
         run = partial(series_fitting.fit_and_test, model, table, choices)
@@ -170,8 +168,6 @@ def fit(
         findings = run(progress, on_fitted, staged=bool(report))
     findings = findings._replace(facts={"learner": learner} | findings.facts)
     if report:
-        from rulenet.workflows.report import write_report
-
         write_report(report, file.name, model, findings)
     if as_json:
         print_facts(

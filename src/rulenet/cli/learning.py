@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -11,10 +11,22 @@ from rulenet.cli.options import option
 from rulenet.cli.output import print_facts, progress_bar, save_plot
 from rulenet.cli.saving import saving
 from rulenet.cli.warm import compiling_ahead
-
-if TYPE_CHECKING:
-    from rulenet.learner.base import Learner
-    from rulenet.tasks.base import Task
+lazy from rulenet.checks import unknown
+lazy from rulenet.estimators.policy.policy import RuleNetPolicy, default_steps, suits
+lazy from rulenet.learner.base import Learner
+lazy from rulenet.loading import load
+lazy from rulenet.plots.curves import plot_history
+lazy from rulenet.plots.maze import plot_maze
+lazy from rulenet.systems.registry import (
+    LEARNERS,
+    learner_named,
+    learner_names,
+    name_of,
+)
+lazy from rulenet.tasks import catalogue
+lazy from rulenet.tasks.base import External, Task
+lazy from rulenet.tasks.gym.environment import Environment
+lazy from rulenet.tasks.mazes.maze import Maze
 
 POLICY = "rulenet"  # The name of RuleNetPolicy, which is no classifier system.
 
@@ -72,9 +84,6 @@ def learn(
     as_json: options.AsJson = False,
 ) -> None:
     """Learn a task, and measure the result."""
-    from rulenet.tasks import catalogue
-    from rulenet.tasks.mazes.maze import Maze
-
     given = options.without_none(noise=noise, slip=slip, noise_bits=noise_bits)
     task, parameters = catalogue.task(name, **given), options.parameters(settings, seed)
     is_file = catalogue.is_file_name(name)
@@ -107,15 +116,11 @@ def learn(
         else:
             effort = _train(model, task, trials)
     if plot:
-        from rulenet.plots.curves import plot_history
-
         is_policy = learner == POLICY
         save_plot(
             model.plot_history() if is_policy else plot_history(model.history_), plot
         )
     if policy:
-        from rulenet.plots.maze import plot_maze
-
         is_maze = isinstance(task, Maze)
         save_plot(plot_maze(task, model) if is_maze else model.plot_policy(), policy)  # type: ignore[arg-type]
     facts = {"task": name, "learner": learner, **effort}
@@ -124,24 +129,18 @@ def learn(
 
 
 def _default_learner(
-    task: "Task",
+    task: Task,
     preset: str | None,
     trials: int | None,
     steps: int | None,
     parameters: dict[str, Any],
 ) -> str:
     """Choose the best learner for a task, of those that the options allow."""
-    from rulenet.checks import unknown
-    from rulenet.systems.registry import LEARNERS
-    from rulenet.tasks.base import External
-
     if steps is not None:
         return POLICY
-    if isinstance(task, External) and preset is None and trials is None:
-        from rulenet.estimators.policy.policy import RuleNetPolicy, suits
-
-        if suits(task) and parameters.keys() <= RuleNetPolicy().get_params().keys():
-            return POLICY
+    is_free = isinstance(task, External) and preset is None and trials is None
+    if is_free and suits(task) and set(parameters) <= set(RuleNetPolicy().get_params()):
+        return POLICY
     if preset is None:
         schema = task.schema
         is_boolean = schema.is_plain and not schema.is_multi_step
@@ -154,12 +153,7 @@ def _default_learner(
 
 
 def _new_model(learner: str, preset: str | None, parameters: dict[str, Any]) -> Any:
-    from rulenet.checks import unknown
-    from rulenet.systems.registry import learner_named, learner_names
-
     if learner == POLICY:
-        from rulenet.estimators.policy.policy import RuleNetPolicy
-
         if preset:
             raise ValueError(f"the learner {POLICY} has no presets")
         return RuleNetPolicy().set_params(**parameters)
@@ -173,10 +167,6 @@ def _saved_model(
     path: Path, learner: str | None, preset: str | None
 ) -> tuple[str, Any]:
     """Give the name of the learner that a file holds, and the model."""
-    from rulenet.learner.base import Learner
-    from rulenet.loading import load
-    from rulenet.systems.registry import name_of
-
     if preset:
         raise ValueError(
             "--preset makes a new model, and --from goes on with an old one"
@@ -189,7 +179,7 @@ def _saved_model(
     return held, model
 
 
-def _train(model: "Learner", task: "Task", trials: int | None) -> dict[str, Any]:
+def _train(model: Learner, task: Task, trials: int | None) -> dict[str, Any]:
     """Run a classifier system's trials, and say how many it has had."""
     before = model.trials_
     every = min(max((trials or 10_000) // 100, 10), 1000)  # Episodes may be long.
@@ -209,11 +199,8 @@ def _train(model: "Learner", task: "Task", trials: int | None) -> dict[str, Any]
     return {"trials": model.trials_, **stopped}
 
 
-def _search(model: Any, task: "Task", steps: int | None, name: str) -> dict[str, Any]:
+def _search(model: Any, task: Task, steps: int | None, name: str) -> dict[str, Any]:
     """Search for a policy, on every core if workers can make the environment."""
-    from rulenet.estimators.policy.policy import default_steps
-    from rulenet.tasks.gym.environment import Environment
-
     if not isinstance(task, Environment):
         raise ValueError(
             f"the learner {POLICY} takes a Gymnasium environment, and {task!r} is none"

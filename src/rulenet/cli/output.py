@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from rulenet.ruleset.escaping import escaped
 from rulenet.storage import outputs
 from rulenet.tables.advice import AdviceError
 from rulenet.workflows.facts import in_words, plain
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+lazy from rulenet.workflows.writing import csv_blocks
 
 
 def note(message: str) -> None:
@@ -49,15 +51,13 @@ def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     return print_text("\n".join(line.replace("\n", r"\n") for line in lines))
 
 
-def print_csv(table: "pd.DataFrame") -> None:
-    from rulenet.workflows.writing import csv_blocks
-
+def print_csv(table: pd.DataFrame) -> None:
     for text in csv_blocks(table):
         sys.stdout.write(_inert(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()
 
 
-def save_plot(figure: "Figure", path: Path) -> None:
+def save_plot(figure: Figure, path: Path) -> None:
     kind = path.suffix[1:].lower()
     # Matplotlib signs the other formats itself.
     signed: Any = {"pil_kwargs": {"comment": outputs.MARK}} if kind == "jpg" else {}
@@ -65,7 +65,7 @@ def save_plot(figure: "Figure", path: Path) -> None:
     outputs.PLOT.write(path, picture.getvalue())
 
 
-def records(table: "pd.DataFrame") -> list[Any]:
+def records(table: pd.DataFrame) -> list[Any]:
     """Give a table's rows as JSON holds them."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
@@ -76,9 +76,6 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -9,6 +9,7 @@ from rulenet.cli import options
 from rulenet.cli.options import option
 from rulenet.cli.output import print_json, print_text, progress_bar
 from rulenet.cli.studies import Out, Scheduler, Workers, resumable
+lazy from rulenet.checks import unknown
 
 PAPERS = "bull", "vasilyev"  # Modules of `experiments`, each with a `reproduce`.
 
@@ -28,8 +29,6 @@ def reproduce(
     as_json: options.AsJson = False,
 ) -> None:
     """Run a paper's experiments, and judge its claims."""
-    from rulenet.checks import unknown
-
     if paper and paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     folders = {paper: out} if paper else {name: out / name for name in PAPERS}

@@ -8,6 +8,8 @@ from threading import Event
 from typing import Any
 
 from rulenet.cli.output import note
+lazy from rulenet.learner.base import Learner
+lazy from rulenet.ruleset.text import has_bias
 
 
 @contextmanager
@@ -38,13 +40,9 @@ def saving(
 
 def _size(model: Any) -> str:
     """Say how much a model has learned, if anything."""
-    from rulenet.ruleset.text import has_bias
-
     if not model.has_learned:
         return ""
     if actor := model.for_tasks():
-        from rulenet.learner.base import Learner
-
         if not isinstance(actor, Learner):
             return f"after {actor.steps_:,} steps"
         return f"after {actor.trials_:,} trials" if actor.trials_ else ""

@@ -27,7 +27,7 @@ def interruptible() -> Iterator[list[int]]:
             _leave_terminal()
         raise KeyboardInterrupt
 
-    def try_again(lost: "sys.UnraisableHookArgs") -> None:
+    def try_again(lost: sys.UnraisableHookArgs) -> None:
         """Repeat a signal that came in a destructor or callback, which cannot raise."""
         if received and lost.exc_type is KeyboardInterrupt:
             Timer(0.05, signal.raise_signal, [received.pop()]).start()

@@ -11,6 +11,8 @@ from typer import Argument, Exit
 from rulenet.cli import options
 from rulenet.cli.options import LEARNER_NAMES, option
 from rulenet.cli.output import note, print_json, print_text, progress_bar, records
+lazy from rulenet.experiments.studies import study
+lazy from rulenet.experiments.studies.design import is_learner_name
 
 FAILED_RUNS = 1  # The exit status.
 
@@ -48,9 +50,6 @@ def compare(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare learners and settings on tasks, over seeds."""
-    from rulenet.experiments.studies import study
-    from rulenet.experiments.studies.design import is_learner_name
-
     # The parser takes the second name of `--learner xcs ycs` for a task.
     tasks = [word for word in words if not is_learner_name(word)]
     learners = learners + [word for word in words if is_learner_name(word)]

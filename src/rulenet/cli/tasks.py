@@ -5,6 +5,8 @@ from typing import Any
 
 from rulenet.cli import options
 from rulenet.cli.output import print_json, print_text
+lazy from rulenet.tasks.catalogue import entries, options_of
+lazy from rulenet.tasks.mazes.maze import Maze
 
 
 def tasks(as_json: options.AsJson = False) -> None:
@@ -26,9 +28,6 @@ def tasks(as_json: options.AsJson = False) -> None:
 
 
 def _rows() -> list[dict[str, Any]]:
-    from rulenet.tasks.catalogue import entries, options_of
-    from rulenet.tasks.mazes.maze import Maze
-
     rows, mazes = [], Maze.names()
     for name, (make, size) in entries.items():
         if name in mazes:

@@ -1,7 +1,7 @@
 """The commands that use a saved model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -15,18 +15,22 @@ from rulenet.cli.output import (
     records,
     save_plot,
 )
-
-if TYPE_CHECKING:
-    from rulenet.ruleset.model import Model
+lazy from rulenet.estimators.policy.policy import RuleNetPolicy
+lazy from rulenet.learner.base import Learner
+lazy from rulenet.loading import load_for_use
+lazy from rulenet.plots.network import plot_network
+lazy from rulenet.plots.wiring import plot_wiring
+lazy from rulenet.ruleset.model import Model
+lazy from rulenet.systems.connectionist.output import OutputParameters
+lazy from rulenet.tasks import catalogue
+lazy from rulenet.tasks.catalogue import is_file_name
+lazy from rulenet.workflows.files import FileModel
+lazy from rulenet.workflows.series_files import FileForecaster
 
 
 def _on_files(model: Any, interval: float | None = None) -> Any:
     if model.learns_from == "series":
-        from rulenet.workflows.series_files import FileForecaster
-
         return FileForecaster(model, interval)
-    from rulenet.workflows.files import FileModel
-
     return FileModel.of(model)
 
 
@@ -57,8 +61,6 @@ def predict(
     **reading: Any,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
-    from rulenet.loading import load_for_use
-
     loaded = load_for_use(model)
     for flag, value in ("--ahead", ahead), ("--interval", interval):
         if value is not None and loaded.learns_from != "series":
@@ -92,12 +94,8 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Measure a model on a table or a task."""
-    from rulenet.loading import load_for_use
-
     loaded = load_for_use(model)
     if (actor := loaded.for_tasks()) and _is_task(subject, actor):
-        from rulenet.tasks import catalogue
-
         task = catalogue.task(subject)
         facts = {"task": subject, **task.facts(actor.evaluate(task))}
     else:
@@ -105,11 +103,8 @@ def evaluate(
     print_facts(facts, as_json)
 
 
-def _is_task(subject: str, actor: "Model") -> bool:
+def _is_task(subject: str, actor: Model) -> bool:
     """To a learner of single steps a file is a table, and to any other a maze."""
-    from rulenet.learner.base import Learner
-    from rulenet.tasks.catalogue import is_file_name
-
     takes_rows = isinstance(actor, Learner) and not actor.schema_.is_multi_step
     return not (takes_rows and is_file_name(subject))
 
@@ -133,8 +128,6 @@ def show(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a model's rules."""
-    from rulenet.loading import load_for_use
-
     if as_csv + as_json + scorecard > 1:
         raise ValueError("choose one of --csv, --json and --scorecard")
     if scorecard and top is not None:
@@ -160,11 +153,6 @@ def show(
 def _picture(actor: Any, rule: int | None, top: int | None) -> Any:
     if actor is None:
         raise ValueError("--plot draws networks: for a table, see fit --report")
-    from rulenet.estimators.policy.policy import RuleNetPolicy
-    from rulenet.plots.network import plot_network
-    from rulenet.plots.wiring import plot_wiring
-    from rulenet.systems.connectionist.output import OutputParameters
-
     if isinstance(actor, RuleNetPolicy) and rule:
         raise ValueError("--rule chooses a network rule, and a policy is drawn whole")
     if isinstance(actor, RuleNetPolicy):

@@ -8,12 +8,16 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Annotated
+lazy from concurrent.futures import ThreadPoolExecutor
+lazy from tempfile import TemporaryDirectory
 
 from typer import Argument
 
 from rulenet.cli.options import option
 from rulenet.cli.output import note
 from rulenet.compiled import COMMON_CPU, COMMON_FEATURES, SHIPPED, compile_listeners
+lazy from rulenet.systems.registry import learner_named
+lazy from rulenet.workflows.background import in_background
 
 DEFAULTS = "xcs", "rbn-lcs", "rulenet"
 # One task of each kind, with trials enough to reach all of a learner's code.
@@ -39,9 +43,6 @@ def warm(
     ] = False,
 ) -> None:
     """Compile now, so that no first run has to wait."""
-    from concurrent.futures import ThreadPoolExecutor
-    from tempfile import TemporaryDirectory
-
     environment = dict(os.environ)
     if shared:
         SHIPPED.mkdir(exist_ok=True)
@@ -68,7 +69,6 @@ def warm(
 @contextmanager
 def compiling_ahead(job: Callable[[], object]) -> Iterator[None]:
     """Once anything has to be compiled, do a job for the kernels that it will cache."""
-    from rulenet.workflows.background import in_background
 
     def work() -> None:
         compile_listeners.clear()
@@ -83,8 +83,6 @@ def compiling_ahead(job: Callable[[], object]) -> Iterator[None]:
 
 def _commands(learner: str, folder: str) -> Iterator[list[str]]:
     """List small runs that between them need a learner's usual kernels."""
-    from rulenet.systems.registry import learner_named
-
     if learner == "rulenet":
         table = Path(folder, "table.csv")
         rows = (

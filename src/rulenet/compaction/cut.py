@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rulenet.compaction.merging import merge
 from rulenet.compaction.situations import Situations
-from rulenet.compaction.subject import AnySubject, Subject
+from rulenet.compaction.subject import Subject
 from rulenet.conditions.base import NOBODY
 from rulenet.tasks.base import External, Indices, Task
 
@@ -15,7 +15,7 @@ POLL = 2**22  # Pairs of an input and a rule that are held at once.
 ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
 
 
-def cut_down(
+def cut_down[AnySubject: Subject](
     model: AnySubject, situations: Situations, task: Task | None
 ) -> AnySubject:
     """Give a model of few rules that acts alike in `situations`. It spoils this one."""

@@ -1,15 +1,15 @@
 """Imitation: linear formulas that are fitted to what a teacher does."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import minimize
 
 from rulenet.ruleset.decisions import softmax
 
 Floats = NDArray[np.float64]
-Student = TypeVar("Student")
 RIDGE = 1e-6
 MAX_ROWS = 5000  # That a fit reads.
 
@@ -48,8 +48,6 @@ def amount_loss(amounts: Floats, targets: Floats) -> Misfit:
 
 def fit_formulas(shown: Demonstration, loss: Loss) -> Floats:
     """Give a formula for each output: a constant, and then a slope for each input."""
-    from scipy.optimize import minimize
-
     centre, spread = shown.states.mean(axis=0), shown.states.std(axis=0)
     spread[spread < 1e-12 * np.abs(centre) + 1e-300] = 1
     rows = np.c_[np.ones(len(shown.states)), (shown.states - centre) / spread]
@@ -70,7 +68,7 @@ def fit_formulas(shown: Demonstration, loss: Loss) -> Floats:
     return weights
 
 
-def imitate(
+def imitate[Student](
     shown: Demonstration,
     fit: Callable[[Demonstration], Student],
     practise: Callable[[Student], Demonstration],

@@ -13,14 +13,16 @@ from rulenet.compaction.imitation import (
     fit_formulas,
     imitate,
 )
-from rulenet.compaction.subject import AnySubject, Mask, Subject
+from rulenet.compaction.subject import Mask, Subject
 from rulenet.schema.schema import Schema
 
 ROUNDS = 12
 EPISODES = 8  # That each round's rules play, to find where they stray.
 
 
-def merge(model: AnySubject, inputs: Any, task: Any) -> AnySubject | None:
+def merge[AnySubject: Subject](
+    model: AnySubject, inputs: Any, task: Any
+) -> AnySubject | None:
     """Give a model of such rules that imitates this one, if it plays as well."""
     schema = model.schema_
     if not schema.is_numeric or schema.memory:
@@ -43,7 +45,7 @@ def merge(model: AnySubject, inputs: Any, task: Any) -> AnySubject | None:
     return None
 
 
-def _holder(model: AnySubject, task: Any) -> AnySubject | None:
+def _holder[AnySubject: Subject](model: AnySubject, task: Any) -> AnySubject | None:
     """Give a model that can hold linear rules: this one, or a new one of its class."""
     if "slope" in model.engine_.state.statistics:
         return model

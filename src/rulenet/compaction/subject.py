@@ -1,7 +1,7 @@
 """What compaction needs of a learner, which lies in a layer above it."""
 
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,3 @@ class Subject(Protocol):
     def rules(self, *, text: bool = True) -> Any: ...
     def set_rules(self, rules: Any, task: Task | None = None) -> Any: ...
     def get_params(self) -> dict[str, Any]: ...
-
-
-AnySubject = TypeVar("AnySubject", bound=Subject)

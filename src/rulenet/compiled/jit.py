@@ -7,7 +7,7 @@ with methods do. So each seam is a NamedTuple, typed by a Protocol.
 from collections.abc import Callable
 from functools import cache
 from inspect import getmembers, isfunction
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.core import compiler, types
@@ -19,13 +19,10 @@ from rulenet.compiled.cache import KernelCache
 from rulenet.compiled.pipeline import Fragment, Pipeline
 from rulenet.compiled.source import CALLABLE, is_ours
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
-
 _methods: dict[type, dict[str, Any]] = {}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, once for each set of argument types."""
     # Without Numba's runtime (_nrt) code counts no references.
     options: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -36,14 +33,14 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a function, which stays plain Python elsewhere."""
     CALLABLE.add(function)
     templates.infer_global(function, types.Function(_template(function)))
     return function
 
 
-def compiled(cls: Class) -> Class:
+def compiled[Class: type](cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods, which stay plain Python elsewhere."""
     name = cls.__name__
     while any(known.__name__ == cls.__name__ for known in _methods):

@@ -8,7 +8,7 @@ is written to memory once, as a run of 8-byte words, and fields are read where n
 import hashlib
 import operator
 import struct
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -24,12 +24,11 @@ from numba.extending import (
     unbox,
 )
 
-Value = TypeVar("Value", bound=tuple[Any, ...] | object)
 _WORD = ir.IntType(64)
 _types: dict[bytes, Any] = {}  # As Numba's dispatcher keeps them, since typeof is slow.
 
 
-def pinned(value: Value) -> Value:
+def pinned[Value](value: Value) -> Value:
     """Give a stand-in for a NamedTuple, which kernels take and compile much faster.
 
     It has the same fields and methods, in Python and in compiled code.

@@ -28,7 +28,7 @@ class Rng(NamedTuple):
         total = np.add(a, d)  # When interpreted, + would warn as it wraps around.
         return np.uint64(np.add((total << 23) | (total >> 41), a))
 
-    def follow(self, other: "Rng") -> None:
+    def follow(self, other: Rng) -> None:
         """Go on from where another stream is."""
         for word in range(len(self.state)):
             self.state[word] = other.state[word]

@@ -129,7 +129,9 @@ class Representation(ABC):
 
     def schema_of(self, table: Any) -> Schema:
         """Describe the smallest task of bits that a table of rules suits."""
-        shapes = list(map(self.shape_of, table["condition"], table["action"]))
+        shapes = list(
+            map(self.shape_of, table["condition"], table["action"], strict=True)
+        )
         actions = [action for _, names in shapes for action in names]
         if not shapes or not all(
             a.isdecimal() and int(a) < MAX_ACTIONS for a in actions

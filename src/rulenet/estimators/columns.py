@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from rulenet.schema.features import Value, as_numbers, look_up
-from rulenet.schema.frames import DatePart, column_names, date_part
+from rulenet.schema.frames import column_names, date_part
+from rulenet.schema.parts import DatePart
 
 UNKNOWN = -1  # The place of a category that training never saw.
 EXACT_IN_A_FLOAT = 2**53
@@ -37,7 +38,7 @@ class TableColumn:
     def categories(self) -> tuple[Value, ...] | None:
         return self.levels if self.kind in ("category", "ordered") else None
 
-    def read(self, cells: "pd.Series[Any]") -> Cells:
+    def read(self, cells: pd.Series[Any]) -> Cells:
         if self.kind == "number":
             return as_numbers(self.name, cells.to_numpy())
         if self.kind == "date":
@@ -52,7 +53,7 @@ class TableColumn:
             found = look_up(self.name, distinct.tolist(), known, unknown)  # type: ignore[arg-type]
         return np.array([*found, np.nan])[places]
 
-    def parts(self) -> list["TableColumn"]:
+    def parts(self) -> list[TableColumn]:
         """Give a column for each part of a date. Any other column is its only part."""
         if self.kind != "date":
             return [self]
@@ -68,7 +69,7 @@ def infer_columns(rows: pd.DataFrame) -> tuple[TableColumn, ...]:
     )
 
 
-def _infer(name: str, cells: "pd.Series[Any]") -> TableColumn:
+def _infer(name: str, cells: pd.Series[Any]) -> TableColumn:
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         levels = _plain_values(cells.dtype.categories.tolist(), name)
         return TableColumn(name, "ordered", tuple(levels))
@@ -93,7 +94,7 @@ def _infer(name: str, cells: "pd.Series[Any]") -> TableColumn:
     return TableColumn(name, "category", tuple(values))
 
 
-def _infer_whole(name: str, cells: "pd.Series[Any]") -> TableColumn:
+def _infer_whole(name: str, cells: pd.Series[Any]) -> TableColumn:
     numbers = (cells.dropna() if cells.hasnans else cells).to_numpy()
     if max(numbers.max(initial=0), -int(numbers.min(initial=0))) < EXACT_IN_A_FLOAT / 2:
         return TableColumn(name)

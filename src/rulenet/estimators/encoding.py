@@ -56,7 +56,7 @@ def infer_schema(
 
 
 def _within_budget(
-    encoders: list["Encoder"], found: TreeSplits, bins: int | None
+    encoders: list[Encoder], found: TreeSplits, bins: int | None
 ) -> list[Feature]:
     """Give a wide table fewer spare bits, and none if they cannot help."""
     remaining, most = iter(found.splits), (bins or 64) - 1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.tree import DecisionTreeClassifier
 
 Ranks = NDArray[np.intp]
 LEAST_LEAVES = 256
@@ -30,8 +31,6 @@ class TreeSplits(NamedTuple):
 
 
 def find_splits(columns: Sequence[Ranks], classes: Ranks) -> TreeSplits:
-    from sklearn.tree import DecisionTreeClassifier
-
     rows = _sample(
         classes, int(np.clip(MOST_CELLS // len(columns), LEAST_ROWS, MOST_ROWS))
     )

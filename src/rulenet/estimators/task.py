@@ -41,7 +41,7 @@ class Table(Task):
         """Give each class's share of the rows, in the order of the schema's actions."""
         return np.bincount(self._answers) / len(self)
 
-    def part(self, rows: NDArray[np.bool_]) -> "Table":
+    def part(self, rows: NDArray[np.bool_]) -> Table:
         """Give some of the rows, encoded as the whole table is."""
         part = copy(self)
         part._rows, part._labels = self._rows[rows], self._labels[rows]
@@ -68,7 +68,7 @@ class Table(Task):
             np.random.default_rng(0).permutation(len(self))[:FEW_INPUTS]
         ]
 
-    def seen_through(self, schema: Schema) -> "Table":
+    def seen_through(self, schema: Schema) -> Table:
         if self._view.schema != schema:
             view = copy(self)
             view._encode(schema)

@@ -7,10 +7,12 @@ from copy import deepcopy
 from dataclasses import field, replace
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
+lazy from gymnasium import Env
 
 from rulenet.checks import (
     Count,
@@ -39,10 +41,8 @@ from rulenet.schema.schema import Schema
 from rulenet.storage import file, parts
 from rulenet.tasks.base import External, Indices, Task
 from rulenet.tasks.catalogue import as_task
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from gymnasium import Env
+lazy from rulenet.schema.spaces import Spaces
+lazy from rulenet.tasks.gym.environment import MAX_STEPS
 
 Interval = Annotated[int, Within(1, 10**15)]
 
@@ -91,7 +91,7 @@ class Learner(Parameters, Model):
 
     def learn(
         self,
-        task: "Task | Env[Any, Any]",
+        task: Task | Env[Any, Any],
         trials: int | None = None,
         *,
         callback: Callable[[Self], bool | None] | None = None,
@@ -128,7 +128,7 @@ class Learner(Parameters, Model):
                 self._stopped = self._stopped or "callback"
         return self
 
-    def evaluate(self, task: "Task | Env[Any, Any]") -> float:
+    def evaluate(self, task: Task | Env[Any, Any]) -> float:
         """Measure greedy play on a task, changing nothing."""
         task = self._view(task).at(self.trials_)
         engine = self._engine or self._new_engine(task.schema)
@@ -179,9 +179,6 @@ class Learner(Parameters, Model):
         (low, high) for a real number, or a list or dict of those. `actions` is a
         Discrete space, a count, or a list of numbers or names.
         """
-        from rulenet.schema.spaces import Spaces
-        from rulenet.tasks.gym.environment import MAX_STEPS
-
         spaces = Spaces.of(observations, actions)
         if self._engine:
             spaces.check(self.schema_.present, "this declaration")
@@ -282,10 +279,8 @@ class Learner(Parameters, Model):
         return self._engine.state.trials if self._engine else 0
 
     @property
-    def history_(self) -> "pd.DataFrame":
+    def history_(self) -> pd.DataFrame:
         """The learning curve: means over exploit trials, and a census of the rules."""
-        import pandas as pd
-
         return pd.DataFrame(self.engine_.curve())
 
     def summary(self) -> dict[str, float]:
@@ -293,7 +288,7 @@ class Learner(Parameters, Model):
         curve = self.engine_.curve() if self.trials_ else {}
         return {name: column[-1].item() for name, column in curve.items()}
 
-    def rules(self, *, text: bool = True) -> "pd.DataFrame":
+    def rules(self, *, text: bool = True) -> pd.DataFrame:
         """List the distinct rules, those whose copies predict most reward first.
 
         The `text` column words each rule, which takes a while for many networks.
@@ -308,14 +303,12 @@ class Learner(Parameters, Model):
             raise ValueError(f"the recipe of {type(self).__name__} has no `votes`")
         return voting.rule_set(recipe.conditions, state, recipe.votes(state))
 
-    def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
+    def set_rules(self, rules: Any, task: Task | Env[Any, Any] | None = None) -> Self:
         """Replace the population with a table like `rules()`.
 
         Statistics are optional. A model that has not learned takes its inputs and
         actions from `task` or, failing that, from the rules.
         """
-        import pandas as pd
-
         table = pd.DataFrame(rules)
         blank = self.make_recipe(Schema.of_bits(1)).conditions
         if lacking := [c for c in blank.written_columns if c not in table.columns]:
@@ -336,7 +329,7 @@ class Learner(Parameters, Model):
             engine.adopt(task)
         return self
 
-    def cut(self, task: "Task | Env[Any, Any] | None" = None) -> Self:
+    def cut(self, task: Task | Env[Any, Any] | None = None) -> Self:
         """Give a copy with only the few rules that keep the model's greedy actions.
 
         Where `task` has real observations, more go as long as its score is no lower.

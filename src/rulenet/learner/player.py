@@ -3,7 +3,7 @@
 from collections import deque
 from copy import copy, deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,7 @@ from rulenet.learner.state import State
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import MAX_REWARD, as_reward
 from rulenet.tasks.base import FEW_INPUTS
-
-if TYPE_CHECKING:
-    from rulenet.tasks.gym.environment import Environment
+lazy from rulenet.tasks.gym.environment import Environment
 
 GREEDY, EXPLOIT, EXPLORE = range(3)  # Greedy play learns nothing.
 EXPECTED, ERROR, UNCOVERED = range(3)
@@ -84,7 +82,7 @@ def census(agent: loop.Agent, history: History, width: int, optimal: Genomes) ->
     loop.take_census(agent, history, width, optimal)
 
 
-def play(engine: Engine, task: "Environment", until: int) -> None:
+def play(engine: Engine, task: Environment, until: int) -> None:
     """Run trials in an environment, until there have been so many in all.
 
     An episode's seed depends on its number alone, so learning can resume anywhere.
@@ -105,7 +103,7 @@ def play(engine: Engine, task: "Environment", until: int) -> None:
         task.warn_of_cuts("episodes of learning")
 
 
-def mean_return(engine: Engine, task: "Environment") -> float:
+def mean_return(engine: Engine, task: Environment) -> float:
     """Play greedily with a second agent, since the first may be amid an episode."""
     running, engine.running = engine.running, None
     try:

@@ -1,8 +1,9 @@
 """The population as people read and write it: one row a distinct rule."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+lazy import pandas as pd
 
 from rulenet.checks import unknown
 from rulenet.conditions.base import Genomes, Representation
@@ -13,9 +14,6 @@ from rulenet.schema.features import Bit
 from rulenet.schema.schema import Schema
 from rulenet.storage.file import Arrays
 from rulenet.tasks.base import Indices
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 HEADLINE = ("prediction", "strength", "error", "quality")  # For `text`, if there.
 LISTED_WEIGHTS = 3
@@ -61,7 +59,7 @@ class Rulebook(NamedTuple):
     @classmethod
     def parse(
         cls,
-        table: "pd.DataFrame",
+        table: pd.DataFrame,
         representation: Representation,
         kinds: dict[str, Statistic],
     ) -> Self:
@@ -113,9 +111,7 @@ class Rulebook(NamedTuple):
 
     def table(
         self, representation: Representation, state: State, text: bool
-    ) -> "pd.DataFrame":
-        import pandas as pd
-
+    ) -> pd.DataFrame:
         columns = representation.columns(self.genomes) | {"numerosity": self.numerosity}
         for name, kind in state.statistics.items():
             values = self.statistics[name].T * kind.unit(state.schema)
@@ -170,9 +166,7 @@ def _columns(name: str, kind: Statistic, schema: Schema) -> list[str]:
     return [f"{name}_{a}" for a in schema.actions] if kind.per_action else [name]
 
 
-def _numbers(table: "pd.DataFrame", name: str, kind: Statistic, unit: float) -> Any:
-    import pandas as pd
-
+def _numbers(table: pd.DataFrame, name: str, kind: Statistic, unit: float) -> Any:
     if name not in table:
         return np.full(len(table), float(kind.default))
     given = pd.to_numeric(table[name], errors="coerce")

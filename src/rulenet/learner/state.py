@@ -174,7 +174,7 @@ class State:
         """A lesson depends on its number alone, so learning can resume within it."""
         return np.random.default_rng([lesson, *self.arrays["lesson_seed"].tolist()])
 
-    def become(self, blank: "State") -> None:
+    def become(self, blank: State) -> None:
         """Take on the parts of a blank state, and keep the arrays that both have."""
         self.saved, self.statistics = blank.saved, blank.statistics
         self.arrays = {

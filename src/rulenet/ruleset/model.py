@@ -1,14 +1,13 @@
 """What every learner and estimator offers to commands, files and notebooks."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
+
+lazy import pandas as pd
 
 from rulenet.ruleset.ruleset import RuleSet, as_html
 from rulenet.storage import file
 from rulenet.storage.registry import Registered
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Model(Registered, ABC):
@@ -26,7 +25,7 @@ class Model(Registered, ABC):
         """Give what the model decides, as plain data."""
 
     @abstractmethod
-    def rules(self) -> "pd.DataFrame":
+    def rules(self) -> pd.DataFrame:
         """List the rules with their statistics."""
 
     @abstractmethod
@@ -42,7 +41,7 @@ class Model(Registered, ABC):
     def from_contents(cls, contents: file.Contents) -> Self:
         """Make the model that a file holds, checking all that is read."""
 
-    def flat_rules(self, top: int | None = None) -> "pd.DataFrame":
+    def flat_rules(self, top: int | None = None) -> pd.DataFrame:
         """List the first `top` rules with one value a cell, for CSV and JSON."""
         return self.rules()[:top]
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from rulenet.ruleset import text
 from rulenet.ruleset.base import Rule, RuleBase
@@ -134,8 +135,6 @@ def _claims(base: RuleBase) -> Iterator[tuple[float, int, int | None]]:
 def _values(base: RuleBase, cells: Cells, given: dict[str, Any]) -> Values:
     @cache
     def worded(column: int) -> list[str]:
-        import pandas as pd
-
         variable = base.variables[column]
         is_input = variable.formula is None
         source = given[variable.name] if is_input else cells(column)

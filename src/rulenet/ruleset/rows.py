@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from rulenet.ruleset.conditions import Floats
 from rulenet.schema.parts import Part, as_rows
+lazy from rulenet.schema.frames import as_frame, date_part, plain_cells
 
 
 class Rows(NamedTuple):
@@ -41,10 +43,6 @@ def read_rows(X: Any, inputs: list[str], parts: tuple[Part, ...]) -> Rows:
 
 
 def _of_table(X: Any, inputs: list[str]) -> Rows:
-    import pandas as pd
-
-    from rulenet.schema.frames import as_frame
-
     if isinstance(X, pd.Series):
         X = X.to_dict() if set(inputs) <= set(X.index) else X.to_numpy()
         return read_rows(X, inputs, ())
@@ -58,10 +56,6 @@ def _of_table(X: Any, inputs: list[str]) -> Rows:
 
 
 def read_date(name: str, values: Any, part: Any) -> Floats:
-    import pandas as pd
-
-    from rulenet.schema.frames import date_part, plain_cells
-
     return date_part(name, plain_cells(pd.Series(values)), part)
 
 

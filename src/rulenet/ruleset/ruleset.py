@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
+lazy from html import escape
 
 from rulenet.checks import Count, checked
 from rulenet.ruleset import text
@@ -12,6 +13,9 @@ from rulenet.ruleset.parsing import read_rules
 from rulenet.ruleset.reasons import reasons
 from rulenet.ruleset.scorecard import Scorecard, scorecard
 from rulenet.ruleset.wording import say
+lazy from rulenet.ruleset.export.python import to_python
+lazy from rulenet.ruleset.export.sql import to_sql
+lazy from rulenet.ruleset.export.workbook import to_xlsx
 
 NOTEBOOK_RULES = 100
 
@@ -62,8 +66,6 @@ class RuleSet(RuleBase):
 
     def to_python(self) -> str:
         """Write a module that needs only the standard library: `predict(row)`."""
-        from rulenet.ruleset.export.python import to_python
-
         return to_python(self)
 
     def to_sql(
@@ -74,14 +76,10 @@ class RuleSet(RuleBase):
         `table` is one name, or the parts of one such as ("sales", "orders"). The
         columns in `keep` are copied to the result.
         """
-        from rulenet.ruleset.export.sql import to_sql
-
         return to_sql(self, _names("table", table), _names("keep", keep))
 
     def to_xlsx(self) -> bytes:
         """Make the contents of a workbook in which a person can try out a row."""
-        from rulenet.ruleset.export.workbook import to_xlsx
-
         return to_xlsx(self)
 
     def __str__(self) -> str:
@@ -101,7 +99,5 @@ def _names(what: str, given: str | Sequence[str]) -> list[str]:
 
 
 def as_html(words: str) -> str:
-    from html import escape
-
     # The classes stop a notebook from reading text between $ signs as mathematics.
     return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(words)}</pre>'

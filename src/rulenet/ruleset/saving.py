@@ -10,10 +10,9 @@ from rulenet.ruleset.conditions import Among, Bound, Interval, Slope, Test
 from rulenet.ruleset.decisions import Amounts, Choice, Decision
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.variables import UNSEEN, Formula, Linear, OfDate, Summary, Variable
-from rulenet.schema.parts import Part
+from rulenet.schema.parts import DatePart, Part
 
 Share = Annotated[float, Within(0, 1)]
-DatePartName = Literal["time", "month", "day", "weekday", "hour"]
 LARGEST_OUTPUT = 1e300  # So that sums stay finite.
 
 
@@ -116,7 +115,7 @@ def _formula(fields: dict[str, Any], variables: list[Variable]) -> Formula:
         return _linear(fields, variables)
     if kind == "OfDate":
         column = _place("a date's column", fields["column"], len(variables))
-        return OfDate(column, checked("a date's part", fields["part"], DatePartName))
+        return OfDate(column, checked("a date's part", fields["part"], DatePart))
     if not (columns := tuple(_column(c, variables) for c in fields["columns"])):
         raise ValueError("a summary has no columns")
     kinds = Summary.__annotations__["kind"]

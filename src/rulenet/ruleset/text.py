@@ -79,7 +79,8 @@ def aligned(columns: Sequence[Sequence[str]]) -> list[str]:
     """Join columns of cells into lines, with each column flush right."""
     widths = [max(map(len, cells)) for cells in columns]
     return [
-        "  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)
+        "  ".join(map(str.rjust, row, widths, strict=True))
+        for row in zip(*columns, strict=True)
     ]
 
 

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from rulenet.ruleset.conditions import Cells, Floats, Tests, strength
 from rulenet.ruleset.spelling import Value, look_up, meaning
-
-if TYPE_CHECKING:
-    from rulenet.schema.frames import DatePart
+from rulenet.schema.parts import DatePart
 
 UNSEEN = -1  # The place of a value that is none of a variable's categories.
 
@@ -48,7 +47,7 @@ class OfDate(NamedTuple):
     """
 
     column: int
-    part: "DatePart"
+    part: DatePart
 
 
 class Indicator(NamedTuple):
@@ -86,8 +85,6 @@ class Variable:
             return _as_exact(self.name, np.asarray(values.astype(object)))
         if self.categories is None:
             return self.filled(as_numbers(self.name, np.asarray(values)))
-        import pandas as pd
-
         positions, distinct = pd.factorize(values)  # A missing cell gets -1.
         known = {value: place for place, value in enumerate(self.categories)}
         found = look_up(self.name, distinct.tolist(), known, UNSEEN)
@@ -103,8 +100,6 @@ class Variable:
 def as_numbers(name: str, values: NDArray[Any]) -> Floats:
     """Return a column as floats, with NaN for a missing cell."""
     if values.dtype.kind not in "biuf":
-        import pandas as pd
-
         values = np.where(pd.isna(values), np.nan, values)
     try:
         numbers = values.astype(np.float64)

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from rulenet.ruleset.conditions import Among, Tests
 from rulenet.ruleset.spelling import Value, look_up
 from rulenet.ruleset.variables import UNSEEN, OfDate, Variable
 from rulenet.schema.features import Bits, Column, Levels, Number
-
-if TYPE_CHECKING:
-    from rulenet.schema.frames import DatePart
+from rulenet.schema.parts import DatePart
+lazy from rulenet.schema.frames import date_part, plain_cells
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,6 @@ class Subsets(Column):
         return self._table[0]
 
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
-        import pandas as pd
-
         positions, distinct = pd.factorize(values)  # A missing cell gets -1.
         found = look_up(self.name, [*distinct.tolist(), self.usual], self._table[1], 0)
         return np.array(found, np.intp)[positions]
@@ -54,7 +52,7 @@ class Subsets(Column):
         if_missing = float(self.has_missing and allowed[levels.get(None, 0)])
         return (Among(column, tuple(named.tolist()), others_pass, if_missing),)
 
-    def keeping(self, labels: set[Value]) -> "Subsets":
+    def keeping(self, labels: set[Value]) -> Subsets:
         """Forget all other labels, which then count as never seen."""
         kept = labels | {None, self.usual}
         subsets = (tuple(v for v in subset if v in kept) for subset in self.subsets)
@@ -85,7 +83,7 @@ class Subsets(Column):
 class Dates(Column):
     """A column of dates. Each of `parts`, such as the month, is cut as a number is."""
 
-    parts: tuple["DatePart", ...]
+    parts: tuple[DatePart, ...]
     thresholds: tuple[tuple[float, ...], ...]
     usual: tuple[int, ...]  # For each part, the level that a missing date has.
     has_missing: bool = False  # If so, the first part has a bit for that.
@@ -96,10 +94,6 @@ class Dates(Column):
         return np.array([np.concatenate(row) for row in rows], np.uint8)
 
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
-        import pandas as pd
-
-        from rulenet.schema.frames import date_part, plain_cells
-
         dates = plain_cells(pd.Series(values))
         each = [
             number.levels(date_part(self.name, dates, part))

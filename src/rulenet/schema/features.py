@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from rulenet.ruleset.conditions import NEVER, Among, Interval, Phrase, Tests
 from rulenet.ruleset.spelling import Value as Value
@@ -26,7 +27,7 @@ ANY = 2  # In a pattern of bits, the wildcard.
 @dataclass(frozen=True)
 class Feature(ABC):
     name: str
-    kinds: ClassVar[dict[str, type["Feature"]]] = {}  # By name, for the model file.
+    kinds: ClassVar[dict[str, type[Feature]]] = {}  # By name, for the model file.
 
     def __init_subclass__(cls) -> None:
         Feature.kinds[cls.__name__] = cls
@@ -126,8 +127,6 @@ class Category(Column):
         return np.eye(len(self.values) + 1, len(self.values), dtype=np.uint8)
 
     def levels(self, values: NDArray[Any]) -> NDArray[np.intp]:
-        import pandas as pd
-
         positions, distinct = pd.factorize(values)  # A missing cell gets -1.
         level = {value: i for i, value in enumerate(self.values + self.rest)}
         found = look_up(self.name, [*distinct.tolist(), None], level, len(self.values))

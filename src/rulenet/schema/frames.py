@@ -1,14 +1,15 @@
 """Taking a table from any library as a DataFrame of numbers, labels and dates."""
 
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
+lazy import pyarrow as pa
 
-DatePart = Literal["time", "month", "day", "weekday", "hour"]
+from rulenet.schema.parts import DatePart
 
 
 def as_frame(X: Any, most_columns: int | None = None) -> pd.DataFrame:
@@ -40,7 +41,7 @@ def column_names(rows: pd.DataFrame) -> list[str]:
     return [f"x{position}" for position in range(rows.shape[1])]
 
 
-def plain_cells(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+def plain_cells(cells: pd.Series[Any]) -> pd.Series[Any]:
     """Turn decimals into numbers, bands into their text, and any date into one type."""
     if isinstance(cells.dtype, pd.ArrowDtype):
         converted = _from_arrow(cells.to_frame("cells").reset_index(drop=True))
@@ -68,9 +69,7 @@ def plain_cells(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     return cells
 
 
-def date_part(
-    name: str, cells: "pd.Series[Any]", part: DatePart
-) -> NDArray[np.float64]:
+def date_part(name: str, cells: pd.Series[Any], part: DatePart) -> NDArray[np.float64]:
     """Give one part of each date, by its own wall clock. NaN is a missing date.
 
     The time is in days since 1970, and Monday is weekday 1.
@@ -90,8 +89,6 @@ def date_part(
 
 
 def _from_arrow(table: Any) -> pd.DataFrame:
-    import pyarrow as pa  # Slow to import, and most tables do not need it.
-
     # Else a blank would turn a column of long whole numbers into floats.
     whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     frame: pd.DataFrame = pa.table(table).to_pandas(

@@ -1,10 +1,13 @@
 """Nested observations, such as tuples and dicts of arrays, as flat rows of numbers."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+lazy import reprlib
 
 import numpy as np
 from numpy.typing import NDArray
+
+DatePart = Literal["time", "month", "day", "weekday", "hour"]
 
 
 class Part(NamedTuple):
@@ -31,7 +34,7 @@ def flatten(parts: tuple[Part, ...], observation: Any) -> list[float]:
                 values.append(value)
                 continue
             array = np.asarray(value)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise _misfit(parts, observation) from None
         if array.shape != part.shape or array.dtype.kind not in "biuf":
             raise _misfit(parts, observation)
@@ -66,8 +69,6 @@ def _is_table(given: Any, length: int) -> bool:
 
 
 def _misfit(parts: tuple[Part, ...], observation: Any) -> ValueError:
-    import reprlib
-
     return ValueError(
         f"an observation must hold {', '.join(map(str, parts))}, "
         f"not {reprlib.repr(observation)}"

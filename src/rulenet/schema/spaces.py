@@ -79,7 +79,7 @@ class Spaces:
 
     def schema(self, sample: NDArray[np.float64], max_steps: int) -> Schema:
         """Describe the task, given rows of typical observations, or none."""
-        features = list(map(Slot.feature, self.slots, sample.T))
+        features = list(map(Slot.feature, self.slots, sample.T, strict=True))
         is_plain = all(slot[1:] == (0, 1, True) for slot in self.slots)
         return Schema(
             tuple(Bit(f.name) if is_plain else f for f in features),

@@ -47,7 +47,7 @@ def read(path: PathLike) -> Contents:
             metadata = file.metadata() or {}
             version = int(metadata["rulenet"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         raise ValueError(f"{path} is not a rulenet model, or is cut short") from None
     if version > VERSION:
         raise ValueError(
@@ -59,7 +59,7 @@ def read(path: PathLike) -> Contents:
         raise ValueError(f"{path} is damaged: its checksum does not match")
     try:
         migrate(fields := json.loads(header), arrays, version)
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+    except AttributeError, LookupError, RecursionError, TypeError, ValueError:
         raise ValueError(f"{path} is damaged: its header cannot be read") from None
     return Contents(fields, arrays)
 

@@ -1,16 +1,15 @@
 """Tables for other programs, in which users' text stays text."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
 # What a spreadsheet would run: a sign first, unless it is alone or begins a number.
 FORMULA = re.compile(r"(?![-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)\s*[-+=@].", re.DOTALL)
 
 
-def defused(table: "pd.DataFrame") -> "pd.DataFrame":
+def defused(table: pd.DataFrame) -> pd.DataFrame:
     """Put a ' before each name and cell that a spreadsheet would run as a formula."""
     safe = table.rename(columns=_defused)
     for name in safe.select_dtypes(exclude="number"):

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from rulenet.tables.advice import AdviceError, AdviceWarning
 
 Kind = Literal["number", "text"]
-Text: TypeAlias = pa.ChunkedArray
+type Text = pa.ChunkedArray
 
 MISSING = frozenset({"", "?"})
 MISSING_NUMBER = MISSING.union(

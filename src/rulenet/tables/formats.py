@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
+lazy from pyarrow import dataset, fs
 
 from rulenet.checks import unknown
 from rulenet.tables.cells import LARGEST_EXACT_FLOAT, TYPED_POINT
@@ -106,8 +107,6 @@ def _strict_arff(text: str, weights: list[float]) -> Iterator[str]:
 
 def read_parquet(path: Path) -> tuple[list[str], list[pd.Series]]:
     """Read a file, or a folder of them, in which `year=2024/` adds a column."""
-    from pyarrow import dataset, fs  # These are slow to import.
-
     local = {"partitioning": "hive", "filesystem": fs.LocalFileSystem()}
     parts = dataset.dataset(str(path.resolve(strict=True)), **local)
     schemas = [parts.schema, *(each.physical_schema for each in parts.get_fragments())]

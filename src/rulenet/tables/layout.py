@@ -43,7 +43,7 @@ class Grid(NamedTuple):
         table = self.table.take(kept) if len(rows) else self.table
         return self._replace(table=table, lines=self.lines[kept])
 
-    def below(self, line: int) -> "Grid":
+    def below(self, line: int) -> Grid:
         start = np.searchsorted(self.lines, line, "right")
         odd = [row for row in self.odd if row.line > line]
         return Grid(self.table[start:], self.lines[start:], odd, self.blank)
@@ -52,7 +52,9 @@ class Grid(NamedTuple):
         """Give the first rows that hold anything, of whatever width."""
         columns = (c.to_pylist() for c in self.table.slice(0, count).columns)
         cells = ([cell or "" for cell in row] for row in zip(*columns, strict=True))
-        rows = sorted([*map(Row, self.lines[:count].tolist(), cells), *self.odd])
+        rows = sorted(
+            [*map(Row, self.lines[:count].tolist(), cells, strict=True), *self.odd]
+        )
         return [row for row in rows[:count] if any(map(str.strip, row.cells))]
 
 

@@ -114,7 +114,7 @@ class Task(ABC):
         """
         return None
 
-    def at(self, trials: int) -> "Task":
+    def at(self, trials: int) -> Task:
         """Give the task as it stands after so many trials. Few ever change."""
         return self
 

@@ -10,6 +10,8 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+lazy import gymnasium
+
 from rulenet.checks import checked
 from rulenet.tasks.base import External, Task
 from rulenet.tasks.boolean import benchmarks
@@ -19,6 +21,7 @@ from rulenet.tasks.boolean.recall import Recall
 from rulenet.tasks.fields import Corridor, PuddleWorld
 from rulenet.tasks.mazes.maze import Maze
 from rulenet.tasks.real_questions import Checkerboard, RealMultiplexer
+lazy from rulenet.tasks.gym.environment import Environment
 
 TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".xls", ".ods", ".gz"
 
@@ -97,8 +100,6 @@ def as_task(given: object) -> Task:
             "expected a task, such as Multiplexer(11), or a Gymnasium environment "
             f"with an observation_space, not {given!r}"
         )
-    from rulenet.tasks.gym.environment import Environment
-
     return Environment(given)  # type: ignore[arg-type]
 
 
@@ -142,10 +143,6 @@ def _maker(name: str) -> Callable[..., Any]:
         raise ValueError(f"{name} is a table, not a task: use `rulenet fit`")
     if is_file_name(name):
         return partial(Maze.from_file, name)
-    import gymnasium
-
-    from rulenet.tasks.gym.environment import Environment
-
     if _is_id(name) or any(name in (s.id, s.name) for s in gymnasium.registry.values()):
         return partial(Environment, name)
     names = [f"{key}{entry.usual_size or ''}" for key, entry in entries.items()]

@@ -141,7 +141,7 @@ class Terrain(RealInputs):
         return -float(ahead[lattice.starts].mean())
 
     @cached_property
-    def _lattice(self) -> "Lattice":
+    def _lattice(self) -> Lattice:
         dimensions, last = len(self.bounds), 2 * self.strides
         nodes = np.array(list(product(range(last + 1), repeat=dimensions)))
         strides = np.kron(np.eye(dimensions, dtype=int), [[-2], [2]])

@@ -40,7 +40,7 @@ class RealInputs(Task):
         return view
 
     def _features(self, names: Iterable[str]) -> tuple[Real, ...]:
-        return tuple(map(Real.like, names, self.bounds))
+        return tuple(map(Real.like, names, self.bounds, strict=True))
 
 
 def _kind(schema: Schema) -> tuple[Any, ...]:
@@ -115,7 +115,7 @@ def _as_bounds(given: Any) -> Floats:
     try:
         pairs = np.array(list(given.values()) if isinstance(given, dict) else given)
         pairs = np.atleast_2d(pairs).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pairs = np.empty(0)
     if not (
         pairs.shape[1:] == (2,)

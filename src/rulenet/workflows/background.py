@@ -13,11 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from rulenet.compiled import compile_listeners
-
-Result = TypeVar("Result")
 
 
 def spare_workers() -> int:
@@ -27,7 +24,9 @@ def spare_workers() -> int:
 
 
 @contextmanager
-def in_background(jobs: Sequence[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
+def in_background[Result](
+    jobs: Sequence[Callable[[], Result]],
+) -> Iterator[Iterator[Result]]:
     """Start the jobs, and give their results in order. Leaving ends what still runs."""
     if not (count := min(spare_workers(), len(jobs))):
         yield (job() for job in jobs)
@@ -66,7 +65,7 @@ def _work(
             pipe.send(result)
 
 
-def _result(job: Callable[[], Result], pipe: Connection) -> Result:
+def _result[Result](job: Callable[[], Result], pipe: Connection) -> Result:
     try:
         result: Result = pipe.recv()
     except EOFError:  # The worker has given up, or was killed for lack of memory.

@@ -25,6 +25,7 @@ from rulenet.workflows.scoring import (
     rarer,
     with_cut_off,
 )
+lazy from rulenet.estimators.lcs import LCSClassifier
 
 NO_CLASSES = "--proba needs classes, and this model predicts a number"
 
@@ -50,8 +51,6 @@ class FileModel:
             variables, is_named = rules.variables, True
             choice = rules.decision if isinstance(rules.decision, Choice) else None
         else:
-            from rulenet.estimators.lcs import LCSClassifier
-
             if not isinstance(model, LCSClassifier):
                 model = LCSClassifier.from_learner(model)
             predictor, schema = model, model.learner_.schema_

@@ -27,6 +27,8 @@ from rulenet.workflows.scoring import (
     rarer,
     with_cut_off,
 )
+lazy from rulenet.estimators.lcs import LCSClassifier
+lazy from rulenet.systems.registry import learner_named, learner_names
 
 # From so many rows on, one fold is a steady enough test for the time that five take.
 MANY_ROWS, MANY_FOR_A_SYSTEM = 50_000, 2000
@@ -52,9 +54,6 @@ def new_estimator(
 ) -> Any:
     """Make a RuleNet for the task, or the classifier system that has this name."""
     if learner != "rulenet":
-        from rulenet.estimators.lcs import LCSClassifier
-        from rulenet.systems.registry import learner_named, learner_names
-
         if learner not in learner_names():
             raise unknown("learner", learner, ["rulenet", *learner_names()])
         return LCSClassifier(

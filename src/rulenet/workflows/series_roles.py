@@ -119,7 +119,7 @@ def _known_ahead(free: pd.DataFrame, y: pd.Series, whose: Any) -> list[str]:
     ]
 
 
-def _refuse_disorder(free: pd.DataFrame, first: "pd.Index[str]", whose: Any) -> None:
+def _refuse_disorder(free: pd.DataFrame, first: pd.Index[str], whose: Any) -> None:
     """Keep rows whose times are not understood from being learned out of order."""
     remedy = "or --ignore that column to take them as they are"
     for name, column in free.select_dtypes("integer").items():

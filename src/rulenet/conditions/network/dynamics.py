@@ -129,7 +129,7 @@ class Dynamics(NamedTuple):
     gates: Gates
 
     @classmethod
-    def of(cls, settings: RunSettings) -> "Dynamics":
+    def of(cls, settings: RunSettings) -> Dynamics:
         width = settings.nodes
         leaves = vectors(width, 2 ** (MAX_CONNECTIVITY - 1))
         sources = np.zeros(width * (MAX_CONNECTIVITY - 1), np.int32)

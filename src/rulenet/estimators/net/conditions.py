@@ -32,7 +32,7 @@ class Cut(NamedTuple):
     def ends(self) -> tuple[float, float]:
         return self.threshold - self.margin, self.threshold + self.margin
 
-    def spanning(self, low: float, high: float) -> "Cut":
+    def spanning(self, low: float, high: float) -> Cut:
         return self._replace(threshold=low / 2 + high / 2, margin=high / 2 - low / 2)
 
     def truth(self, cells: Cells) -> Floats:

@@ -43,7 +43,7 @@ def repetition(
     columns: tuple[TableColumn, ...],
     targets: NDArray[Any],
     has_classes: bool,
-    groups: "pd.Series[Any] | None",
+    groups: pd.Series[Any] | None,
 ) -> Repetition:
     """Find each column's design effect, by Moulton's (1986) formula.
 
@@ -82,7 +82,7 @@ def _likeness(values: NDArray[Any], groups: Places) -> float:
 
 
 def _names_groups(
-    column: TableColumn, cells: Cells, groups: "pd.Series[Any]", places: Places
+    column: TableColumn, cells: Cells, groups: pd.Series[Any], places: Places
 ) -> bool:
     """Say whether a column has one value for each group, and is not a measurement."""
     if not np.array_equal(pd.factorize(cells)[0], places):

@@ -121,7 +121,9 @@ def _bounds(
         edge = least_rows(real) / real.counts.sum()
         quantiles = ordered[(SHARES.clip(edge, 1 - edge) * len(ordered)).astype(int)]
         gaps = np.unique(values.searchsorted(quantiles).clip(max=gaps[-1]))
-    cuts = list(map(between, values[gaps].tolist(), values[gaps + 1].tolist()))
+    cuts = list(
+        map(between, values[gaps].tolist(), values[gaps + 1].tolist(), strict=True)
+    )
     nats = math.log(len(cuts)) / 2  # Neighbouring cuts are not independent chances.
     above = cells > np.array(cuts)[:, None]
     for is_above, flags in (True, above), (False, ~(above | np.isnan(cells))):

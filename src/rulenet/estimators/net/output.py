@@ -29,7 +29,7 @@ class Layer:
         self.cost = self._cost(self.fit, weights)
 
     @classmethod
-    def of(cls, loss: Loss, held: Iterable[NDArray[Any]], ridge: float) -> "Layer":
+    def of(cls, loss: Loss, held: Iterable[NDArray[Any]], ridge: float) -> Layer:
         """Begin with a bias, and weights of 0 for rules that hold as `held` says."""
         rows = np.array([np.ones_like(loss.counts), *held], np.float32)
         ridges = np.full((len(rows), loss.outputs), ridge, np.float32)
@@ -38,7 +38,7 @@ class Layer:
         weights[0] = loss.first_bias()
         return cls(loss, rows, ridges, weights)
 
-    def refit(self, steps: int, tolerance: float = 0.05) -> "Layer":
+    def refit(self, steps: int, tolerance: float = 0.05) -> Layer:
         """Take Newton steps. Those of several outputs are made conjugate."""
         is_single = self.loss.outputs == 1
         direction = last = last_slope = np.zeros_like(self.weights)
@@ -102,7 +102,7 @@ class Layer:
         """Estimate the cost that dropping each rule would add."""
         return (self.weights**2 / self.variances()).sum(axis=1, dtype=np.float64) / 2
 
-    def without(self, rule: int) -> "Layer":
+    def without(self, rule: int) -> Layer:
         """Drop a rule, and let the others make up for it."""
         self._invert()
         shares = self._inverse[:, rule] / self._inverse[:, rule, rule, None]
@@ -110,7 +110,7 @@ class Layer:
         weights = self.weights - shares.T * self.weights[rule]
         return Layer(self.loss, self.held[kept], self.ridges[kept], weights[kept])
 
-    def plus(self, held: Singles, ridge: float) -> "Layer":
+    def plus(self, held: Singles, ridge: float) -> Layer:
         larger = copy(self)
         larger.held = np.concatenate([self.held, held[None]])
         zeros = np.zeros_like(self.weights[:1])

@@ -27,7 +27,7 @@ class Sample(NamedTuple):
     def real_counts(self) -> Floats:
         return np.where(self.places < 0, 0, self.counts)
 
-    def part(self, rows: NDArray[Any]) -> "Sample":
+    def part(self, rows: NDArray[Any]) -> Sample:
         cells, targets, counts, classes, places = self
         cells = np.ascontiguousarray(cells[:, rows])
         return Sample(cells, targets[rows], counts[rows], classes, places[rows])

@@ -37,7 +37,7 @@ class TrainingSet:
     inputs: tuple[TableColumn, ...]
     target: Target
     weights: Floats
-    groups: "pd.Series[Any] | None"
+    groups: pd.Series[Any] | None
 
     @cached_property
     def columns(self) -> tuple[TableColumn, ...]:

@@ -41,7 +41,7 @@ class Results(NamedTuple):
     def of(self, policies: Indices | list[int]) -> Self:
         return type(self)(*(field[policies] for field in self))
 
-    def then(self, later: "Results") -> Self:
+    def then(self, later: Results) -> Self:
         """Add more seeds."""
         pairs = zip(self, later, strict=True)
         return type(self)(*(np.concatenate(pair, axis=1) for pair in pairs))

@@ -46,8 +46,8 @@ class DecisionList(NamedTuple):
         """Measure the effort of reading. A further rule counts as two numbers."""
         return self.numbers + 2 * self.rules
 
-    def equals(self, other: "DecisionList") -> bool:
-        return all(map(np.array_equal, self, other))
+    def equals(self, other: DecisionList) -> bool:
+        return all(map(np.array_equal, self, other, strict=True))
 
     def deciders(self, states: Floats) -> Indices:
         """Give the rule that decides in each state."""

@@ -218,7 +218,7 @@ class RuleNetPolicy(Parameters, Model):
         return self._search.steps if self._search else 0
 
     @property
-    def history_(self) -> "pd.DataFrame":
+    def history_(self) -> pd.DataFrame:
         """The best policy after each round: its return in learning, and its size."""
         import pandas as pd
 
@@ -247,7 +247,7 @@ class RuleNetPolicy(Parameters, Model):
         search = self._learned()
         return search.interface.rule_set(search.standing.champion)
 
-    def rules(self) -> "pd.DataFrame":
+    def rules(self) -> pd.DataFrame:
         """List the rules in their order. `share` is of the steps that each decides."""
         import pandas as pd
 
@@ -262,7 +262,7 @@ class RuleNetPolicy(Parameters, Model):
         rules = self.rule_set().describe(top, {"share": shares})
         return f"{self!r} after {self.steps_:,} steps\n{rules}"
 
-    def plot_history(self) -> "Figure":
+    def plot_history(self) -> Figure:
         """Draw the best policy's return and size against the steps."""
         from rulenet.estimators.policy.pictures import plot_curve
 
@@ -270,7 +270,7 @@ class RuleNetPolicy(Parameters, Model):
 
     def plot_policy(
         self, x: str | int | None = None, y: str | int | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """Draw the action over two inputs, given by name or place.
 
         By default they are the two that matter most. The others stay at their medians.

@@ -47,7 +47,7 @@ class Neighbourhood:
         weights = self.policy.weights + changes * self.gains[:, :, None] * self.is_free
         bounds = np.tile(self.bounds, (len(points), 1, 1, 1))
         bounds[:, self.is_test] += of_bounds * self.bound_steps
-        return list(map(DecisionList, bounds[:, 0], bounds[:, 1], weights))
+        return list(map(DecisionList, bounds[:, 0], bounds[:, 1], weights, strict=True))
 
 
 def tune(

@@ -49,7 +49,7 @@ class Times(NamedTuple):
     ticks: Floats
     instants: Floats  # Unlike ticks, they differ in the hour that a clock repeats.
 
-    def of_rows(self, rows: Indices) -> "Times":
+    def of_rows(self, rows: Indices) -> Times:
         return Times(self.column.iloc[rows], self.ticks[rows], self.instants[rows])
 
 
@@ -156,7 +156,7 @@ class Clock:
             parts["day_of_month"] = dates.day
         return {name: part.to_numpy(float) for name, part in parts.items()}
 
-    def times(self, ticks: Floats) -> tuple["pd.Index[Any]", Indices]:
+    def times(self, ticks: Floats) -> tuple[pd.Index[Any], Indices]:
         """Give the times of some steps in order, and the place in `ticks` of each.
 
         When the clocks change, an hour's steps come twice or not at all.

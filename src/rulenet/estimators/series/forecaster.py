@@ -29,6 +29,8 @@ from rulenet.ruleset.ruleset import RuleSet
 from rulenet.ruleset.variables import UNSEEN
 from rulenet.storage import file
 from rulenet.tables.source import Source
+lazy from rulenet.estimators.series.calendars import find_clock
+lazy from rulenet.estimators.series.training import train
 
 SPARE_VALUES = 5  # Beyond two a lag.
 MOST_SEARCHED = 10  # With more series, rules test only the calendar and the drivers.
@@ -79,8 +81,6 @@ class RuleNetForecaster(Model, Parameters):
         self, rows: SeriesRows, day_first: bool | None = None
     ) -> tuple[Roles, dict[Key, Timeline]]:
         """Find the clock of training's rows, and put each series on its steps."""
-        from rulenet.estimators.series.calendars import find_clock
-
         roles, clock = infer_roles(rows), ROWS
         if len(groups := list(roles.groups(rows).values())) > MAX_SERIES:
             raise ValueError(f"there may be {MAX_SERIES:,} series, not {len(groups):,}")
@@ -96,8 +96,6 @@ class RuleNetForecaster(Model, Parameters):
         progress: Progress | None = None,
     ) -> Self:
         """Do as `fit`, for series that have been put on their steps."""
-        from rulenet.estimators.series.training import train
-
         lines = self._long_enough(roles, lines)
         clock, layout = next(iter(lines.values())).clock, self._layout(roles, lines)
         panel, models = Panel(roles, clock, layout, {}), dict[Key, Learned]()

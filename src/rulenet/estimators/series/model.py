@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.signal import lfilter
 
 from rulenet.estimators.series.clock import Indices
 from rulenet.estimators.series.past import Layout, Timeline
@@ -133,8 +134,6 @@ class Learned:
         last = len(tested)
         if count <= last:
             return tested
-        from scipy.signal import lfilter
-
         slopes = np.array([slope for _, slope in self.terms[: self.layout.lags]])
         with np.errstate(over="ignore", invalid="ignore"):
             echoes = lfilter([1], [1, *-slopes], np.eye(1, count)[0])

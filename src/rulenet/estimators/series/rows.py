@@ -156,11 +156,11 @@ def _check_length(values: int, count: int, noun: str) -> None:
         raise ValueError(f"there are {values:,} values, but {count:,} {noun}")
 
 
-def _is_dated(index: "pd.Index[Any]") -> bool:
+def _is_dated(index: pd.Index[Any]) -> bool:
     return isinstance(index.get_level_values(-1), pd.DatetimeIndex | pd.PeriodIndex)
 
 
-def _on_index(y: pd.Series, index: "pd.Index[Any]") -> pd.Series:
+def _on_index(y: pd.Series, index: pd.Index[Any]) -> pd.Series:
     """Line values up with drivers, which may go on beyond them."""
     if y.index.equals(index):
         return y

@@ -23,6 +23,7 @@ from rulenet.ruleset.conditions import Among, Bound, Cells, Comparison, Floats, 
 from rulenet.ruleset.decisions import Amounts
 from rulenet.ruleset.text import comparisons
 from rulenet.ruleset.variables import UNSEEN, Variable
+lazy from rulenet.estimators.net.estimators import RuleNetRegressor
 
 MOST_ROWS, MOST_CELLS = 2**15, 2**23  # Of the sample that is learned from.
 SEARCHED_RULES = 15
@@ -143,8 +144,6 @@ def _searched(
     progress: Progress,
 ) -> Iterator[Candidate]:
     """Let RuleNet look for rules in what the errors still hold."""
-    from rulenet.estimators.net.estimators import RuleNetRegressor
-
     layout = examples.layout
     # A driver's older values may have slopes, but would only slow the search.
     older = {column for column, (_, lag) in layout.driver_columns.items() if lag > 1}

@@ -31,7 +31,7 @@ class Zone(NamedTuple):
 def named(name: str) -> Zone:
     try:
         ZoneInfo(name)
-    except (ZoneInfoNotFoundError, OSError, ValueError):
+    except ZoneInfoNotFoundError, OSError, ValueError:
         raise ValueError(
             f"unknown time zone {name!r}; try one like Europe/Berlin or UTC"
         ) from None

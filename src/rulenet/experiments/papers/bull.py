@@ -146,7 +146,7 @@ def _network_claims(activity: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _learning_claims(
-    problem: Problem, curve: pd.DataFrame, figures: "pd.Series[float]"
+    problem: Problem, curve: pd.DataFrame, figures: pd.Series[float]
 ) -> Iterator[Claim]:
     def row(claim: str, target: Expectation, ours: float, words: str = "{}") -> Claim:
         return judge(f"{problem.bits} bits: {claim}", target, ours, words)
@@ -180,7 +180,7 @@ def _reading_claim(name: str, curve: pd.DataFrame) -> Claim:
     return judge(claim, about(MEAN_K), end["mean_k"], words).as_variant()
 
 
-def _level(curve: pd.DataFrame, trial: int | None = None) -> "pd.Series[float]":
+def _level(curve: pd.DataFrame, trial: int | None = None) -> pd.Series[float]:
     """Average the last tenth of a curve, or of its part up to `trial`."""
     points = max(1, int((curve.index <= (trial or curve.index[-1])).sum()))
     return curve.iloc[points * 9 // 10 : points].mean()

@@ -20,7 +20,7 @@ class Claim(NamedTuple):
     check: str  # The figure that was judged, and the range that it had to lie in.
     kind: str = "paper"  # A "variant" tests a claim on another system or reading.
 
-    def as_variant(self) -> "Claim":
+    def as_variant(self) -> Claim:
         return self._replace(kind="variant")
 
 

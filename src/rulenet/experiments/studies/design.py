@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -27,7 +27,6 @@ Trials = Annotated[int, Within(1, 10**15)]
 Grid = dict[str, list[Any]]
 Measure = Callable[[Any], Mapping[str, float]]
 Rival = Learner | RuleNetPolicy
-SomeRival = TypeVar("SomeRival", bound=Rival)
 POLICY = "rulenet"  # RuleNetPolicy's name.
 
 
@@ -222,7 +221,7 @@ def _learner(name: str, given: Any) -> Rival:
     return with_settings(given, random_state=None)
 
 
-def with_settings(learner: SomeRival, **settings: Any) -> SomeRival:
+def with_settings[SomeRival: Rival](learner: SomeRival, **settings: Any) -> SomeRival:
     """Make a new model like `learner`, but for these parameters."""
     kind: Any = type(learner)
     return kind(**learner.get_params() | settings)

@@ -82,7 +82,7 @@ class Folder:
         try:
             held = json.loads((self.path / MANIFEST).read_bytes())
             return next(differences(held, manifest, begun), None)
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             return f"its {MANIFEST} is damaged, or not rulenet's"
 
 

@@ -42,7 +42,9 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     """Lay out a table, whose first row is its heading, to read as plain text too."""
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     lines = rows[0], ["-" * width for width in widths], *rows[1:]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in lines)
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in lines
+    )
 
 
 def summary_text(results: StudyTables, quote: Callable[[str], str] = str) -> str:

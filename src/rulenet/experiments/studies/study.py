@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from itertools import product, starmap
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from joblib import cpu_count
 
@@ -17,9 +17,8 @@ from rulenet.experiments.studies.identity import manifest
 from rulenet.experiments.studies.pools import Processes, ThisProcess, WorkerPool
 from rulenet.experiments.studies.runs import Order
 from rulenet.storage.file import PathLike
-
-if TYPE_CHECKING:
-    from rulenet.experiments.studies.results import Results
+lazy from rulenet.experiments.studies.report import write_report
+lazy from rulenet.experiments.studies.results import Results
 
 Workers = Annotated[int, Within(1, 1024)]
 Progress = Callable[[int, int], object]
@@ -41,7 +40,7 @@ def compare(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> "Results":
+) -> Results:
     """Run every learner, with every choice of settings, on every task.
 
     The same call again makes only the runs that the folder lacks. A run that fails
@@ -83,7 +82,7 @@ def conduct(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> Iterator[tuple["Results", Folder]]:
+) -> Iterator[tuple[Results, Folder]]:
     """Finish a study and write its report, then hold its folder for more `files`."""
     checked("seeds", study.seeds, Seeds)
     workers = checked("workers", workers, Workers | None)
@@ -112,19 +111,16 @@ def conduct(
                     heard |= outcome.warnings
                     report(len(records) + len(errors), len(runs))
         # Only now, so that neither a mistake nor the workers wait for these imports.
-        from rulenet.experiments.studies.report import write_report
-        from rulenet.experiments.studies.results import Results
-
         write_report(results := Results(study, records, errors), folder)
         yield results, folder
 
 
-def check_whole(results: "Results") -> None:
+def check_whole(results: Results) -> None:
     if not results.failures.empty:
         raise ValueError(_failure_notice(results))
 
 
-def _failure_notice(results: "Results") -> str:
+def _failure_notice(results: Results) -> str:
     failures, total = results.failures, len(results.study.arms) * results.study.seeds
     first = failures.iloc[0]
     return (

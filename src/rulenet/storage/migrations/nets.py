@@ -25,7 +25,7 @@ def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> Non
     usual = arrays["overlap"][0].tolist()
     header["rule_set"] = {
         "variables": [{"name": n, "categories": c} | VARIABLE for n, c in columns],
-        "rules": list(map(_rule, conditions, weights.tolist(), usual)),
+        "rules": list(map(_rule, conditions, weights.tolist(), usual, strict=True)),
         "decision": _decision(classes),
         "combine": "sum",
         "target": header.pop("target"),

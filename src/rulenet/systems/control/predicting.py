@@ -104,9 +104,7 @@ class Control:
     is_piloted: bool
 
     @classmethod
-    def of(
-        cls, schema: Schema, prediction: str | None, has_networks: bool
-    ) -> "Control":
+    def of(cls, schema: Schema, prediction: str | None, has_networks: bool) -> Control:
         is_linear = prediction == "linear"
         if prediction is None:
             is_linear = (

@@ -64,7 +64,7 @@ class Niche:
         gains = shortfall**2 / (below * (len(self.payoffs) - below))
         return packed(self.all_payoffs > levels[gains.argmax()])
 
-    def halves(self, wire: int) -> list["Niche"]:
+    def halves(self, wire: int) -> list[Niche]:
         """Split by a wire, unless that leaves one side empty."""
         sides = wire, wire ^ 1
         if not all(self.pool.within(self.rows, [side]).any() for side in sides):

@@ -56,7 +56,7 @@ class ActionLayer(Protocol):
     def move(self, child: int, slot: int) -> None:
         """Follow a rule from the nursery to its slot."""
 
-    def settle(self, agent: "XCSAgent", step: Step) -> None:
+    def settle(self, agent: XCSAgent, step: Step) -> None:
         """Finish a step."""
 
 
@@ -106,7 +106,7 @@ class Advocates(NamedTuple):
     def move(self, child: int, slot: int) -> None:
         pass
 
-    def settle(self, agent: "XCSAgent", step: Step) -> None:
+    def settle(self, agent: XCSAgent, step: Step) -> None:
         pass
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+lazy import pandas as pd
+lazy from gymnasium import Env
 
 from rulenet.checks import Amount, Probability, Rate, Within
 from rulenet.compiled.rng import Rng
@@ -35,9 +37,6 @@ from rulenet.systems.growth.recipe import growing_recipe
 from rulenet.systems.presets import RBNLCS_PRESETS, YCS_PRESETS
 from rulenet.systems.ycs.agent import Estimates, YCSAgent, YCSSettings
 from rulenet.tasks.base import Task
-
-if TYPE_CHECKING:
-    from gymnasium import Env
 
 Exponent = Annotated[float, Within(0, 100)]
 Scope = Literal["niche", "panmictic"]
@@ -258,10 +257,8 @@ class RBNLCS(MemoryParameters, YCSFamily):
         recipe = self._recipe(settings, RememberingNetworks(schema, self), control)
         return replace(recipe, memory=_node_states)
 
-    def set_rules(self, rules: Any, task: "Task | Env[Any, Any] | None" = None) -> Self:
+    def set_rules(self, rules: Any, task: Task | Env[Any, Any] | None = None) -> Self:
         """As for any learner. A new model takes its kind of network from the rules."""
-        import pandas as pd
-
         table = pd.DataFrame(rules)
         if self._engine or self.discovery or not len(table.get("condition", ())):
             return super().set_rules(table, task)

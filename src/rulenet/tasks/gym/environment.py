@@ -164,7 +164,7 @@ class Environment(External):
         limited._limit = self.max_steps  # Nobody needs a warning about these.
         return limited.mean_return(_Wanderer(self.spaces, (0.0,)))
 
-    def _with_random_amounts(self) -> "Environment":
+    def _with_random_amounts(self) -> Environment:
         """Give this task with one discrete action, which draws a continuous one."""
         space = deepcopy(self.env.action_space)
         space.seed(0)

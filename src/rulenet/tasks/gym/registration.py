@@ -9,12 +9,12 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+lazy from rulenet.tasks import mazes
+
 ENTRY_POINT = "rulenet.tasks.gym.maze_env:MazeEnv"
 
 
 def _register(gymnasium: ModuleType) -> None:
-    from rulenet.tasks import mazes
-
     for name in mazes.names():
         gymnasium.register(
             f"rulenet/{name.capitalize()}-v0",

@@ -2,10 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypedDict, Unpack
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import gymnasium
+lazy from gymnasium.envs.registration import EnvSpec, make
 
 from rulenet.checks import Probability, Seed, Within, checked, unknown
 from rulenet.schema.features import Bit, Bits
@@ -25,9 +27,6 @@ from rulenet.tasks.mazes import MAX_STEPS, optimum
 from rulenet.tasks.mazes.layout import COMPASS, MazeLayout, as_text
 from rulenet.tasks.mazes.random_maze import MAX_SIDE, random_layout
 from rulenet.tasks.mazes.walk import MazeLesson
-
-if TYPE_CHECKING:
-    import gymnasium
 
 Side = Annotated[int, Within(3, MAX_SIDE)]
 EXAM = 4096  # The episodes that score a model with memory, where chance plays a part.
@@ -155,10 +154,8 @@ class Maze(Task):
         """Give the text that `from_text` reads."""
         return as_text(self.layout.grid)
 
-    def to_env(self, render_mode: str | None = None) -> "gymnasium.Env[Any, Any]":
+    def to_env(self, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
         """Give this maze as a Gymnasium environment, which can render as "ansi"."""
-        from gymnasium.envs.registration import EnvSpec, make
-
         spec = EnvSpec("rulenet/Maze-v0", ENTRY_POINT, max_episode_steps=self.max_steps)
         return make(spec, maze=self, render_mode=render_mode)
 

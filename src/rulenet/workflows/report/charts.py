@@ -35,7 +35,7 @@ class Axis(NamedTuple):
     steps: int = TICKS
 
     @classmethod
-    def around(cls, label: str, values: Any, *rest: Any) -> "Axis":
+    def around(cls, label: str, values: Any, *rest: Any) -> Axis:
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         room = 0.0 if high > low else abs(low) / 10 or 1.0
         return cls(label, low - room, high + room, *rest)
