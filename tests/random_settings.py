@@ -21,6 +21,7 @@ from rulenet.compiled.jit import kernel
 
 # These choose other compiled code, which the cases cover, or only make a run long.
 HELD = {"representation", "output_rule", "prediction", "memory", "memory_nodes"}
+HELD |= {"discovery"}
 HIGHEST = {"population_size": 600, "cycles": 30, "random_state": 2**70}
 
 
@@ -54,16 +55,20 @@ ENVIRONMENTS = st.builds(
 )
 # Each kind of agent, rule, world and memory at least once. Each pair is compiled anew.
 PAIRS = {
-    "xcs": (rn.XCS, BITS),
-    "xcs-control": (rn.XCS, ENVIRONMENTS),
-    "cxcs-memory": (partial(rn.CXCS, memory=2), MAZES),
-    "rbn-lcs": (rn.RBNLCS, BITS),
+    "xcs-ga": (partial(rn.XCS, discovery="ga"), BITS),
+    "xcs-control": (partial(rn.XCS, discovery="replay"), ENVIRONMENTS),
+    "cxcs-memory": (partial(rn.CXCS, memory="auto"), MAZES),
+    "rbn-lcs-ga": (partial(rn.RBNLCS, discovery="ga"), BITS),
     "clcs": (rn.CLCS, MAZES),
     "acs2": (rn.ACS2, MAZES),
 }
 if "EXAMPLES" in os.environ:
     PAIRS |= {
+        "xcs": (partial(rn.XCS, discovery="replay"), BITS),
         "xcs-maze": (rn.XCS, MAZES),
+        "xcs-pilot": (partial(rn.XCS, prediction="linear"), ENVIRONMENTS),
+        "cxcs-window": (partial(rn.CXCS, memory=2), MAZES),
+        "rbn-lcs": (rn.RBNLCS, BITS),
         "xcs-network": (partial(rn.XCS, representation="network"), BITS),
         "cxcs-accumulation": (partial(rn.CXCS, output_rule="accumulation"), MAZES),
         "ycs": (rn.YCS, BITS),

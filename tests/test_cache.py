@@ -57,11 +57,29 @@ print(len(heard))
 
 
 def test_other_sizes_need_no_other_kernels(run_python):
-    exec(
-        EVERYTHING, {"size": 10, "bits": 6, "maze": "woods1"}
-    )  # Fills the usual cache.
+    # This fills the usual cache.
+    exec(EVERYTHING, {"size": 10, "bits": 6, "maze": "woods1"})
     sizes = "size, bits, maze = 600, 20, 'maze5'"
     assert run_python(f"{sizes}\n{EVERYTHING}") == "0\n"
+
+
+WARMED = """
+import rulenet as rn
+from rulenet.systems.discovery import growth, past, revision, rules, values
+
+task, memory = rn.task(name), "auto" if name == "maze4" else 0
+model = rn.XCS(memory=memory, random_state=0)
+model.make_recipe(task.schema).warm_up()
+kernels = growth._grow, past._slide, revision._cross, rules._widen, values._count
+before = [kernel.signatures for kernel in kernels]
+model.learn(task, 500)
+print(before == [kernel.signatures for kernel in kernels])
+"""
+
+
+@pytest.mark.parametrize("name", ["maze4", "mux6"])
+def test_what_is_compiled_ahead_is_what_reviews_need(run_python, name):
+    assert run_python(f"name = {name!r}\n{WARMED}") == "True\n"
 
 
 def test_a_read_only_install_and_cache_only_cost_time(run_python, tmp_path):

@@ -10,7 +10,7 @@ import rulenet as rn
 learner, trials, size = getattr(rn, sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 for bits in map(int, sys.argv[4:]):
     model = learner(population_size=size, random_state=0)
-    if bits > 0:  # Else networks are grown.
+    if bits > 0:  # Else rules come from a replay.
         model.set_params(ga_threshold=1, crossover_rate=0.5, mutation_rate=0.05)
     if bits > 0 and learner is rn.RBNLCS:
         model.set_params(cycles=9, max_connectivity=6, mutate_connectivity=True)
@@ -35,6 +35,7 @@ CHECKED, INTERPRETED = {"NUMBA_BOUNDSCHECK": 1}, {"NUMBA_DISABLE_JIT": 1}
         pytest.param(CHECKED, "RBNLCS 700 510 1 12 20 65 -14", id="bounds checked"),
         pytest.param(INTERPRETED, "RBNLCS 20 6 4 13", id="interpreted"),
         pytest.param(INTERPRETED, "YCS 60 6 4 65", id="interpreted ternary"),
+        pytest.param(INTERPRETED, "XCS 150 20 -4", id="interpreted discovery"),
     ],
 )
 def test_same_answers(environment, arguments, run_python, monkeypatch, capsys):

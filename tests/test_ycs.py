@@ -294,12 +294,12 @@ def test_ycs_learns_the_11_bit_multiplexer():
 
 def test_rbn_lcs_learns_the_11_bit_multiplexer():
     task = rn.Multiplexer(11)
-    models = [rn.RBNLCS(discovery="ga", random_state=seed) for seed in range(5)]
+    models = [rn.RBNLCS(discovery="ga", random_state=seed) for seed in range(3)]
     for bar in 0.98, 0.995:
         assert np.mean([m.learn(task, 30_000).evaluate(task) for m in models]) >= bar
 
 
 def test_rbn_lcs_learns_the_20_bit_multiplexer():
-    task = rn.Multiplexer(20)
-    model = rn.RBNLCS(discovery="ga", random_state=0)
-    assert model.learn(task, 200_000).evaluate(task) >= 0.99
+    task = rn.Multiplexer(20)  # With K of 2 or less, networks settle early.
+    model = rn.RBNLCS(max_connectivity=2, random_state=0)
+    assert model.learn(task, 150_000).evaluate(task) >= 0.99

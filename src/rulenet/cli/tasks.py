@@ -5,7 +5,7 @@ from typing import Any
 
 from rulenet.cli import options
 from rulenet.cli.output import print_json, print_text
-lazy from rulenet.tasks.catalogue import entries, options_of
+lazy from rulenet.tasks import catalogue
 lazy from rulenet.tasks.mazes.maze import Maze
 
 
@@ -29,13 +29,13 @@ def tasks(as_json: options.AsJson = False) -> None:
 
 def _rows() -> list[dict[str, Any]]:
     rows, mazes = [], Maze.names()
-    for name, (make, size) in entries.items():
+    for name, (make, size) in catalogue.entries.items():
         if name in mazes:
             maze = Maze(name)
             about = f"A maze of {maze.layout.empty} cells"
             about += " that needs memory." if maze.needs_memory else "."
         else:
             about = (getdoc(make) or "").partition("\n")[0]
-        names = options_of(make)[size is not None :]
+        names = catalogue.options_of(make)[size is not None :]
         rows.append({"name": f"{name}{size or ''}", "options": names, "about": about})
     return rows

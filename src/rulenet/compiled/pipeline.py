@@ -8,13 +8,13 @@ import gc
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, typed_passes, untyped_passes
+from numba.core import codegen, compiler, config, typed_passes, untyped_passes
 
 from rulenet.compiled.lowering import LeanLowering
 from rulenet.compiled.source import is_ours
 
 # Level 3 takes twice as long, and its code is no faster. Loops still vectorise.
-OPTIMISATION = 1
+OPTIMISATION = 0 if config.BOUNDSCHECK else 1
 # These serve closures, array expressions and the like, which only users' code may have.
 _NEEDLESS = (
     untyped_passes.WithLifting,

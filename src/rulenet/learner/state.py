@@ -59,7 +59,7 @@ class Saved(NamedTuple):
         is_sound: Says whether compiled code can run on such values from a file. If it
             is `per_rule`, it is given the entries of living rules only.
         used: Counts, from a state's arrays, the leading rows that are in use. A file
-            holds only those. Unless it is `per_rule`, the others hold anything.
+            holds only those, and the others may hold anything.
         any_length: Whether its first axis has any length. A review may then replace it.
         holds_observations: Whether it tells of a user's data. A model can be saved
             without such arrays, which then start afresh, all together.
@@ -76,7 +76,7 @@ class Saved(NamedTuple):
     holds_observations: bool = False
 
     def blank(self, slots: int) -> NDArray[Any]:
-        if self.used and not self.per_rule:  # To clear a replay takes a millisecond.
+        if self.used:  # To clear a replay takes a millisecond.
             return np.empty(self.shape, self.dtype)
         array = np.zeros((slots,) * self.per_rule + self.shape, self.dtype)
         if self.start is not None:  # Else it takes no memory until it is used.
@@ -189,15 +189,25 @@ class State:
 
     def to_arrays(self, observations: bool = True) -> Arrays:
         """Give the arrays for a file, with or without those that hold observations."""
-        arrays = self.arrays | {
-            "examples": self.examples[: None if observations else 0]
-        }
-        for name, kind in self.saved.items():
+        examples = self.examples if observations else self.examples[:0]
+        arrays = self.arrays | {"examples": examples}
+        for name in self.arrays:
+            kind = self._kind(name)
             if kind.holds_observations and not observations:
                 del arrays[name]
             elif kind.used:
                 arrays[name] = arrays[name][: kind.used(self.arrays)]
+            elif kind.per_rule and name != "numerosity":  # That vouches for the limit.
+                arrays[name] = arrays[name][: self._extent]
         return arrays
+
+    @property
+    def _extent(self) -> int:
+        """Count the slots up to the last that holds a rule."""
+        return int(self.slots.max(initial=-1)) + 1
+
+    def _kind(self, name: str) -> Saved:
+        return Saved(per_rule=True) if name in self.statistics else self.saved[name]
 
     def fill(self, given: Arrays, representation: Representation) -> None:
         """Take arrays from outside, once sure that compiled code can run on them."""
@@ -206,11 +216,11 @@ class State:
         names = [name for name in self.arrays if name not in absent]
         for name in names:
             array, values = self.arrays[name], given[name]
-            kind = self.saved.get(name, Saved())
+            kind = self._kind(name)
             if kind.any_length and len(values):
                 shape = len(values), *array.shape[1:]
                 array = self.arrays[name] = np.empty(shape, array.dtype)
-            elif kind.used:
+            elif kind.used or kind.per_rule:
                 array = array[: len(values)]
             if (values.shape, values.dtype) != (array.shape, array.dtype):
                 raise ValueError(f"its {name} array has the wrong shape or type")
@@ -218,10 +228,11 @@ class State:
         examples = given["examples"].astype(float if self.schema.is_numeric else bool)
         self.examples = examples.astype(self.schema.dtype)
         arrays, numerosity = self.arrays, self.arrays["numerosity"]
+        lengths = [len(given[name]) for name in names if self._kind(name).per_rule]
         sound = {
             "numbers": all(np.isfinite(given[name]).all() for name in names),
             "numerosities": numerosity.sum(dtype=float) <= self.limit
-            and not numerosity[self.limit :].any(),
+            and self._extent <= min(self.limit, *lengths),
             "statistics": all(
                 kind.allows(arrays[name]).all()
                 for name, kind in self.statistics.items()

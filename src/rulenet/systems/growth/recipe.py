@@ -46,7 +46,7 @@ def growing_recipe(settings: Settings, schema: Schema, idle: Collection[str]) ->
         statistics=STATISTICS,
         agent=_agent,
         votes=partial(_votes, "numerosity"),
-        saved=_ring_arrays(schema) | _genomes(conditions),
+        saved=_ring_arrays(schema),
         idle=(*idle, "discount", "trace_decay", "rests"),
         census=("rule_error",),
         review=partial(review_steps, conditions),
@@ -71,21 +71,12 @@ def _many_steps(settings: Settings, schema: Schema, idle: Collection[str]) -> Re
         },
         agent=part.agent,
         votes=partial(_votes, "fitness"),
-        saved=part.saved() | _genomes(conditions),
+        saved=part.saved(),
         idle=idle,
         census=("rule_error", "copies"),
         review=part.review,
         warm_up=part.warm_up,
     )
-
-
-def _genomes(conditions: GrownNetworks) -> dict[str, Saved]:
-    """Genomes are long and rules are few, so a file leaves out the last, free slots."""
-
-    def used(arrays: Arrays) -> int:
-        return len(np.trim_zeros(arrays["numerosity"], "b"))
-
-    return {"genomes": Saved((conditions.words,), np.int64, per_rule=True, used=used)}
 
 
 def _ring_arrays(schema: Schema) -> dict[str, Saved]:
