@@ -228,11 +228,10 @@ class State:
         examples = given["examples"].astype(float if self.schema.is_numeric else bool)
         self.examples = examples.astype(self.schema.dtype)
         arrays, numerosity = self.arrays, self.arrays["numerosity"]
-        lengths = [len(given[name]) for name in names if self._kind(name).per_rule]
         sound = {
             "numbers": all(np.isfinite(given[name]).all() for name in names),
             "numerosities": numerosity.sum(dtype=float) <= self.limit
-            and self._extent <= min(self.limit, *lengths),
+            and self._extent <= self.limit,
             "statistics": all(
                 kind.allows(arrays[name]).all()
                 for name, kind in self.statistics.items()
@@ -245,9 +244,10 @@ class State:
         for what, is_sound in sound.items():
             if not is_sound:
                 raise ValueError(f"its {what} are out of range")
-        for name, kind in self.saved.items():
+        for name in names:
+            kind, length = self._kind(name), len(given[name])
             used = kind.used(arrays) if kind.used else None
-            if kind.used and name in given and len(given[name]) != used:
+            if used not in (None, length) or length < self._extent * kind.per_rule:
                 raise ValueError(f"its {name} array has the wrong shape or type")
             values = arrays[name][self.slots if kind.per_rule else slice(used)]
             if kind.is_sound and values.size and not kind.is_sound(values):
