@@ -41,13 +41,14 @@ class PredictionArray(NamedTuple):
 
     def best(self) -> int:
         """Give the advocated action of highest value: the first, in a tie."""
-        best, highest = -1, -np.inf
+        best, highest = 0, -np.inf
+        while not self.allowed[best]:
+            best += 1
         for action in range(len(self.totals)):
-            value = self.value(action) - TIE * action
-            if self.allowed[action]:
-                if self.weights[action] and value > highest:
+            if self.weights[action] and self.allowed[action]:
+                value = self.totals[action] / self.weights[action] - TIE * action
+                if value > highest:
                     best, highest = action, value
-                best = action if best < 0 else best
         return best
 
     def highest(self) -> float:

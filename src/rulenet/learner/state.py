@@ -191,6 +191,7 @@ class State:
         """Give the arrays for a file, with or without those that hold observations."""
         examples = self.examples if observations else self.examples[:0]
         arrays = self.arrays | {"examples": examples}
+        extent = self._extent
         for name in self.arrays:
             kind = self._kind(name)
             if kind.holds_observations and not observations:
@@ -198,7 +199,7 @@ class State:
             elif kind.used:
                 arrays[name] = arrays[name][: kind.used(self.arrays)]
             elif kind.per_rule and name != "numerosity":  # That vouches for the limit.
-                arrays[name] = arrays[name][: self._extent]
+                arrays[name] = arrays[name][:extent]
         return arrays
 
     @property
@@ -227,16 +228,21 @@ class State:
             array[...] = values
         examples = given["examples"].astype(float if self.schema.is_numeric else bool)
         self.examples = examples.astype(self.schema.dtype)
-        arrays, numerosity = self.arrays, self.arrays["numerosity"]
+        arrays, slots, extent = self.arrays, self.slots, self._extent
+        copies = arrays["numerosity"].sum(dtype=float)
+        if copies > self.limit or extent > self.limit:
+            raise ValueError("its numerosities are out of range")
+        for name in names:
+            kind, length = self._kind(name), len(given[name])
+            used = kind.used(arrays) if kind.used else None
+            if used not in (None, length) or length < extent * kind.per_rule:
+                raise ValueError(f"its {name} array has the wrong shape or type")
         sound = {
             "numbers": all(np.isfinite(given[name]).all() for name in names),
-            "numerosities": numerosity.sum(dtype=float) <= self.limit
-            and self._extent <= self.limit,
             "statistics": all(
-                kind.allows(arrays[name]).all()
-                for name, kind in self.statistics.items()
+                kind.allows(given[name]).all() for name, kind in self.statistics.items()
             ),
-            "rules": representation.are_valid(arrays["genomes"][self.slots]),
+            "rules": representation.are_valid(arrays["genomes"][slots]),
             "examples": self.examples.shape[1:] == (self.schema.width,)
             and len(self.examples) <= FEW_INPUTS
             and np.isfinite(self.examples).all(),
@@ -245,10 +251,7 @@ class State:
             if not is_sound:
                 raise ValueError(f"its {what} are out of range")
         for name in names:
-            kind, length = self._kind(name), len(given[name])
-            used = kind.used(arrays) if kind.used else None
-            if used not in (None, length) or length < self._extent * kind.per_rule:
-                raise ValueError(f"its {name} array has the wrong shape or type")
-            values = arrays[name][self.slots if kind.per_rule else slice(used)]
-            if kind.is_sound and values.size and not kind.is_sound(values):
-                raise ValueError(f"its {name} array is out of range")
+            if is_valid := (kind := self._kind(name)).is_sound:
+                values = arrays[name][slots] if kind.per_rule else given[name]
+                if values.size and not is_valid(values):
+                    raise ValueError(f"its {name} array is out of range")

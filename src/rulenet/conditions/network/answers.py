@@ -4,7 +4,7 @@ Running a rule on 512 inputs costs far less than 512 runs, so answers are kept:
 
 - to every pattern of bits, for good, where there are few patterns;
 - else to all the rows at hand, where those are few and may come again;
-- else to the next 2,048 rows.
+- else to the next rows: 2,048 with AVX-512, where `gates` run that many, or 512.
 
 A handful of rows does not repay that, and all rules are run on each by itself.
 """
@@ -35,6 +35,7 @@ from rulenet.tasks.base import FEW_INPUTS
 FEW_BITS = FEW_INPUTS.bit_length() - 1
 # Single rows that cost less than one block.
 HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
+AHEAD = LANES * BLOCKS if PICKS_AT_ONCE else LANES
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 # A window's rows, from START to before STOP, have lanes. If the rows are gone through
 # in order, new rules get no answers for the blocks that have been PASSED.
@@ -117,7 +118,7 @@ class Answers(NamedTuple):
             return bool(kept != PANELS)
         elif rows > FEW_INPUTS:
             start, window[IN_ORDER] = row - row % LANES, 1
-            stop = min(rows, start + BLOCKS * LANES)
+            stop = min(rows, start + AHEAD)
         window[START], window[STOP] = start, stop
         self.transpose(inputs)
         return True
