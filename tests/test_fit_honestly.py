@@ -123,7 +123,11 @@ def test_the_model_keeps_its_cut_off(run, loans, option, cut_off):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("id", ""), ("Patient No", ""), ("userid", "--ignore userid"), ("k", "--group k")],
+    [
+        *((name, "") for name in ("id", "Patient No", "pat_nr")),
+        ("userid", "--ignore userid"),
+        ("k", "--group k"),
+    ],
 )
 def test_a_subject_is_never_on_both_sides(run, fits, name, options):
     table = visits(name)
@@ -133,6 +137,15 @@ def test_a_subject_is_never_on_both_sides(run, fits, name, options):
     for rows, groups, _ in fits[1:]:
         assert not table[name].drop(rows).isin(table[name][rows]).any()
         assert (pd.factorize(groups)[0] == table[name][rows].factorize()[0]).all()
+
+
+def test_codes_are_a_group_only_if_each_has_traits_of_its_own(run):
+    table = visits("who")
+    table.assign(who="P" + table["who"].astype(str)).to_csv("t.csv", index=False)
+    assert run(f"fit t.csv {QUICK} --json")[0]["group"] == "who"
+    table = pd.read_csv("t.csv").assign(height=np.arange(240) % 7)
+    table.to_csv("t.csv", index=False)
+    assert run(f"fit t.csv {QUICK} --json")[0]["group"] is None
 
 
 @pytest.mark.parametrize("options", ["--group none", "--use id"])

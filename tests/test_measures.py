@@ -40,7 +40,7 @@ def test_two_classes_are_scored_as_scikit_learn_does(seed):
     ]:
         expected = measure(y, given, sample_weight=weights)
         assert facts[name].value == pytest.approx(expected)
-    line = LogisticRegression(C=1e9, tol=1e-9).fit(
+    line = LogisticRegression(alpha=0, tol=1e-9).fit(
         np.log(p / (1 - p))[:, None], y, weights
     )
     assert facts["calibration_slope"].value == pytest.approx(line.coef_[0, 0], rel=1e-4)

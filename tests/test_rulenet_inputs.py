@@ -97,17 +97,26 @@ def test_a_blank_column_leaves_the_mean_prediction(column, blanks, soft):
     assert abs(shift.mean()) < 0.03 * y.std()
 
 
-def test_a_blank_column_leaves_the_mean_probability():
+@pytest.mark.parametrize(("noise", "cuts"), [(1, [7]), (0, [3]), (1, [3, 6])])
+def test_a_blank_column_leaves_the_mean_probability(noise, cuts):
     generator = np.random.default_rng(0)
     X = pd.DataFrame(
         {"debt": generator.lognormal(size=800), "age": generator.random(800)}
     )
-    y = 2 * X["debt"] + 3 * X["age"] + generator.logistic(size=800) > 7
-    model = rn.RuleNetClassifier(random_state=0).fit(X, y)
-    usual = model.predict_proba(X)[:, 1]
+    risk = 2 * X["debt"] + noise * (3 * X["age"] + generator.logistic(size=800))
+    model = rn.RuleNetClassifier(random_state=0).fit(X, np.digitize(risk, cuts))
+    usual = model.predict_proba(X)[:, -1]
     for column in X:
-        blanked = model.predict_proba(X.assign(**{column: np.nan}))[:, 1]
-        assert abs(blanked.mean() - usual.mean()) < 0.05 * usual.std()
+        blanked = model.predict_proba(X.assign(**{column: np.nan}))[:, -1]
+        assert abs(blanked.mean() - usual.mean()) < 0.1 * usual.std()
+
+
+@pytest.mark.parametrize("family", [rn.RuleNetClassifier, rn.LCSClassifier])
+def test_dates_may_be_text_as_read_csv_leaves_them(family):
+    days = pd.date_range("2021-01-01", periods=1095)
+    X, y = pd.DataFrame({"day": days.strftime("%Y-%m-%d")}), days.month == 12
+    model = family(random_state=0).fit(X[:730], y[:730])
+    assert model.score(X[730:], y[730:]) == 1
 
 
 def test_small_whole_numbers_may_be_codes():

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import rulenet as rn
+from rulenet.workflows import fitting
 
 DAYS = pd.date_range("2024-01-01", periods=207, name="day")
 
@@ -15,6 +16,7 @@ DAYS = pd.date_range("2024-01-01", periods=207, name="day")
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fitting, "MANY_ROWS", 0)  # One stretch is quicker than five.
 
 
 @pytest.fixture(scope="module")

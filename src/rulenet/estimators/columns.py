@@ -1,6 +1,7 @@
 """What kind of thing each column of a table holds. All estimators decide it here."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -15,6 +16,7 @@ from rulenet.schema.parts import DatePart
 
 UNKNOWN = -1  # The place of a category that training never saw.
 EXACT_IN_A_FLOAT = 2**53
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 
 Cells = NDArray[np.float64]  # Numbers, or the places of levels. NaN is missing.
 ColumnKind = Literal["number", "category", "ordered", "long", "date"]
@@ -90,8 +92,17 @@ def _infer(name: str, cells: pd.Series[Any]) -> TableColumn:
         _plain_values(cells.tolist(), name)  # Names what cannot be hashed.
         raise
     values = sorted_values(distinct.tolist(), name)
+    if cells.dtype == "str" and _are_dates(values):
+        return TableColumn(name, "date")
     as_numbers(name, np.array([v for v in values if isinstance(v, float)]))
     return TableColumn(name, "category", tuple(values))
+
+
+def _are_dates(texts: list[Any]) -> bool:
+    """Say whether all are dates such as 2024-12-31, which can be read only one way."""
+    if not (texts and all(map(ISO_DATE.fullmatch, texts))):
+        return False
+    return not pd.to_datetime(texts, format="ISO8601", errors="coerce").hasnans
 
 
 def _infer_whole(name: str, cells: pd.Series[Any]) -> TableColumn:

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain, cycle
 from multiprocessing.connection import Connection
 
 from rulenet.compiled import compile_listeners
@@ -20,7 +21,7 @@ from rulenet.compiled import compile_listeners
 def spare_workers() -> int:
     """Count the processes worth forking. Only on Linux is forking safe."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
-    return 0 if cores == 1 or multiprocessing.current_process().daemon else cores
+    return 0 if multiprocessing.current_process().daemon else cores - 1
 
 
 @contextmanager
@@ -28,8 +29,11 @@ def in_background[Result](
     jobs: Sequence[Callable[[], Result]],
 ) -> Iterator[Iterator[Result]]:
     """Start the jobs, and give their results in order. Leaving ends what still runs."""
-    if not (count := min(spare_workers(), len(jobs))):
-        yield (job() for job in jobs)
+    spare = spare_workers()
+    kept = max((len(jobs) + 1) // (spare + 1) - 1, 0)  # We have one of our own too.
+    own, jobs = (job() for job in jobs[:kept]), jobs[kept:]
+    if not (count := min(spare, len(jobs))):
+        yield own
         return
     context, pipes = multiprocessing.get_context("fork"), list[Connection]()
     with ExitStack() as stack:
@@ -42,7 +46,7 @@ def in_background[Result](
             pipes.append(stack.enter_context(ours))
             stack.callback(worker.join)
             stack.callback(worker.kill)
-        yield (_result(job, pipes[place % count]) for place, job in enumerate(jobs))
+        yield chain(own, map(_result, jobs, cycle(pipes)))
 
 
 def _work(

@@ -93,6 +93,8 @@ class TrainingFile:
         dates, options = self._dates(X, [] if is_system else doubtful)
         for name, column in dates.items():
             X[name] = column
+        for name in X.filter(used).select_dtypes("str"):  # Else dates would be read.
+            X[name] = X[name].astype("category") if holds_dates(X[name]) else X[name]
         settled = {*dates, *wishes.orders}
         identifiers = self._identifiers(X, [n for n in doubtful if n not in settled])
         X, y = with_target(X.drop(columns=list(identifiers)), self.frame[target])

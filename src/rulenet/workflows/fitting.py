@@ -11,6 +11,7 @@ import pandas as pd
 from rulenet.checks import Seed, checked, unknown
 from rulenet.estimators.net.trainable import NetClassifier, TrainableNet, new_net
 from rulenet.estimators.progress import Progress, shares
+from rulenet.ruleset.conditions import Floats
 from rulenet.ruleset.ruleset import RuleSet
 from rulenet.workflows.background import in_background
 from rulenet.workflows.examples import Examples
@@ -32,6 +33,7 @@ lazy from rulenet.systems.registry import learner_named, learner_names
 
 # From so many rows on, one fold is a steady enough test for the time that five take.
 MANY_ROWS, MANY_FOR_A_SYSTEM = 50_000, 2000
+MANY_CHANCES = 2_000_000  # Likewise, of rows times classes.
 MOST_SUSPECTS = 20  # Columns that are tried for giving the target away.
 
 
@@ -77,13 +79,14 @@ def fit_and_test(
 ) -> Findings:
     """Fit `model` on all rows. If `staged`, find out what a report needs too."""
     y, is_net = examples.y, isinstance(model, TrainableNet)
+    like = _classes(model, examples)
     is_large = len(y) >= (MANY_ROWS if is_net else MANY_FOR_A_SYSTEM)
+    is_large |= like is not None and len(y) * len(like.labels) >= MANY_CHANCES
     seed, staged = checked("random_state", seed, Seed | None), staged and is_net
     tests, method = folds(examples, seed, is_large)
     # One test by time makes one copy, which cannot show how often a rule recurs.
     wants_more = staged and len(tests) == 1 and not (is_large or edits)
     more = folds(examples._replace(times=None), seed, False)[0] if wants_more else []
-    like = _classes(model, examples)
     jobs = [
         partial(_tested, _unfitted(model), examples, fold, edits, like, staged)
         for fold in tests + more
@@ -163,27 +166,29 @@ def _tested(
     """Fit a copy of the model on one side of a fold, and test it on the other."""
     _fit(copy, examples, fold.train, edits, None)
     X, y, known = examples.X[fold.test], examples.y[fold.test], examples.y[fold.train]
-    part = against_constant(known, y, copy.predict(X), like is not None)
+    rules = copy.rule_set() if isinstance(copy, TrainableNet) else None
+    # Reading a wide table takes longer than predicting it, so it is read only once.
+    judge, rows = (rules, rules.read(X)) if rules else (copy, X)
+    part = against_constant(known, y, judge.predict(rows), like is not None)
     if examples.weights is not None:
         part = replace(part, weights=examples.weights[fold.test])
     if like:
-        part = replace(part, chances=_chances(copy, X, like, staged))
-    if staged and not (part.chances and part.chances.staged):
+        table = _aligned(judge.predict_proba(rows), copy, like)
+        part = replace(part, chances=like._replace(table=table))
+    if staged and part.chances and len(part.chances.labels) == 2:
+        tables = (_aligned(t, copy, part.chances) for t in copy.staged_predict_proba(X))
+        stages = [np.zeros(len(X)), *(t[:, part.chances.event] for t in tables)]
+        part = replace(part, chances=part.chances._replace(staged=stages))
+    elif staged:
         losses = part.losses_of([part.rivals["baseline"], *copy.staged_predict(X)])
         part = replace(part, losses=losses)
-    return part, copy.rule_set() if isinstance(copy, TrainableNet) else None
+    return part, rules
 
 
-def _chances(copy: Any, X: pd.DataFrame, like: Chances, staged: bool) -> Chances:
-    def aligned(table: Any) -> Any:  # A fold may lack a rare class.
-        frame = pd.DataFrame(table, columns=copy.classes_)
-        return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
-
-    chances = like._replace(table=aligned(copy.predict_proba(X)))
-    if not staged or len(like.labels) != 2:
-        return chances
-    stages = (aligned(table)[:, like.event] for table in copy.staged_predict_proba(X))
-    return chances._replace(staged=[np.zeros(len(X)), *stages])
+def _aligned(chances: Floats, copy: Any, like: Chances) -> Floats:
+    """Give a column for each class, as a fold may lack a rare one."""
+    frame = pd.DataFrame(chances, columns=copy.classes_)
+    return frame.reindex(columns=like.labels, fill_value=0.0).to_numpy()
 
 
 def _pooled(parts: list[Tested], examples: Examples, tests: list[Fold]) -> Tested:

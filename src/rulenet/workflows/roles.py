@@ -28,6 +28,9 @@ SUBJECT = re.compile(
     "|participant|patient|person|respondent|student|subject|user)"
     f"({'|'.join(sorted(ID_WORDS | COUNTER_WORDS))}|name|num|ref)?"
 )
+KEY_NAME = re.compile(
+    "(?!.*(hour|day|week|month|period)).*(id|key|no|nr|num|number|ref)"
+)
 MANY_VALUES = 20  # An identifier with fewer, such as a shop's, serves as a category.
 NO_CLASS = MISSING_NUMBER - {"None"}  # None may well be a class, as of a treatment.
 
@@ -124,14 +127,43 @@ def is_named_as_identifier(name: str) -> bool:
 def repeated_identifier(frame: pd.DataFrame) -> str | None:
     """Find a column that names whom a row is about, where some have several rows."""
     found = []
-    for name in filter(is_named_as_identifier, without_fractions(frame)):
+    for name in without_fractions(frame):
+        is_named = is_named_as_identifier(name)
+        if not (is_named or _is_like_keys(frame[name])):
+            continue
         values, rows = frame[name].nunique(), frame[name].count()
         is_subject = bool(SUBJECT.fullmatch(name_key(name))) or name.lower() in ID_WORDS
         is_common = values <= NEARLY_ALL * rows
         is_many = values >= (FEW_VALUES if is_subject else MANY_VALUES)
-        if is_many and values < rows and (is_common or _last_word(name) in ID_WORDS):
-            found.append((is_common, is_subject, values, name))
+        repeats = values < rows and (is_common or _last_word(name) in ID_WORDS)
+        if is_many and repeats and (is_named or _has_traits(frame, name)):
+            found.append((is_named, is_common, is_subject, values, name))
     return max(found)[-1] if found else None
+
+
+def _is_like_keys(column: pd.Series) -> bool:
+    """Say whether a column is named like `pat_no` or `ptid`, or filled like `P0042`."""
+    if KEY_NAME.fullmatch(name_key(str(column.name))):
+        return True
+    if column.dtype != "str":
+        return False
+    stems = {re.sub(r"\d{2,}", "#", word) for word in column[:50].dropna()}
+    return len(stems) == 1 and bool(re.fullmatch(r"[^\W\d][^#]*#", *stems))
+
+
+def _has_traits(frame: pd.DataFrame, name: str) -> bool:
+    """Say whether another column is the same in each key's rows, as a birthday is."""
+    rows = frame.iloc[: SAMPLE * 20, :SAMPLE].drop(columns=name, errors="ignore")
+    keys = frame[name].factorize()[0][: len(rows)]
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    if len(firsts) > NEARLY_ALL * len(rows):
+        return False
+    traits = (cells.factorize(use_na_sentinel=False)[0] for _, cells in rows.items())
+    return any(
+        (trait == trait[firsts][places]).all()
+        and np.bincount(trait).max() < NEARLY_ALL * len(rows)
+        for trait in traits
+    )
 
 
 def numbered(groups: pd.Series) -> pd.Series:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulenet.estimators.net.conditions import Floats
+from rulenet.estimators.net.losses import softmax
 from rulenet.estimators.net.translation import Comparisons
 from rulenet.ruleset.conditions import Among, Cells, Comparison, Slope, strength, truth
 
 MOST = 0.99  # A share of 1 would read as "or missing".
-ROUNDS, NEGLIGIBLE = 6, 0.02  # A shift of the mean probability, in deviations.
+MOST_SCORES, FEWEST_ROWS = 2**14, 200  # On which probabilities are compared.
+STEPS, SMALL_STEP, LARGE_STEP = 20, 0.05, 2  # In log odds.
+SPRING = 0.003  # Holds shares near their usual values, where others would do as well.
 
 
 def with_usual_shares(
@@ -34,12 +37,17 @@ def with_usual_shares(
         shared = [_shared(c, column, column in learned, cells, counts) for c in shared]
     if log_odds is None:
         return shared
-    held = np.array([strength(each, cells, len(counts)) for each in [(), *shared]])
+    if log_odds.shape[1] == 1:
+        log_odds = log_odds * [0, 1]
+    rows = slice(max(MOST_SCORES // log_odds.shape[1], FEWEST_ROWS))
+    counts = counts[rows] / counts[rows].sum()
+
+    def first_cells(column: int) -> Floats:
+        return cells(column)[rows]
+
+    held = np.array([strength(c, first_cells, len(counts)) for c in [(), *shared]])
     for column in (column for column in columns if column not in learned):
-        for _ in range(ROUNDS):
-            if (sway := _sway(shared, column, cells, counts, held, log_odds)) is None:
-                break
-            shared = [_shared(c, column, False, cells, counts * sway) for c in shared]
+        shared = _levelled(shared, column, first_cells, counts, held, log_odds)
     return shared
 
 
@@ -57,38 +65,54 @@ def _shared(
             if at < place or other.column != column:
                 rows = rows * truth(other, cells(other.column))
         if rows.any():
-            share = float(f"{truth(test, cells(column)) @ rows / rows.sum():.2g}")
-            tests[place] = test._replace(if_missing=min(share, MOST))
+            tests[place] = _with(test, truth(test, cells(column)) @ rows / rows.sum())
     return tuple(tests)
 
 
-def _sway(
+def _levelled(
     conditions: list[Comparisons],
     column: int,
     cells: Cells,
     counts: Floats,
     held: Floats,
     log_odds: Floats,
-) -> Floats | None:
-    """Blank a column, and say how far each row's probability follows its score.
+) -> list[Comparisons]:
+    """Move a column's shares until blanks leave each class's mean probability."""
+    places = [p for p, c in enumerate(conditions) if any(t.column == column for t in c)]
+    owns = [[t for t in conditions[p] if t.column == column] for p in places]
+    others = [tuple(t for t in conditions[p] if t.column != column) for p in places]
+    rests = np.array([strength(each, cells, len(counts)) for each in others])
+    usual = np.array([np.prod([test.if_missing for test in each]) for each in owns])
+    weights, scores = log_odds[1:][places], log_odds.T @ held
+    before, shares = softmax(scores)[0], usual
+    wanted, scores = before @ counts, scores - weights.T @ held[1:][places]
+    spreads = np.sqrt((before - wanted[:, None]) ** 2 @ counts) + 0.01
+    springs = SPRING / (usual * (1 - usual) + 1e-3)
+    for _ in range(STEPS):  # By Gauss and Newton's method.
+        chances = softmax(scores + weights.T * shares @ rests)[0]
+        misses, rows = (wanted - chances @ counts) / spreads, rests * counts
+        sway = weights * (rows @ chances.T) - (weights @ chances * rows) @ chances.T
+        sway /= spreads
+        step = np.linalg.solve(
+            sway @ sway.T + np.diag(springs), sway @ misses + springs * (usual - shares)
+        )
+        step = (shares + step).clip(0, MOST) - shares
+        size = np.abs(step) @ np.ptp(weights, axis=1)
+        shares = shares + step / max(size / LARGE_STEP, 1)
+        if size < SMALL_STEP:
+            break
+    levelled = list(conditions)
+    for place, own, share, old in zip(places, owns, shares, usual, strict=True):
+        factor = (share / old) ** (1 / len(own)) if old else 1
+        levelled[place] = tuple(
+            _with(test, test.if_missing * factor) if test in own else test
+            for test in conditions[place]
+        )
+    return levelled
 
-    Give None if the mean probability hardly moves.
-    """
 
-    def blanked(other: int) -> Floats:
-        return np.full(len(counts), np.nan) if other == column else cells(other)
-
-    scores, change = log_odds @ held, np.zeros(len(counts))
-    for place, condition in enumerate(conditions, 1):
-        if any(test.column == column for test in condition):
-            blank = strength(condition, blanked, len(counts))
-            change += log_odds[place] * (blank - held[place])
-    change[np.abs(change) < 1e-3] = 1e-3
-    before, after = np.tanh(scores / 2), np.tanh((scores + change) / 2)
-    shares = counts / counts.sum()
-    variance = (before - before @ shares) ** 2 @ shares
-    is_level = ((after - before) @ shares) ** 2 <= NEGLIGIBLE**2 * variance
-    return None if is_level else (after - before) / change
+def _with(test: Comparison, share: float) -> Comparison:
+    return test._replace(if_missing=min(float(f"{share:.2g}"), MOST))
 
 
 def _names_blanks(test: Comparison) -> bool:

@@ -104,8 +104,8 @@ def edited(
         ):
             raise ValueError(f"the rule {words!r} goes against monotone")
     weights = _weights(held, [0, *map(len, conditions)], fixed, signs, data)
-    if data.classes == 2:
-        conditions = with_usual_shares(conditions, *rows, weights[:, 0])
+    if data.classes > 1:
+        conditions = with_usual_shares(conditions, *rows, weights)
     return measured(data, conditions, draft.variables, weights)
 
 

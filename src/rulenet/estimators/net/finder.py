@@ -5,13 +5,15 @@ there, and reaches what no single test leads to. Its finds count only if they ar
 clearly fitter, or else the seed would choose among rules that are all but equal.
 """
 
+from itertools import combinations
+from math import comb
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.rng import Rng
-from rulenet.estimators.net.conditions import Cut, Floats
+from rulenet.estimators.net.conditions import Cut, Floats, Singles
 from rulenet.estimators.net.demands import Demands
 from rulenet.estimators.net.evolution import (
     CURVE_BITS,
@@ -27,6 +29,8 @@ from rulenet.estimators.net.library import Library, pack
 Genes = list[int]  # The places of a condition's tests in the library.
 
 POOL_SIZE, OFFSPRING = 48, 1500
+MOST_ROWS = 2**14  # To search on. They are in no order, and finds are judged on all.
+MOST_TRIPLES = 5000  # That is 32 columns.
 TESTS_FOR_A_PAIR = 6  # Of each of its columns.
 STRIDE = 3  # A condition is extended by every third bound, and then refined.
 ROOTS, LEVELS = 2, 3
@@ -86,16 +90,22 @@ class Finder:
         is_cut = np.array([isinstance(test, Cut) for test in library.tests])
         is_few = np.bincount(column_of)[column_of] <= 4 * STRIDE
         self.coarse = genes[~is_cut | is_few | (genes % STRIDE == 0)]
-        paired = self._paired(pairs if self.most > 1 else [], rows)
+        self.unevenness = np.abs(np.bitwise_count(library.rows).sum(axis=1) - rows / 2)
+        paired = self._paired(pairs if self.most > 1 else [])
+        self.triples = self._triples()
         self.starters = np.concatenate([self._extended([], genes), *paired])
 
     def find(
-        self, aim: Aim, price: float, effort: int
+        self, slopes: Singles, curves: Singles, ridge: float, price: float, effort: int
     ) -> tuple[list[Genes], list[Genes]]:
         """Give the fittest conditions, and each column's best test, the best first.
 
         A nat of description costs `price`. More `effort` widens both searches.
         """
+        price *= min(MOST_ROWS / len(slopes), 1) ** 0.5
+        slopes, curves = slopes[:MOST_ROWS], curves[:MOST_ROWS]
+        bias = slopes.sum() / (curves.sum() + 1e-12)  # Some rows need their own.
+        aim = aim_at(slopes - bias * curves, curves, ridge)
         self.greedy.prices[:] = price * self.nats
         merits = self._run(self.greedy, aim, self.starters)[: len(self.tested)]
         singles = self._best_of_columns(merits)
@@ -109,7 +119,8 @@ class Finder:
                 break
             leader, tries = best, self._near(best)
         found, bar = _ranked(self.greedy), max(self.greedy.fitness.max(), 0)
-        self._run(self.bred, aim, self.greedy.genomes[:-1], OFFSPRING * effort)
+        starters = [self.greedy.genomes[:-1], *self.triples * (effort > 1)]
+        self._run(self.bred, aim, np.concatenate(starters), OFFSPRING * effort)
         clear = (self.bred.fitness > CLEARLY * bar + CLEAR_NATS * price).sum()
         return _ranked(self.bred)[:clear] + found, [[gene] for gene in singles]
 
@@ -124,6 +135,7 @@ class Finder:
     ) -> Floats:
         """Offer a pool the starters and then offspring. Give the starters' fitness."""
         pool.planes[1:], merits = 0, np.zeros(len(starters))
+        pool = pool._replace(match=pool.match[: -(-len(aim.slopes) // 64)])
         evolve(pool, aim, starters, merits, offspring, self.rng)
         return merits
 
@@ -158,13 +170,12 @@ class Finder:
         genomes[:, : len(genes)], genomes[:, len(genes)] = genes, others
         return genomes
 
-    def _paired(self, pairs: list[tuple[int, int]], rows: int) -> list[Genomes]:
+    def _paired(self, pairs: list[tuple[int, int]]) -> list[Genomes]:
         """Join the most even tests of each pair of columns."""
-        sizes = np.bitwise_count(self.greedy.rows).sum(axis=1)
 
         def evenest(column: int) -> NDArray[np.intp]:
             genes = self._of_column(column)
-            order = np.argsort(np.abs(sizes[genes] - rows / 2), kind="stable")
+            order = np.argsort(self.unevenness[genes], kind="stable")
             return genes[order[:TESTS_FOR_A_PAIR]]
 
         return [
@@ -172,6 +183,15 @@ class Finder:
             for one, other in pairs
             for gene in evenest(one)
         ]
+
+    def _triples(self) -> list[Genomes]:
+        """Join the most even tests of every three columns, if there are few."""
+        genes = self._best_of_columns(-self.unevenness)
+        if self.most < 3 or not 0 < (count := comb(len(genes), 3)) <= MOST_TRIPLES:
+            return []
+        genomes = np.full((count, self.most + 1), NO_TEST)
+        genomes[:, :3] = list(combinations(genes, 3))
+        return [genomes]
 
 
 def _ranked(pool: Pool) -> list[Genes]:

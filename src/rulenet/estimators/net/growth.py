@@ -19,13 +19,12 @@ FREE_NATS = 2.5  # Among very many columns luck gains nearly all the other nats.
 TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
 TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
 NUMBERS_PRICE = 1.5  # A factor for further tests, as outliers let luck gain more.
+TAUGHT_PRICE = 3  # Another, as made-up rows count for many real ones.
 BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
 ROOMY = 30  # With fewer rules than this, each has to say more.
 FIRST_RULES = 20  # More would only be pruned again.
-EXCHANGES, EXCHANGE_EFFORT = (
-    24,
-    2,
-)  # The most, of rules that are too few for their table.
+EXCHANGES = 24  # The most, of rules that are too few for their table.
+EXCHANGE_EFFORT = 2
 KEPT = 0.7  # The share of the rules that outlives a round.
 DECISIVE = 0.6  # A rule that leaves less of the cost is placed exactly, at once.
 STRONG = 12  # The worth of a rule that is beyond doubt.
@@ -67,6 +66,7 @@ class Growth:
         """
         if is_taught:
             self.trifle = TRIFLE_TAUGHT
+            self.test_factor *= TAUGHT_PRICE
         else:
             nats = self.search.library.column_nats
             self.first_nats = max(FIRST_SHARE * nats, 2 * (nats - FREE_NATS))
@@ -75,8 +75,12 @@ class Growth:
         yield self._tune()
         is_full = len(self.rules) == self.max_rules
         for _ in range(EXCHANGES // self.max_rules if is_full else 0):
+            before = self.layer
             yield from map(self._exchange, self.rules)
             yield self._tune()
+            gain = before.loss(before.scores).loss - self.layer.fit.loss
+            if gain < TRIFLE * before.loss.of_guessing():
+                break
         # Sharpening comes last, since tuning cannot move a sharp bound.
         yield self._simplify(range(len(self.rules)), may_sharpen=True)
         yield from self._prune(self.max_rules)

@@ -97,6 +97,6 @@ def _finished(training: Training, stage: Stage, is_hurried: bool) -> MeasuredRul
         cells_of(variables, data, sample.places),
         sample.counts,
         1e-9 if stage.is_exact else least_rows(sample),  # Exact rules need every row.
-        weights[:, 0] if data.classes == 2 else None,
+        weights if data.classes > 1 else None,
     )
     return measured(data, conditions, variables, weights, is_hurried)

@@ -79,7 +79,7 @@ class MeasuredRules:
         if isinstance(rules.decision, Choice):
             facts["precision"] = [f"{share:.1%}" for share in self.precision]
         else:
-            facts["mean"] = [f"{mean:.4g}" for mean in self.precision]
+            facts["mean"] = list(map(say_mean, self.precision))
         return rules.describe(top, facts)
 
     def to_contents(self) -> Contents:
@@ -101,6 +101,11 @@ class MeasuredRules:
             if not ((low <= arrays[name]) & (arrays[name] <= high)).all():
                 raise ValueError(f"{name} should lie between {low} and {high}")
         return cls(rules, *(arrays[name] for name in ARRAYS))
+
+
+def say_mean(mean: float) -> str:
+    """Give four digits, and no exponent for a number as ordinary as a price."""
+    return f"{float(f'{mean:.4g}'):.12g}"
 
 
 def favoured(weights: Floats) -> NDArray[np.intp]:

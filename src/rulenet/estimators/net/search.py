@@ -18,14 +18,14 @@ from rulenet.estimators.net.conditions import (
     Singles,
 )
 from rulenet.estimators.net.demands import Demands
-from rulenet.estimators.net.finder import Finder, aim_at
+from rulenet.estimators.net.finder import Finder
 from rulenet.estimators.net.library import Library, is_unordered
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import FEW_VALUES
 
 CACHED_CELLS = 2**24
-FINALISTS = 8  # The fittest conditions, which are judged exactly.
+FINALISTS = 20  # The fittest conditions, which are judged exactly.
 STEEP, NARROW, WIDE = 0.03, 0.2, 0.5  # Shares of the rows on each side of a new bound.
 STEEP_NATS = 12  # Steep bounds fit noise best, so they must win clearly.
 LINES_TRIED, LARGE_SETS, PRODUCTS_TRIED = 12, 24, 6
@@ -85,7 +85,7 @@ class Search:
         if layer.loss.outputs > 1:
             direction = self._direction(layer)
             slopes, curves = direction @ slopes, direction**2 @ curves
-        found, singles = self.finder.find(aim_at(slopes, curves, ridge), price, effort)
+        found, singles = self.finder.find(slopes, curves, ridge, price, effort)
         best, singles = found[0], singles[:SINGLES]
         found = [genes for genes in found[:FINALISTS] if len(genes) > 1]
         parts = [

@@ -37,8 +37,8 @@ class MonthDay(NamedTuple):
     offset: int = 0  # The allowed days to count on from there.
 
     def of(self, months: Dates) -> Dates:
-        last = (months + 1).astype("M8[D]") - 1
-        dates = np.minimum(months.astype("M8[D]") + self.day - 1, last)
+        day, month = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+        dates = np.minimum(months + (self.day - 1) * day, months + month - day)
         return np.busday_offset(dates, self.offset, self.roll, self.weekdays)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rulenet.checks import Parameters, Seed, Within, checked
+from rulenet.estimators.net.measured import say_mean
 from rulenet.estimators.progress import Progress, shares
 from rulenet.estimators.series import saving
 from rulenet.estimators.series.clock import ROWS
@@ -267,7 +268,7 @@ class RuleNetForecaster(Model, Parameters):
         rules = self.rules()
         facts = {
             "coverage": [f"{share:.1%}" for share in rules["coverage"]],
-            "mean": [f"{mean:.4g}" for mean in rules["mean"]],
+            "mean": list(map(say_mean, rules["mean"])),
         }
         return f"{self.introduction()}\n\n{self.rule_set().describe(top, facts)}"
 

@@ -23,7 +23,7 @@ from rulenet.ruleset.conditions import Among, Bound, Cells, Comparison, Floats, 
 from rulenet.ruleset.decisions import Amounts
 from rulenet.ruleset.text import comparisons
 from rulenet.ruleset.variables import UNSEEN, Variable
-lazy from rulenet.estimators.net.estimators import RuleNetRegressor
+lazy from rulenet.estimators.net.trainable import NetRegressor
 
 MOST_ROWS, MOST_CELLS = 2**15, 2**23  # Of the sample that is learned from.
 SEARCHED_RULES = 15
@@ -163,9 +163,7 @@ def _searched(
         searches, shares(progress, len(searches)), strict=True
     ):
         seed = int(generator.integers(2**31))
-        net = RuleNetRegressor(
-            max_rules=SEARCHED_RULES, max_tests=tests, random_state=seed
-        )
+        net = NetRegressor(max_rules=SEARCHED_RULES, max_tests=tests, random_state=seed)
         found = net.fit(X, y, examples.trust**2, progress=stage).rule_set()
         for rule in found.rules[1:]:
             own = tuple(_own(t, found.variables[t.column]) for t in comparisons(rule))
