@@ -19,7 +19,7 @@ from rulenet.estimators.net.library import build_library
 from rulenet.estimators.net.losses import NormalLoss, loss_on
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.sample import draw_sample
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 from rulenet.estimators.net.tuning import Ramps, backward, forward
 
 
@@ -33,7 +33,7 @@ def searcher(kind="two classes"):
     sample = draw_sample(X, columns, targets, counts, classes)
     demands = Demands(3, True, {}, np.ones(len(columns)), sample)
     library = build_library(sample, columns, list(range(len(columns))), demands)
-    return Search(sample, library, columns, [], demands, generator)
+    return RuleSearch(sample, library, columns, [], demands, generator)
 
 
 def test_each_bitset_holds_the_rows_that_pass_its_test():

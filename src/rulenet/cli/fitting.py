@@ -14,7 +14,7 @@ lazy from rulenet.tables.names import tidy_name
 lazy from rulenet.workflows import series_fitting
 lazy from rulenet.workflows.cut_offs import cut_off_parameters
 lazy from rulenet.workflows.examples import TrainingFile, Wishes
-lazy from rulenet.workflows.fitting import Edits, fit_and_test, new_estimator
+lazy from rulenet.workflows.fitting import WrittenRules, fit_and_test, new_estimator
 lazy from rulenet.workflows.report import write_report
 lazy from rulenet.workflows.series_roles import Choices
 
@@ -158,7 +158,7 @@ def fit(
             sign = -1 if examples.is_reversed else 1
             parameters["monotone"] = {n: sign * way for n, way in directions.items()}
         model = new_estimator(learner, examples.task, parameters, **system)
-        edits = Edits(_text_of(rules), fix or ()) if rules else None
+        edits = WrittenRules(_text_of(rules), fix or ()) if rules else None
         run = partial(fit_and_test, model, examples, parameters["random_state"], edits)
     else:
         model = RuleNetForecaster(lags=lags).set_params(**parameters)

@@ -114,7 +114,7 @@ class Numbers(Encoder):
         self.distinct, places, counts = np.unique(
             cells[is_there], return_inverse=True, return_counts=True
         )
-        self.shares = counts.cumsum() / max(counts.sum(), 1)
+        self.shares = counts.cumsum() / max(int(counts.sum()), 1)
         self.middle = int(np.searchsorted(self.shares, 0.5))
         self.ranks = [np.full(len(cells), -1)]
         self.ranks[0][is_there] = places
@@ -243,7 +243,7 @@ class Labels(Encoder):
         most = np.full(len(best), prior.max())
         best[owners[order]], most[owners[order]] = own[order], votes[order]
         totals = np.bincount(codes[rows], minlength=len(best)) + 1
-        return best + np.minimum(most / totals, 1 - 1e-9)
+        return np.minimum(most / totals, 1 - 1e-9) + best.astype(np.float64)
 
     def _groups(self, splits: list[Split]) -> tuple[tuple[Value, ...], ...]:
         """Group the categories. Those that are like an unseen one need no bit."""

@@ -31,7 +31,7 @@ def as_frame(X: Any, most_columns: int | None = None) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf" and not isinstance(dtype, pd.StringDtype):
-            frame.isetitem(place, plain_cells(frame.iloc[:, place]))
+            frame.isetitem(place, plain_cells(frame.iloc[:, place]))  # type: ignore[arg-type]
     return frame
 
 
@@ -45,7 +45,7 @@ def plain_cells(cells: pd.Series[Any]) -> pd.Series[Any]:
     """Turn decimals into numbers, bands into their text, and any date into one type."""
     if isinstance(cells.dtype, pd.ArrowDtype):
         converted = _from_arrow(cells.to_frame("cells").reset_index(drop=True))
-        cells = converted["cells"].set_axis(cells.index).rename(cells.name)
+        cells = pd.Series(converted["cells"].array, cells.index, name=cells.name)
     if isinstance(cells.dtype, pd.IntervalDtype):
         cells = cells.astype(pd.CategoricalDtype(ordered=True))
     if isinstance(cells.dtype, pd.CategoricalDtype):

@@ -37,7 +37,7 @@ MANY_CHANCES = 2_000_000  # Likewise, of rows times classes.
 MOST_SUSPECTS = 20  # Columns that are tried for giving the target away.
 
 
-class Edits(NamedTuple):
+class WrittenRules(NamedTuple):
     """Rules that a person has written, of which only the weights are to be learned."""
 
     text: str
@@ -72,7 +72,7 @@ def fit_and_test(
     model: Any,
     examples: Examples,
     seed: int | None,
-    edits: Edits | None,
+    edits: WrittenRules | None,
     progress: Progress,
     on_fitted: Callable[[], object],
     staged: bool,
@@ -126,7 +126,7 @@ def _fit(
     model: Any,
     examples: Examples,
     rows: Any,
-    edits: Edits | None,
+    edits: WrittenRules | None,
     progress: Progress | None,
 ) -> Any:
     X, y = examples.X.loc[rows], examples.y.loc[rows]
@@ -159,7 +159,7 @@ def _tested(
     copy: Any,
     examples: Examples,
     fold: Fold,
-    edits: Edits | None,
+    edits: WrittenRules | None,
     like: Chances | None,
     staged: bool,
 ) -> tuple[Tested, RuleSet | None]:

@@ -1,6 +1,7 @@
 """Finding a column that gives the target away."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def leaks(examples: Examples, names: Iterable[str]) -> Remarked | None:
     if examples.groups is not None:  # A subject's own rows are alike in any column.
         rows = rows[~examples.groups.iloc[rows].duplicated().to_numpy()]
     y, has_classes = examples.y.iloc[rows], examples.task == "classify"
-    values = y.factorize()[0] if has_classes else y.rank().to_numpy(float)
+    values: Any = y.factorize()[0] if has_classes else y.rank().to_numpy(float)
     shares = np.bincount(values) / len(rows) if has_classes else np.zeros(0)
     by_chance = 1 - shares @ shares if has_classes else 2 * values.var()
     found = {}

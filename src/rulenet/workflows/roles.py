@@ -148,7 +148,7 @@ def _is_like_keys(column: pd.Series) -> bool:
     if column.dtype != "str":
         return False
     stems = {re.sub(r"\d{2,}", "#", word) for word in column[:50].dropna()}
-    return len(stems) == 1 and bool(re.fullmatch(r"[^\W\d][^#]*#", *stems))
+    return len(stems) == 1 and bool(re.fullmatch(r"[^\W\d][^#]*#", stems.pop()))
 
 
 def _has_traits(frame: pd.DataFrame, name: str) -> bool:

@@ -15,7 +15,7 @@ Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 
 
-class Cut(NamedTuple):
+class Threshold(NamedTuple):
     """`x > threshold` or `x <= threshold`. With a `margin` it is a slope.
 
     A slope goes evenly between 0 and 1 within `margin` of the threshold.
@@ -32,7 +32,7 @@ class Cut(NamedTuple):
     def ends(self) -> tuple[float, float]:
         return self.threshold - self.margin, self.threshold + self.margin
 
-    def spanning(self, low: float, high: float) -> Cut:
+    def spanning(self, low: float, high: float) -> Threshold:
         return self._replace(threshold=low / 2 + high / 2, margin=high / 2 - low / 2)
 
     def truth(self, cells: Cells) -> Floats:
@@ -63,7 +63,7 @@ class OneOf(NamedTuple):
         return np.where(np.isnan(cells), self.or_missing, holds).astype(np.float64)
 
 
-Check = Cut | OneOf
+Check = Threshold | OneOf
 Conjunction = tuple[Check, ...]
 
 
@@ -88,7 +88,7 @@ def merged(condition: Conjunction) -> Conjunction:
     for test in condition:
         if isinstance(test, OneOf):
             sets[test.column] = _both(sets.get(test.column, test), test)
-    bounds = [test for test in condition if isinstance(test, Cut)]
+    bounds = [test for test in condition if isinstance(test, Threshold)]
     bounds.sort(key=lambda bound: not bound.is_above)
     tests: list[Check] = [*sets.values(), *bounds]
     return tuple(sorted(tests, key=lambda test: test.column))

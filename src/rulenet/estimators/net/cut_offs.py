@@ -66,7 +66,7 @@ def _for_recall(
     It aims one standard error higher, so that new rows usually get there too. And since
     the rules were fitted to these rows, it must also do for those that are expected.
     """
-    recall += np.sqrt(recall * (1 - recall) / max(is_wanted.sum(), 1))
+    recall += np.sqrt(recall * (1 - recall) / max(int(is_wanted.sum()), 1))
     values, places = np.unique(chances, return_inverse=True)
     lowest = len(values) - 1
     for amounts in weights * is_wanted, weights * chances:

@@ -8,11 +8,11 @@ import numpy as np
 from rulenet.estimators.net.conditions import (
     Check,
     Conjunction,
-    Cut,
     Flags,
     Floats,
     OneOf,
     Singles,
+    Threshold,
 )
 from rulenet.estimators.net.sample import Sample
 
@@ -44,11 +44,11 @@ class Demands:
         """Cut an older model's condition down to what these demands permit."""
         tests = [
             test._replace(margin=0.0)
-            if isinstance(test, Cut) and not self.is_soft
+            if isinstance(test, Threshold) and not self.is_soft
             else test
             for test in condition
             if np.isfinite(self.repetition[test.column])
-            if isinstance(test, Cut) or test.column not in self.directions
+            if isinstance(test, Threshold) or test.column not in self.directions
         ]
         return tuple(tests[: self.max_tests])
 
@@ -86,7 +86,9 @@ class Demands:
 
     def sign(self, test: Check) -> int:
         """Give the sign that this test demands of a weight, or 0 if either will do."""
-        if not isinstance(test, Cut):  # On a monotone column it only tests for blanks.
+        if not isinstance(
+            test, Threshold
+        ):  # On a monotone column it only tests for blanks.
             return 0
         return self.directions.get(test.column, 0) * (1 if test.is_above else -1)
 

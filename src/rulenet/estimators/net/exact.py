@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from rulenet.estimators.columns import between
-from rulenet.estimators.net.conditions import Candidate, Conjunction, Cut, Flags
+from rulenet.estimators.net.conditions import Candidate, Conjunction, Flags, Threshold
 from rulenet.estimators.net.finder import aim_at
 from rulenet.estimators.net.screening import FEW_VALUES
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 
 # An answer is believed only if it is much shorter than the table, in nats a row.
 SHORT, VERY_SHORT = 0.25, 0.05
@@ -19,7 +19,7 @@ RETRIES = 2
 IMPURITY = 0.01  # One row of another class divides the fitness by about 100.
 
 
-def exact_rules(search: Search, max_rules: int) -> list[Candidate] | None:
+def exact_rules(search: RuleSearch, max_rules: int) -> list[Candidate] | None:
     """Cover all classes but one, which is left to the bias, or give up."""
     sample = search.sample
     classes = np.unique(sample.targets)
@@ -43,7 +43,9 @@ def exact_rules(search: Search, max_rules: int) -> list[Candidate] | None:
     if nats > VERY_SHORT:
         flags = np.array([_holds(search, rule.condition) for rule in rules])
         own = (flags & (flags.sum(axis=0) == 1)) @ sample.counts
-        bounds = [t for rule in rules for t in rule.condition if isinstance(t, Cut)]
+        bounds = [
+            t for rule in rules for t in rule.condition if isinstance(t, Threshold)
+        ]
         if own.min() < FEWEST_OWN_ROWS or any(
             len(np.unique(sample.cells[bound.column])) > FEW_VALUES for bound in bounds
         ):
@@ -51,7 +53,9 @@ def exact_rules(search: Search, max_rules: int) -> list[Candidate] | None:
     return rules
 
 
-def _shortest(search: Search, wanted: Flags, cover: list[Candidate]) -> list[Candidate]:
+def _shortest(
+    search: RuleSearch, wanted: Flags, cover: list[Candidate]
+) -> list[Candidate]:
     """Cover the rows again, since a greedy cover depends on luck."""
     for _ in range(RETRIES if len(cover) > 1 else 0):
         other = _cover(search, wanted, len(cover) + 2)
@@ -59,7 +63,7 @@ def _shortest(search: Search, wanted: Flags, cover: list[Candidate]) -> list[Can
     return cover
 
 
-def _cover(search: Search, wanted: Flags, most: int) -> list[Candidate] | None:
+def _cover(search: RuleSearch, wanted: Flags, most: int) -> list[Candidate] | None:
     """Add the pure rule that takes most of the rows left, while an end is in sight."""
     budget = SHORT * _evidence(search)
     rules: list[Candidate] = []
@@ -73,7 +77,9 @@ def _cover(search: Search, wanted: Flags, most: int) -> list[Candidate] | None:
         for _ in range(2):
             rule = rule._replace(condition=_widened(search, rule.condition, wanted))
         holds = _holds(search, rule.condition)
-        needed = left.sum() / max((left & holds).sum(), 0.01)  # If all do as well.
+        needed = left.sum() / max(
+            float((left & holds).sum()), 0.01
+        )  # If all do as well.
         nats = _nats(search, rules) + needed * _nats(search, [rule])
         if len(rules) + needed > most + 2 or nats > 1.5 * budget:
             return None
@@ -87,14 +93,14 @@ def _cover(search: Search, wanted: Flags, most: int) -> list[Candidate] | None:
     return rules
 
 
-def _widened(search: Search, condition: Conjunction, wanted: Flags) -> Conjunction:
+def _widened(search: RuleSearch, condition: Conjunction, wanted: Flags) -> Conjunction:
     """Drop each test that a pure rule can spare, and move each bound to its edge."""
     for test in condition:
         others = tuple(each for each in condition if each is not test)
         inside = _holds(search, others)
         if others and not (inside & ~wanted).any():
             condition = others
-        elif isinstance(test, Cut):
+        elif isinstance(test, Threshold):
             sign = 1 if test.is_above else -1
             cells = sign * search.sample.cells[test.column]
             edge = np.fmax.reduce(cells[inside & ~wanted], initial=-np.inf)
@@ -105,11 +111,11 @@ def _widened(search: Search, condition: Conjunction, wanted: Flags) -> Conjuncti
     return condition
 
 
-def _holds(search: Search, condition: Conjunction) -> Flags:
+def _holds(search: RuleSearch, condition: Conjunction) -> Flags:
     return search.held(condition) > 0
 
 
-def _evidence(search: Search) -> float:
+def _evidence(search: RuleSearch) -> float:
     """Count the rows. A small truth table is all the evidence that there can be."""
     sample = search.sample
     if len(sample.counts) <= TRUTH_TABLE_ROWS:
@@ -119,7 +125,7 @@ def _evidence(search: Search) -> float:
     return float(sample.counts.sum())
 
 
-def _nats(search: Search, rules: list[Candidate]) -> float:
+def _nats(search: RuleSearch, rules: list[Candidate]) -> float:
     usual = search.library.column_nats * 1.3  # A column, and one of a few values.
     return sum(max(len(rule.condition) * usual, rule.nats) for rule in rules)
 

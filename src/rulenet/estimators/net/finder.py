@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.rng import Rng
-from rulenet.estimators.net.conditions import Cut, Floats, Singles
+from rulenet.estimators.net.conditions import Floats, Singles, Threshold
 from rulenet.estimators.net.demands import Demands
 from rulenet.estimators.net.evolution import (
     CURVE_BITS,
@@ -87,7 +87,7 @@ class Finder:
             genomes=self.greedy.genomes.copy(), fitness=self.greedy.fitness.copy()
         )
         genes = np.arange(len(tested))
-        is_cut = np.array([isinstance(test, Cut) for test in library.tests])
+        is_cut = np.array([isinstance(test, Threshold) for test in library.tests])
         is_few = np.bincount(column_of)[column_of] <= 4 * STRIDE
         self.coarse = genes[~is_cut | is_few | (genes % STRIDE == 0)]
         self.unevenness = np.abs(np.bitwise_count(library.rows).sum(axis=1) - rows / 2)

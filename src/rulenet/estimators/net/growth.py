@@ -9,7 +9,7 @@ from rulenet.estimators.net.conditions import Candidate, Floats, Singles
 from rulenet.estimators.net.output import Layer, is_twin
 from rulenet.estimators.net.prior import adapted, stiffness
 from rulenet.estimators.net.revision import State, simplify
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 from rulenet.estimators.net.tuning import tune
 
 EFFORTS = 1, 4, 8  # A search that fails is tried again with the next.
@@ -37,7 +37,7 @@ class Growth:
 
     def __init__(
         self,
-        search: Search,
+        search: RuleSearch,
         rules: list[Candidate],
         layer: Layer,
         max_rules: int,

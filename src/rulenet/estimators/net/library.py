@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.lanes import LANES, Words
 from rulenet.estimators.columns import UNKNOWN, Cells, TableColumn, between
-from rulenet.estimators.net.conditions import Check, Cut, Flags, Floats, OneOf
+from rulenet.estimators.net.conditions import Check, Flags, Floats, OneOf, Threshold
 from rulenet.estimators.net.demands import Demands, least_rows
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import FEW_VALUES, leanings
@@ -127,7 +127,7 @@ def _bounds(
     nats = math.log(len(cuts)) / 2  # Neighbouring cuts are not independent chances.
     above = cells > np.array(cuts)[:, None]
     for is_above, flags in (True, above), (False, ~(above | np.isnan(cells))):
-        yield Family([Cut(place, is_above, cut) for cut in cuts], flags, nats)
+        yield Family([Threshold(place, is_above, cut) for cut in cuts], flags, nats)
     for tests, flags, nats in _sets(place, cells, real) if are_codes else ():
         yield Family(tests, flags, nats + CODE_NATS)
 

@@ -182,7 +182,7 @@ def loss_on(sample: Sample, ranks: Floats | None) -> Loss:
     return OrdinalLoss(wanted, sample.counts, ranks)
 
 
-def softmax(scores: Singles) -> tuple[Singles, Singles]:
+def softmax(scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Give the chances of the classes (the rows), and the log of what divides them."""
     highest = scores.max(axis=0)
     chances = scores - highest

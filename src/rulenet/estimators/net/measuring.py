@@ -171,7 +171,7 @@ def _importances(
         moved = [place for place, each in enumerate(tested) if name in each]
         after = np.array([strength(conditions[p], shuffled, len(own)) for p in moved])
         change = answers(scores + (after - held[moved]).T @ weights[moved]) - before
-        changes[name] = (change**2).sum(axis=1) @ counts[own]
+        changes[name] = float((change**2).sum(axis=1) @ counts[own])
     shares = np.array(list(changes.values()))
     return shares / (shares.sum() or 1)
 

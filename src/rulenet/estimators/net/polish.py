@@ -8,9 +8,9 @@ from rulenet.estimators.columns import Cells, between
 from rulenet.estimators.net.conditions import (
     Check,
     Conjunction,
-    Cut,
     Floats,
     OneOf,
+    Threshold,
     merged,
     strength,
 )
@@ -72,7 +72,7 @@ def round_weights(layer: Layer, data: TrainingSet) -> Floats:
 
 def _rounded(test: Check, cells: Cells) -> Check:
     """Put a threshold between two values, and a slope's ends on round ones inside."""
-    if not isinstance(test, Cut):
+    if not isinstance(test, Threshold):
         return test
     present = cells[~np.isnan(cells)]
     below, above = present[present <= test.threshold], present[present > test.threshold]
@@ -101,7 +101,7 @@ def _opposite(condition: Conjunction, cells: Cells) -> Conjunction | None:
     is_sharp = isinstance(test, OneOf) or not test.margin
     if np.isnan(cells[test.column]).any() and is_sharp != test.or_missing:
         return None  # The opposite would have to say something else of blanks.
-    if isinstance(test, Cut):
+    if isinstance(test, Threshold):
         return (test._replace(is_above=not test.is_above, or_missing=False),)
     if not (test.is_negated and test.values):
         return None

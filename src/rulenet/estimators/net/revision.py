@@ -1,13 +1,15 @@
 """Small changes to chosen rules: a test fewer, or a sharper bound."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.estimators.columns import between
-from rulenet.estimators.net.conditions import Candidate, Cut, Singles
+from rulenet.estimators.net.conditions import Candidate, Singles, Threshold
 from rulenet.estimators.net.output import Layer
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 
 SOFTNESS_NATS = 0.4
 CUT_NATS = 2.0  # For picking the best of all cuts.
@@ -16,7 +18,7 @@ State = tuple[list[Candidate], Layer]
 
 
 def simplify(
-    search: Search,
+    search: RuleSearch,
     rules: list[Candidate],
     layer: Layer,
     price: float,
@@ -63,12 +65,12 @@ def _shorter(rule: Candidate) -> Iterator[tuple[Candidate, float]]:
 
 
 def _sharper(
-    search: Search, rule: Candidate, held: Singles, pull: Singles, curve: Singles
+    search: RuleSearch, rule: Candidate, held: Singles, pull: Singles, curve: Singles
 ) -> Iterator[tuple[Candidate, float]]:
     """Yield the rule with each bound made sharp, and the nats that this saves."""
     condition, nats = rule
     for place, test in enumerate(condition):
-        if not isinstance(test, Cut):
+        if not isinstance(test, Threshold):
             continue
         before, after = condition[:place], condition[place + 1 :]
         if test.margin:
@@ -81,7 +83,9 @@ def _sharper(
             yield Candidate((*before, best, *after), nats), -CUT_NATS
 
 
-def _best_cut(search: Search, test: Cut, extra: Singles, rest: Singles) -> Cut:
+def _best_cut(
+    search: RuleSearch, test: Threshold, extra: NDArray[Any], rest: Singles
+) -> Threshold:
     """Find the sharp bound whose rows have the least `extra` loss.
 
     Enough of the real rows that pass the `rest` of its rule must lie on each side.

@@ -65,7 +65,7 @@ def _strengths_alone(sample: Sample, usable: list[int]) -> list[float]:
         bins = np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
         sizes = np.bincount(bins, sample.counts)
         squares = sum(np.bincount(bins, pull) ** 2 for pull in pulls)
-        freedom = (sizes > 0).sum() - 1
+        freedom = int((sizes > 0).sum()) - 1
         excess = (squares / sizes.clip(1e-9)).sum() - noise * freedom
         strengths.append(excess / np.sqrt(max(freedom, 1)))
     return strengths

@@ -12,10 +12,10 @@ from rulenet.estimators.net.conditions import (
     Candidate,
     Check,
     Conjunction,
-    Cut,
     Floats,
     OneOf,
     Singles,
+    Threshold,
 )
 from rulenet.estimators.net.demands import Demands
 from rulenet.estimators.net.finder import Finder
@@ -34,7 +34,7 @@ SINGLES = 6  # The columns whose best lone test is judged.
 FEWEST_SOFT = 4  # A column with fewer values than this has only sharp bounds.
 
 
-class Search:
+class RuleSearch:
     """Turns the conditions that are found into rules, and tries them on a sample."""
 
     def __init__(
@@ -144,7 +144,7 @@ class Search:
         kept: dict[tuple[int, bool | None], int] = {}
         for gene in sorted(genes):
             test = self.library.tests[gene]
-            if not isinstance(test, Cut):
+            if not isinstance(test, Threshold):
                 kept[gene, None] = gene
             elif test.is_above or (test.column, False) not in kept:
                 kept[test.column, test.is_above] = gene
@@ -157,13 +157,14 @@ class Search:
         slopes = layer.fit.slopes
         misses = layer.fit.losses.cumsum(dtype=np.float64)
         row = np.searchsorted(misses, self.generator.random() * misses[-1])
-        direction = slopes @ (slopes[:, min(row, len(misses) - 1)] @ slopes)
-        return direction / (np.linalg.norm(direction) + np.float32(1e-20))
+        direction: Singles = slopes @ (slopes[:, min(row, len(misses) - 1)] @ slopes)
+        direction /= np.linalg.norm(direction) + np.float32(1e-20)
+        return direction
 
     def _soften(self, gene: int, softness: float) -> Check:
         """Let a bound hold in part, on up to `softness` of the rows on each side."""
         test = self.library.tests[gene]
-        if not softness or not isinstance(test, Cut):
+        if not softness or not isinstance(test, Threshold):
             return test
         ordered = self.ordered(test.column)
         if not len(ordered):
@@ -180,7 +181,7 @@ class Search:
         ends = max(middle - margin, ordered[0]), min(middle + margin, ordered[-1])
         return test.spanning(*map(float, ends))
 
-    def _line(self, column: int) -> Cut:
+    def _line(self, column: int) -> Threshold:
         """Give a slope over all of a column but its outliers."""
         ordered = self.ordered(column)
         edge = int(LINE_TAIL * len(ordered))
@@ -190,7 +191,7 @@ class Search:
             max(low - reach, float(ordered[0])),
             min(high + reach, float(ordered[-1])),
         )
-        return Cut(column, True, 0).spanning(*ends)
+        return Threshold(column, True, 0).spanning(*ends)
 
     def _ordered(self, column: int) -> Floats:
         """Sort a column's real cells, or give none if it cannot have slopes."""

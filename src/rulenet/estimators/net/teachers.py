@@ -69,7 +69,7 @@ def _blocks(
     """
     pieces = min(max(MOST_TERMS // len(columns) - 1, 1), MOST_PIECES)
     blocks = [_terms(*each, real, pieces) for each in zip(cells, columns, strict=True)]
-    codes = {
+    codes: dict[int, NDArray[Any]] = {
         place: CODE_SCALE * _indicators(cells[place], known[~np.isnan(known)])
         for place, known in enumerate(cells[:, :real])
         if len(blocks[place]) > 1 and may_be_codes(columns[place], known)
@@ -148,7 +148,7 @@ def _as_chances(scores: Singles, usual: Singles, loss: Loss) -> Opinion:
     """Turn the kernel's shares into chances, as sharp as suits the left-out rows."""
     real = len(loss.counts)
 
-    def sharpened(scores: Singles, heat: float) -> Singles:
+    def sharpened(scores: Singles, heat: np.float32) -> Singles:
         return softmax(np.log(usual + np.float32(1e-9)) + (scores - usual) * heat)[0]
 
     losses = [

@@ -18,7 +18,7 @@ from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.polish import tidied
 from rulenet.estimators.net.sample import Sample
 from rulenet.estimators.net.screening import Screen, screen
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 from rulenet.estimators.net.training_set import TrainingSet
 
 EXACT_RIDGE = 0.02
@@ -112,7 +112,7 @@ class Training:
         sizes = np.bincount(sample.targets, sample.counts)
         chosen = self.generator.choice(
             len(sizes),
-            min(CLASSES_SEARCHED, (sizes > 0).sum()),
+            min(CLASSES_SEARCHED, int((sizes > 0).sum())),
             False,
             sizes / sizes.sum(),
         )
@@ -125,12 +125,12 @@ class Training:
         usable = np.flatnonzero(np.isfinite(self.demands.repetition)).tolist()
         return screen(self.data.sample, usable)
 
-    def _search(self, sample: Sample) -> Search | None:
+    def _search(self, sample: Sample) -> RuleSearch | None:
         columns, (chosen, pairs) = self.data.columns, self._screen
         library = build_library(sample, columns, chosen, self.demands)
         if not library.tests:
             return None
-        return Search(sample, library, columns, pairs, self.demands, self.generator)
+        return RuleSearch(sample, library, columns, pairs, self.demands, self.generator)
 
 
 def _fitted(

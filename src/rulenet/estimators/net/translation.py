@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rulenet.estimators.columns import TableColumn
-from rulenet.estimators.net.conditions import Check, Conjunction, Cut, OneOf
+from rulenet.estimators.net.conditions import Check, Conjunction, OneOf, Threshold
 from rulenet.ruleset.conditions import Among, Bound, Comparison, Interval, Slope
 from rulenet.ruleset.spelling import look_up, meaning
 from rulenet.ruleset.variables import OfDate, Variable
@@ -127,10 +127,12 @@ def _searchable(
     if isinstance(test, Among):
         return OneOf(place, test.values, test.is_negated, or_missing)
     if isinstance(test, Slope):
-        cut = Cut(place, test.start < test.end, 0, 0, or_missing)
+        cut = Threshold(place, test.start < test.end, 0, 0, or_missing)
         return cut.spanning(*sorted([test.start, test.end]))
     if isinstance(test, Bound):
-        return Cut(place, test.is_above, float(test.threshold), test.margin, or_missing)
+        return Threshold(
+            place, test.is_above, float(test.threshold), test.margin, or_missing
+        )
     return None
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import kernel
-from rulenet.estimators.net.conditions import Candidate, Check, Cut, Singles
+from rulenet.estimators.net.conditions import Candidate, Check, Singles, Threshold
 from rulenet.estimators.net.output import Layer
 from rulenet.estimators.net.revision import State
-from rulenet.estimators.net.search import Search
+from rulenet.estimators.net.search import RuleSearch
 
 BATCH = 256
 STEPS = 100  # For a table of one batch. A larger one gets somewhat more.
@@ -58,7 +58,7 @@ def backward(
             shifts[row], tilts[row] = share, share * (value - HALF)
 
 
-def tune(search: Search, rules: list[Candidate], layer: Layer) -> State:
+def tune(search: RuleSearch, rules: list[Candidate], layer: Layer) -> State:
     """Train the soft bounds and the weights together."""
     bounds = [test for rule in rules for test in rule.condition if _is_soft(test)]
     if not bounds:
@@ -100,15 +100,15 @@ def tune(search: Search, rules: list[Candidate], layer: Layer) -> State:
     return tuned, Layer(layer.loss, held, layer.ridges, weights).refit(2)
 
 
-def _is_soft(test: Check) -> TypeGuard[Cut]:
-    return isinstance(test, Cut) and test.margin > 0
+def _is_soft(test: Check) -> TypeGuard[Threshold]:
+    return isinstance(test, Threshold) and test.margin > 0
 
 
-def _if_missing(search: Search, bound: Cut) -> float:
+def _if_missing(search: RuleSearch, bound: Threshold) -> float:
     return 1.0 if bound.or_missing else float(search.truth(bound).mean())
 
 
-def _limits(search: Search, bound: Cut) -> NDArray[np.float64]:
+def _limits(search: RuleSearch, bound: Threshold) -> NDArray[np.float64]:
     """Give a column's extremes, and the cells that have enough rows beyond them."""
     ordered = search.ordered(bound.column)
     few = min(int(search.demands.least_rows * INSET), len(ordered) // 2)

@@ -114,7 +114,7 @@ class Panel:
                 f"{clock.zone.name} is assumed, unless you give the zone",
                 stacklevel=3,
             )
-        predicted = self._onwards(key, line, end + places.max() + 1)[places]
+        predicted = self._onwards(key, line, end + int(places.max()) + 1)[places]
         table = self._with_ends(key, line, end + places, predicted, level)
         return pd.DataFrame(table, index, ["prediction", *ENDS][: table.shape[1]])
 

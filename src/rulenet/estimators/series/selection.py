@@ -15,7 +15,7 @@ SHORTLIST = 12
 RIDGES = np.logspace(-9, 2, 23)
 
 
-class Candidate(NamedTuple):
+class Addition(NamedTuple):
     """A rule's tests, or else the column of a driver that may have a slope."""
 
     tests: Tests = ()
@@ -39,7 +39,7 @@ class Regression:
         return weighted - self.basis @ (self.basis.T @ weighted)
 
     def choose(
-        self, candidates: list[Candidate], columns: Floats, max_rules: int
+        self, candidates: list[Addition], columns: Floats, max_rules: int
     ) -> tuple[list[int], Floats]:
         """Add the candidate that pays best until none does. Give the errors too."""
         novel, errors = self.apart(columns), self.errors
@@ -82,9 +82,7 @@ class Regression:
         return weights * max(1 - LUCK * tests * left / len(apart) / explained, 0.25)
 
 
-def _evidence(
-    column: Floats, errors: Floats, spare: int, candidate: Candidate
-) -> float:
+def _evidence(column: Floats, errors: Floats, spare: int, candidate: Addition) -> float:
     """Give a squared t statistic by White's variance, which large errors cannot fool.
 
     A searched rule is judged by the errors before it joins. That is the stricter way,

@@ -15,7 +15,7 @@ from rulenet.estimators.series.model import LEVELS, Learned, Spread, WeightedRul
 from rulenet.estimators.series.past import Layout, Timeline
 from rulenet.estimators.series.selection import (
     LEAST_ROWS,
-    Candidate,
+    Addition,
     Regression,
     lag_slopes,
 )
@@ -33,7 +33,7 @@ MOST_STARTS = 400  # Of the forecasts in one backtest.
 
 
 @dataclass(frozen=True)
-class Examples:
+class KnownSteps:
     """Steps of a series to learn from."""
 
     line: Timeline
@@ -68,7 +68,7 @@ class Examples:
     def regression(self) -> Regression:
         return Regression(self.values, self.lagged, self.trust)
 
-    def columns(self, candidates: list[Candidate]) -> Floats:
+    def columns(self, candidates: list[Addition]) -> Floats:
         columns = np.empty((len(candidates), len(self.steps)))
         for place, (tests, column, _) in enumerate(candidates):
             held = strength(tests, self.cells, len(self.steps))
@@ -93,7 +93,7 @@ def train(
     steps = line.examples(layout.lags)
     if len(steps) > (most := min(MOST_ROWS, MOST_CELLS // len(layout.variables))):
         steps = np.sort(generator.choice(steps, most, replace=False))
-    examples = Examples(line, layout, bounds, steps)
+    examples = KnownSteps(line, layout, bounds, steps)
     found = list(_listed(examples))
     chosen, errors = _chosen(examples, found, max_rules)
     keep(learned := _weighed(examples, chosen))
@@ -109,8 +109,8 @@ def train(
 
 
 def _chosen(
-    examples: Examples, found: list[Candidate], max_rules: int
-) -> tuple[list[Candidate], Floats]:
+    examples: KnownSteps, found: list[Addition], max_rules: int
+) -> tuple[list[Addition], Floats]:
     """Give the candidates that pay, and the errors that they leave."""
     regression, dust = examples.regression, 1e-9 * np.abs(examples.values).max()
     if regression.errors.std() <= dust:
@@ -119,30 +119,30 @@ def _chosen(
     return [found[p] for p in places], errors / examples.trust * (errors.std() > dust)
 
 
-def _listed(examples: Examples) -> Iterator[Candidate]:
+def _listed(examples: KnownSteps) -> Iterator[Addition]:
     """List what needs no search: each season, and each driver at each delay."""
     layout = examples.layout
     for column in *range(len(layout.seasons)), *layout.driver_columns:
         variable, cells = layout.variables[column], examples.cells(column)
         if column in layout.driver_columns and variable.categories is None:
-            yield Candidate(column=column)
+            yield Addition(column=column)
             continue
         values, counts = np.unique(cells[cells > UNSEEN], return_counts=True)
         for value, count in zip(values.tolist(), counts, strict=True):
             if LEAST_ROWS <= count <= len(cells) - LEAST_ROWS:
-                yield Candidate((Among(column, (value,)),))
+                yield Addition((Among(column, (value,)),))
         if variable.name == "weekday":
-            yield Candidate((Bound(column, True, 5.0),))
+            yield Addition((Bound(column, True, 5.0),))
         if LEAST_ROWS <= counts.sum() <= len(cells) - LEAST_ROWS:  # Any but a blank.
-            yield Candidate((Among(column, (), True),))
+            yield Addition((Among(column, (), True),))
 
 
 def _searched(
-    examples: Examples,
+    examples: KnownSteps,
     errors: Floats,
     generator: np.random.Generator,
     progress: Progress,
-) -> Iterator[Candidate]:
+) -> Iterator[Addition]:
     """Let RuleNet look for rules in what the errors still hold."""
     layout = examples.layout
     # A driver's older values may have slopes, but would only slow the search.
@@ -167,7 +167,7 @@ def _searched(
         found = net.fit(X, y, examples.trust**2, progress=stage).rule_set()
         for rule in found.rules[1:]:
             own = tuple(_own(t, found.variables[t.column]) for t in comparisons(rule))
-            yield Candidate(own, is_searched=True)
+            yield Addition(own, is_searched=True)
 
 
 def _own(test: Comparison, variable: Variable) -> Comparison:
@@ -180,7 +180,7 @@ def _own(test: Comparison, variable: Variable) -> Comparison:
     return test._replace(column=int(variable.name), if_missing=0.0)
 
 
-def _weighed(examples: Examples, candidates: list[Candidate]) -> Learned:
+def _weighed(examples: KnownSteps, candidates: list[Addition]) -> Learned:
     """Weigh the candidates, fit the lags to what they leave, and round all numbers."""
     line, layout, values = examples.line, examples.layout, examples.values
     columns = examples.columns(candidates)
@@ -215,17 +215,15 @@ def _weighed(examples: Examples, candidates: list[Candidate]) -> Learned:
 def _size(predicted: Floats, errors: Floats, least_t: float) -> Floats:
     """Fit the size of errors as a line in the prediction, if its t is large enough."""
     sizes, level = np.abs(errors), predicted - predicted.mean()
-    squares = level @ level
-    slope = level @ (sizes - sizes.mean()) / squares if np.ptp(level) else 0.0
-    if abs(slope) * squares <= least_t * np.sqrt(
-        level**2 @ (sizes - sizes.mean()) ** 2
-    ):
+    squares, excess = float(level @ level), sizes - sizes.mean()
+    slope = float(level @ excess) / squares if np.ptp(level) else 0.0
+    if abs(slope) * squares <= least_t * np.linalg.norm(level * excess):
         slope = 0.0
     return np.array([sizes.mean() - slope * predicted.mean(), slope, sizes.mean() / 2])
 
 
 def _spread(
-    examples: Examples, candidates: list[Candidate], learned: Learned
+    examples: KnownSteps, candidates: list[Addition], learned: Learned
 ) -> Spread:
     """Forecast the later half of the series, with weights learned before each part."""
     line, steps = examples.line, examples.steps

@@ -67,7 +67,7 @@ class Trace(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chart:
+class SvgChart:
     title: str
     x: Axis
     y: Axis

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rulenet.workflows.measures import Jackknife
-from rulenet.workflows.report.charts import Axis, Chart, Trace, percent, shade
+from rulenet.workflows.report.charts import Axis, SvgChart, Trace, percent, shade
 from rulenet.workflows.scoring import Chances, Tested
 
 MOST_IN_MATRIX = 20  # Classes.
@@ -54,7 +54,7 @@ def cut_offs(tested: Tested, chances: Chances) -> dict[str, Any]:
         Trace("rows flagged", levels, flagged / len(given)),
     ]
     x, y = Axis("cut-off", 0, levels[-1], percent), Axis("", 0, 1, percent)
-    chart = Chart("What each cut-off does", x, y, traces)
+    chart = SvgChart("What each cut-off does", x, y, traces)
     return {
         "chart": chart,
         "data": {
@@ -71,7 +71,7 @@ def cut_offs(tested: Tested, chances: Chances) -> dict[str, Any]:
     }
 
 
-def calibration(tested: Tested, chances: Chances) -> Chart:
+def calibration(tested: Tested, chances: Chances) -> SvgChart:
     """Set what happened against what was said, in groups of like probability."""
     given, weights = chances.table[:, chances.event], tested.jackknife.weights
     edges = np.quantile(given, np.linspace(0, 1, min(11, len(given) // 30 + 3)))
@@ -86,7 +86,7 @@ def calibration(tested: Tested, chances: Chances) -> Chart:
         Trace("", said, came, "dots"),
     ]
     x, y = Axis("probability given", 0, top, percent), Axis("", 0, top, percent)
-    return Chart("How often it came true", x, y, traces)
+    return SvgChart("How often it came true", x, y, traces)
 
 
 def size(tested: Tested) -> dict[str, Any] | None:
@@ -111,14 +111,14 @@ def size(tested: Tested) -> dict[str, Any] | None:
     x = Axis("number of rules", 0, counts[-1], least_step=1)
     y = Axis.around("", [*scores, *rivals.values()])
     return {
-        "chart": Chart(f"{measure} against the number of rules", x, y, traces),
+        "chart": SvgChart(f"{measure} against the number of rules", x, y, traces),
         "measure": measure,
         "scores": scores,
         "enough": int((gains >= 0.95 * gains.max()).argmax()) if gains.max() > 0 else 0,
     }
 
 
-def residuals(tested: Tested) -> list[Chart]:
+def residuals(tested: Tested) -> list[SvgChart]:
     """Draw actual against predicted for a sample, and how all the errors spread."""
     actual, predicted = tested.actual, tested.predicted
     errors = actual - predicted
@@ -130,19 +130,19 @@ def residuals(tested: Tested) -> list[Chart]:
     reach = float(np.abs(errors).max()) or 1.0
     x = Axis("actual − predicted", -reach, reach)
     counts, edges = np.histogram(errors, 41, (-reach, reach))
-    heights = Axis("", 0, counts.max(), least_step=1)
+    heights = Axis("", 0, int(counts.max()), least_step=1)
     return [
-        Chart(
+        SvgChart(
             "Actual against predicted", y._replace(label="predicted"), y, [ideal, dots]
         ),
-        Chart("Rows by error", x, heights, [shade(edges, counts, heights)]),
+        SvgChart("Rows by error", x, heights, [shade(edges, counts, heights)]),
     ]
 
 
-def last_steps(tested: Tested) -> Chart:
+def last_steps(tested: Tested) -> SvgChart:
     """Draw the end of a series, and what was predicted one step before each value."""
     both = np.array([tested.actual[-LAST_STEPS:], tested.predicted[-LAST_STEPS:]])
     steps = np.arange(1 - both.shape[1], 1)
     traces = [Trace("actual", steps, both[0]), Trace("predicted", steps, both[1])]
     x = Axis.around("steps before the last", steps)._replace(least_step=1)
-    return Chart("The last values", x, Axis.around("", both), traces, width=940)
+    return SvgChart("The last values", x, Axis.around("", both), traces, width=940)

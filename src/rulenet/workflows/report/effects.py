@@ -16,7 +16,7 @@ from rulenet.ruleset.text import comparisons, constant_of, say_place
 from rulenet.ruleset.variables import UNSEEN, OfDate, Variable
 from rulenet.ruleset.wording import is_date, say_cell, say_name
 from rulenet.workflows.report import charts
-from rulenet.workflows.report.charts import Axis, Chart, Trace
+from rulenet.workflows.report.charts import Axis, SvgChart, Trace
 
 SAMPLE_ROWS, AVERAGED_SCORES, GRID = 2000, 600, 120
 MOST_COLUMNS, MOST_CLASSES, MOST_BARS = 12, 5, 12
@@ -143,7 +143,7 @@ class Effects:
         traces = [_shade(self._known(column), x, y)]
         names = names if len(names) > 1 else [""]
         traces += [Trace(n, grid, line) for n, line in zip(names, means.T, strict=True)]
-        return {"title": title, "chart": Chart(title, x, y, traces, 320, 190)}
+        return {"title": title, "chart": SvgChart(title, x, y, traces, 320, 190)}
 
 
 def _say(cell: float, variable: Variable, named: Sequence[str] | None) -> str:
