@@ -48,7 +48,7 @@ def ours(name, learner, seed):
         return np.mean(model.act(inputs) == task.answers(inputs)) >= 0.995
 
     began = process_time()
-    getattr(rn, learner)().learn(make(), 1)
+    getattr(rn, learner)().learn(make(), 200 if "maze" in name else 3000)  # Compile.
     starting = process_time() - began
     task, fresh, seconds = make(), np.random.default_rng(seed), 0.0
     model, solved = getattr(rn, learner)(random_state=seed), False

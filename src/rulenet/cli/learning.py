@@ -210,7 +210,7 @@ def _search(model: Any, task: Task, steps: int | None, name: str) -> dict[str, A
     with progress_bar("Learning") as progress:
         model.learn(
             task.env.spec if is_plain_id else task,
-            budget,
+            steps,
             callback=lambda model: progress(model.steps_ - before, budget),
         )
     return {"steps": model.steps_}
