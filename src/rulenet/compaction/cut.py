@@ -22,19 +22,19 @@ def cut_down[AnySubject: Subject](
     schema = model.schema_
     if isinstance(task, External) and (merged := merge(model, situations.inputs, task)):
         return merged
-    cut = Cut(model, situations)
+    cut = Pruning(model, situations)
     cut.keep_actions()
     if isinstance(task, External) and schema.has_reals:
         cut.keep_score(task)
     elif task and schema.is_multi_step and cut.kept.any():
         cut.widen()  # Rules that were learned over many steps are narrow.
-        cut = Cut(cut.apply(), situations)
+        cut = Pruning(cut.apply(), situations)
         cut.keep_actions()
     cut.apply()
     return model
 
 
-class Cut:
+class Pruning:
     """A model whose rules are taken out and put back.
 
     A rule is a row of `rules()`. The model itself says what any of them do together, so

@@ -7,7 +7,7 @@ results. So the same code runs in an environment and in a simulator of it.
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Games(NamedTuple):
     horizon: int  # Steps, after which an episode is cut short.
 
 
-class Results(NamedTuple):
+class Outcomes(NamedTuple):
     """Each field has a row for each policy, and in it an entry for each seed."""
 
     returns: Floats
@@ -41,18 +41,22 @@ class Results(NamedTuple):
     def of(self, policies: Indices | list[int]) -> Self:
         return type(self)(*(field[policies] for field in self))
 
-    def then(self, later: Results) -> Self:
+    def then(self, later: Outcomes) -> Self:
         """Add more seeds."""
         pairs = zip(self, later, strict=True)
         return type(self)(*(np.concatenate(pair, axis=1) for pair in pairs))
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether each episode lasted until time ran out, paid alike at every step."""
+        return bool((self.is_blank * self.best_reward > 0).all())
 
     @property
     def states(self) -> Floats:
         return self.glimpses.reshape(-1, self.glimpses.shape[-1])
 
 
-Winner = TypeVar("Winner")
-Contest = Generator[Games, Results, Winner]
+type Contest[Winner] = Generator[Games, Outcomes, Winner]
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Referee:
         seeds = self.generator.integers(FIRST_SEED, 2**31, size=episodes)
         return Games(policies, seeds, self.horizon)
 
-    def merits(self, results: Results) -> Floats:
+    def merits(self, results: Outcomes) -> Floats:
         """Give the returns, with ties among blank episodes broken by how far they roam.
 
         Where each step costs, an end must be found, so roaming is good. Where each
@@ -78,7 +82,7 @@ class Referee:
         reward = np.where(results.best_reward == 0, -1e-9, results.best_reward)
         return results.returns - results.is_blank * reward * roaming / (4 + roaming)
 
-    def fitness(self, results: Results, policies: Sequence[DecisionList]) -> Floats:
+    def fitness(self, results: Outcomes, policies: Sequence[DecisionList]) -> Floats:
         """Give the merits, less a price for each policy's size."""
         merits = self.merits(results)
         best = merits[merits.mean(axis=1).argmax()]
@@ -88,7 +92,7 @@ class Referee:
 
     def race(
         self, policies: Sequence[DecisionList], episodes: int, ratio: int
-    ) -> Contest[tuple[DecisionList, Results]]:
+    ) -> Contest[tuple[DecisionList, Outcomes]]:
         """Successive halving: one in `ratio` goes on, to play more episodes."""
         results = yield self.games(policies, episodes)
         while True:
@@ -101,10 +105,15 @@ class Referee:
             results = results.then((yield self.games(policies, episodes)))
 
     def duel(
-        self, champion: DecisionList, challenger: DecisionList, most: int
-    ) -> Contest[tuple[DecisionList, Results, bool]]:
+        self,
+        champion: DecisionList,
+        challenger: DecisionList,
+        most: int,
+        is_favourite: bool = False,
+    ) -> Contest[tuple[DecisionList, Outcomes, bool]]:
         """Play fresh seeds until one is surely fitter, or `most` have been played.
 
+        A challenger `is_favourite` if it has won in the simulator, and so wins a draw.
         Give the winner, its results, and whether the return has clearly risen.
         """
         pair, batch = (champion, challenger), math.ceil(most / 4)
@@ -112,11 +121,14 @@ class Referee:
         while True:
             lead = np.diff(self.fitness(results, pair), axis=0)[0]
             error = lead.std(ddof=1) / math.sqrt(len(lead))
-            sure_win = SURE_WIN + 12 / len(lead)  # Few episodes may agree by luck.
-            is_open = SURE_LOSS * error < lead.mean() < sure_win * error
+            # Few episodes may agree by luck, and the next may lose all that was gained.
+            at_stake = abs(results.returns[1].mean() - self.baseline) / len(lead)
+            sure_win = max((SURE_WIN + 12 / len(lead)) * error, at_stake)
+            is_open = SURE_LOSS * error < lead.mean() < sure_win
             if len(lead) >= most or not is_open:
                 # Luck alone must not make a policy longer.
-                winner = int(lead.mean() > error * (challenger.size > champion.size))
+                doubt = -0.5 if is_favourite else challenger.size > champion.size
+                winner = int(lead.mean() > error * doubt)
                 gain = np.diff(results.returns.mean(axis=1))[0]
                 return pair[winner], results.of([winner]), bool(winner and gain > error)
             results = results.then((yield self.games(pair, batch)))

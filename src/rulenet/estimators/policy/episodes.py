@@ -29,26 +29,34 @@ Env = gymnasium.Env[Any, Any]
 def _compiled_decide() -> Callable[..., int]:
     """Spare each step the search for the kernel that fits its arguments' types."""
     row, table = np.zeros(1), np.zeros((1, 1))
-    return bound(decide, table, table, table[None], table, row, row > 0, row)
+    return bound(decide, table, table, table[None], table, row, row, row > 0)
 
 
 class Controller:
-    """Turns observations into actions, and keeps what it saw and did."""
+    """Turns observations into actions, and keeps what it saw and did.
+
+    A step is a row of numbers: the action, and then the inputs. Each step reuses one
+    array, since making arrays would take longer than a light environment does.
+    """
 
     def __init__(self, interface: Interface, policy: DecisionList) -> None:
         self.interface, self.policy = interface, policy
-        arrays = (np.ascontiguousarray(a, float) for a in (*policy, interface.limits))
-        self._decide = partial(_compiled_decide(), *arrays)
-        self.inputs: list[Floats] = []
-        self.actions: list[Any] = []  # Places of discrete actions, or else numbers.
-        self._outputs = np.zeros(interface.outputs)
-        self._everything: Any = np.ones(interface.outputs, np.bool_)
-        first = interface.parts[0]
+        self.steps: list[bytes] = []
+        self._step = step = np.zeros(interface.action_width + interface.width)
+        self.inputs = step[interface.action_width :]
+        self._now = self.inputs[: len(interface.names)]
+        first, decision = interface.parts[0], interface.decision
         is_row = len(interface.parts) == len(first.shape) == 1 and not first.path
         self._row_shape = first.shape if is_row else None
-        self._dtype, decision = np.dtype(interface.dtype), interface.decision
-        self._labels = decision.labels if isinstance(decision, Choice) else ()
-        self._shape = () if isinstance(decision, Choice) else decision.shape
+        self._dtype, self._memory = np.dtype(interface.dtype), interface.memory
+        if isinstance(decision, Choice):
+            self._labels, outputs = decision.labels, np.zeros(interface.outputs)
+        else:
+            self._labels, outputs = (), step[: interface.outputs]
+            self._amounts = outputs.reshape(decision.shape)
+        self._everything: Any = np.ones(interface.outputs, np.bool_)
+        arrays = (np.ascontiguousarray(a, float) for a in (*policy, interface.limits))
+        self._decide = partial(_compiled_decide(), *arrays, self.inputs, outputs)
 
     def is_row(self, observation: Any) -> bool:
         """Say whether this is the usual kind of observation: one flat array."""
@@ -56,39 +64,45 @@ class Controller:
 
     def forget(self) -> None:
         """Keep only what the next step needs."""
-        del self.inputs[:-1], self.actions[:-1]
+        del self.steps[:-1]
 
-    def see(self, observation: Any) -> Floats:
-        """Give the inputs for an observation, with those of earlier steps behind it."""
-        interface = self.interface
-        if self.is_row(observation):
-            row = observation.astype(np.float64)
+    def see(self, observation: Any) -> None:
+        """Fill `inputs` with an observation, and the earlier steps behind it."""
+        if type(observation) is np.ndarray and observation.shape == self._row_shape:
+            self._now[...] = observation
         else:
-            row = np.array(flatten(interface.parts, observation), np.float64)
-        if not interface.memory:
-            return row
-        if self.inputs:
-            past = np.ravel(self.actions[-1]), self.inputs[-1]
-            return np.concatenate((row, *past))[: interface.width]
-        # Before an episode nothing was done, and all looked as it does at the start.
-        nothing = np.full(interface.action_width, -1.0 if interface.is_discrete else 0)
-        return np.concatenate((row, *(nothing, row) * interface.memory))
+            self._now[...] = flatten(self.interface.parts, observation)
+        if not self._memory:
+            return
+        past = self.inputs[len(self._now) :]
+        if self.steps:
+            past[:] = np.frombuffer(self.steps[-1], count=len(past))
+        else:  # Before an episode nothing was done, and all looked as it does now.
+            nothing = [-1 if self._labels else 0] * self.interface.action_width
+            past[:] = np.tile(np.concatenate((nothing, self._now)), self._memory)
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        inputs, outputs, allowed = (
-            self.see(observation),
-            self._outputs,
-            self._everything,
+        self.see(observation)
+        allowed = self._everything
+        place = self._decide(
+            allowed if mask is None else checked_mask(mask, len(allowed))
         )
-        if mask is not None:
-            allowed = checked_mask(mask, len(outputs))
-        place = self._decide(inputs, allowed, outputs)
         if place == NOT_FINITE:
-            check_finite(self.interface, inputs)
-        choice = place if self._labels else outputs.copy()
-        self.inputs.append(inputs)
-        self.actions.append(choice)
-        return self.as_action(choice)
+            check_finite(self.interface, self.inputs)
+        if self._labels:
+            self._step[0] = place
+        self.steps.append(self._step.tobytes())
+        return (
+            self._labels[place] if self._labels else self._amounts.astype(self._dtype)
+        )
+
+    def overrule(self, choice: Any) -> Any:
+        """Replace the last action by another's place or numbers, and give that."""
+        self._step[: self.interface.action_width] = choice
+        self.steps[-1] = self._step.tobytes()
+        return (
+            self._labels[choice] if self._labels else self._amounts.astype(self._dtype)
+        )
 
     def act_on_each(self, rows: Floats, mask: Any) -> Any:
         """Give an array of actions, for the rows of many observations' numbers."""
@@ -103,12 +117,6 @@ class Controller:
         allowed = checked_mask(mask, interface.outputs)
         actions = interface.rule_set(self.policy).predict(rows, allowed)
         return actions.astype(self._dtype)
-
-    def as_action(self, choice: Any) -> Any:
-        """Give an entry of `actions` as the environment takes it."""
-        if self._labels:
-            return self._labels[choice]
-        return choice.astype(self._dtype).reshape(self._shape)
 
 
 class Game(NamedTuple):
@@ -144,7 +152,8 @@ def play(
 ) -> Episode:
     """Play an episode. `act` may choose in the controller's place."""
     (observation, info), step, act = begin(env, seed), env.step, act or controller.act
-    rewards, has_masks = [], controller.interface.is_discrete
+    rewards, interface = [], controller.interface
+    has_masks = interface.is_discrete
     for _ in range(max_steps):
         mask = info.get("action_mask") if has_masks and info else None
         action = act(observation, mask)
@@ -154,10 +163,14 @@ def play(
         rewards.append(reward)
         if is_terminal or is_truncated:
             break
-    last = controller.see(observation)
-    check_finite(controller.interface, last)
-    inputs = np.concatenate([*controller.inputs, last]).reshape(len(rewards) + 1, -1)
-    actions = np.array(controller.actions, np.float64).reshape(len(rewards), -1)
+    controller.see(observation)
+    check_finite(interface, controller.inputs)
+    steps = np.frombuffer(b"".join(controller.steps)).reshape(len(rewards), -1)
+    actions, inputs = (
+        steps[:, : interface.action_width],
+        steps[:, interface.action_width :],
+    )
+    inputs = np.concatenate((inputs, controller.inputs[None]))
     return Episode(inputs, actions, np.array(rewards), bool(is_terminal))
 
 

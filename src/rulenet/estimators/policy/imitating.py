@@ -28,7 +28,7 @@ from rulenet.estimators.policy.search import (
     Checkpoint,
     Field,
     OutOfSteps,
-    Search,
+    PolicySearch,
 )
 from rulenet.estimators.policy.simplifying import TOLERANCES, rounded, simplifications
 from rulenet.ruleset.decisions import Choice
@@ -49,14 +49,14 @@ class Classroom:
         self, teacher: Callable[[Any], Any], env: Env, interface: Interface
     ) -> None:
         self.teacher, self.env, self.interface = teacher, env, interface
-        self.teacher_plays = True
+        self.teacher_plays, self.episodes = True, 0
         self.states: list[Floats] = []
         self.answers: list[Any] = []
 
     def play(self, games: Sequence[Game]) -> Iterator[Episode]:
         for game in games:
             controller = Controller(self.interface, game.policy)
-            act = partial(self._act, controller)
+            act, self.episodes = partial(self._act, controller), self.episodes + 1
             yield play(self.env, controller, game.seed, game.horizon, act)
 
     def collect(self, most: int) -> Demonstration:
@@ -74,11 +74,10 @@ class Classroom:
     def _act(self, controller: Controller, observation: Any, mask: Any) -> Any:
         action = controller.act(observation, mask)
         answer = self._read(self.teacher(observation))
-        self.states.append(controller.inputs[-1])
+        self.states.append(controller.inputs.copy())
         self.answers.append(answer)
         if self.teacher_plays and (mask is None or mask[answer]):
-            controller.actions[-1] = answer
-            return controller.as_action(answer)
+            return controller.overrule(answer)
         return action
 
     def _read(self, given: Any) -> Any:
@@ -100,7 +99,7 @@ class Classroom:
 
 
 def follow_teacher(
-    search: Search, room: Classroom, budget: int, max_rules: int, max_steps: int
+    search: PolicySearch, room: Classroom, budget: int, max_rules: int, max_steps: int
 ) -> None:
     """Let ever better imitations challenge the champion of a new search."""
     field = Field(search, room.play, budget, max_rules, max_steps)
@@ -108,7 +107,7 @@ def follow_teacher(
         field.hold(partial(_watch, min(TEACHER_SHARE * budget, MAX_ROWS * 4)))
     shown, room.teacher_plays = room.collect(MAX_ROWS), False
     fit = partial(_decision_lists, search.interface, max_rules)
-    length = search.steps / (search.state[0].episodes + len(search.state[1]))
+    length = search.steps / room.episodes
     standing = Standing.around(search.interface, fit(shown)[-1], shown.states, length)
     search.close_round(replace(search.state[0], standing=standing, round=OPENING))
 
@@ -133,9 +132,9 @@ def _watch(steps: float, rounds: Rounds, now: Checkpoint) -> Contest[Checkpoint]
 def _examine(
     students: list[DecisionList], rounds: Rounds, now: Checkpoint
 ) -> Contest[Checkpoint]:
-    terrain = rounds.terrain(now.standing)
-    challengers = [rounded(student, terrain, TOLERANCES[0]) for student in students]
-    challengers += simplifications(now.standing.champion, terrain)
+    habitat = rounds.habitat(now.standing)
+    challengers = [rounded(student, habitat, TOLERANCES[0]) for student in students]
+    challengers += simplifications(now.standing.champion, habitat)
     standing = yield from rounds.challenge(now.standing, challengers, now.steps)
     return replace(now, standing=replace(standing, draft=standing.champion))
 

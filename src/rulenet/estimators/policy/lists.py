@@ -38,8 +38,8 @@ class DecisionList(NamedTuple):
     @property
     def numbers(self) -> int:
         """Count the thresholds and the weights that are not 0."""
-        tests = np.isfinite(self.low).sum() + np.isfinite(self.high).sum()
-        return int(tests + np.count_nonzero(self.weights))
+        numbers = np.isfinite(self.low), np.isfinite(self.high), self.weights
+        return int(sum(map(np.count_nonzero, numbers)))
 
     @property
     def size(self) -> int:
@@ -51,8 +51,14 @@ class DecisionList(NamedTuple):
 
     def deciders(self, states: Floats) -> Indices:
         """Give the rule that decides in each state."""
-        rows = states[:, None]
-        return ((rows > self.low) & (rows <= self.high)).all(axis=2).argmax(axis=1)
+        deciders = np.full(len(states), self.rules - 1)
+        for rule in reversed(range(self.rules - 1)):
+            holds = np.ones(len(states), np.bool_)
+            low, high = self.low[rule], self.high[rule]
+            for i in np.flatnonzero(np.isfinite(low) | np.isfinite(high)):
+                holds &= (states[:, i] > low[i]) & (states[:, i] <= high[i])
+            deciders[holds] = rule
+        return deciders
 
     def scores(self, states: Floats) -> Floats:
         """Give each state's outputs, before any clipping."""
@@ -66,11 +72,11 @@ class DecisionList(NamedTuple):
         return type(self)(low, high, weights)
 
     def copy(self) -> Self:
-        return self.only(range(self.rules))
+        return type(self)(*(array.copy() for array in self))
 
     def split(self, rule: int, column: int, threshold: float, is_above: bool) -> Self:
         """Put before a rule a copy of it that has one more test."""
-        longer = self.only(np.r_[: rule + 1, rule : self.rules])
+        longer = self.only([*range(rule + 1), *range(rule, self.rules)])
         (longer.low if is_above else longer.high)[rule, column] = threshold
         return longer
 
@@ -105,8 +111,8 @@ def decide(
     weights: Floats,
     limits: Floats,
     inputs: Floats,
-    mask: Mask,
     outputs: Floats,
+    mask: Mask,
 ) -> int:
     """Fill `outputs`, and give the place of the highest that `mask` allows."""
     for value in inputs:

@@ -5,23 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulenet.estimators.policy.lists import DecisionList, Floats
-from rulenet.estimators.policy.regions import Region, Terrain
+from rulenet.estimators.policy.regions import Habitat, Region
 
 FRESH, SHORTER = 0.1, 0.3  # Shares of mutants that lose all rules, or one.
 NEW_RULE = 0.7  # The share of changes that add a rule. The rest alter a formula.
+GENTLER = 0.3  # The share of altered formulas that shrink. Clipping hides small steps.
 CONSTANT = 0.3  # The share of new rules that have a fixed action.
 
 
 @dataclass(frozen=True)
-class Mutation:
-    terrain: Terrain
+class Mutator:
+    habitat: Habitat
     max_rules: int
     generator: np.random.Generator
 
     def fresh(self, count: int) -> list[DecisionList]:
         """Make policies of one random rule."""
-        terrain = self.terrain
-        everywhere = terrain.region(terrain.states, terrain.interface.reach)
+        habitat = self.habitat
+        everywhere = habitat.region(habitat.states, habitat.interface.reach)
         return [
             DecisionList.of_formulas(self._formulas(everywhere)) for _ in range(count)
         ]
@@ -37,8 +38,8 @@ class Mutation:
 
     def _changes(self, policy: DecisionList, count: int) -> list[DecisionList]:
         """Change each rule as often as it decides."""
-        regions, mutants = self.terrain.regions(policy), []
-        for rule in self.generator.choice(policy.deciders(self.terrain.states), count):
+        regions, mutants = self.habitat.regions(policy), []
+        for rule in self.generator.choice(policy.deciders(self.habitat.states), count):
             mutant = None
             if self.generator.random() < NEW_RULE and policy.rules < self.max_rules:
                 mutant = self._with_new_rule(policy, rule, regions[rule])
@@ -74,7 +75,12 @@ class Mutation:
         self, policy: DecisionList, rule: int, region: Region
     ) -> DecisionList:
         generator, mutant = self.generator, policy.copy()
-        if generator.random() < 0.5:
+        interface, draw = self.habitat.interface, generator.random()
+        if draw < GENTLER and not interface.is_discrete:
+            share = 10 ** generator.uniform(-1.3, 0)
+            mutant.weights[rule] *= share
+            mutant.weights[rule, :, 0] += (1 - share) * interface.middle
+        elif draw < 0.6:
             size = 10 ** generator.uniform(-0.7, 0.2) * region.gain[:, None]
             mutant.weights[rule] += size * self._direction(region)
         else:
@@ -84,7 +90,7 @@ class Mutation:
         return mutant
 
     def _fixed_action(self) -> Floats:
-        interface, generator = self.terrain.interface, self.generator
+        interface, generator = self.habitat.interface, self.generator
         weights = np.zeros((interface.outputs, 1 + interface.width))
         if interface.is_discrete:
             weights[generator.integers(interface.outputs), 0] = 1
@@ -95,7 +101,7 @@ class Mutation:
 
     def _formulas(self, region: Region) -> Floats:
         """Draw formulas that range from gentle to nearly always at a limit."""
-        interface = self.terrain.interface
+        interface = self.habitat.interface
         size = np.exp(self.generator.uniform(-1, 1.5)) * interface.reach[:, None]
         weights = size * self._direction(region)
         weights[:, 0] += interface.middle
@@ -103,7 +109,7 @@ class Mutation:
 
     def _direction(self, region: Region) -> Floats:
         """Draw weights on a few inputs, which move the outputs by about 1."""
-        interface, generator = self.terrain.interface, self.generator
+        interface, generator = self.habitat.interface, self.generator
         terms = (1, 1, 2, 2, 3, interface.width)[int(6 * generator.random())]
         weights = generator.normal(size=(interface.outputs, 1 + interface.width))
         slopes = weights[:, 1:]
@@ -111,7 +117,7 @@ class Mutation:
         if interface.is_discrete and interface.outputs > 1:
             slopes -= slopes.mean(axis=0)
         slopes /= np.sqrt((slopes**2).sum() / len(slopes))
-        slopes[:] = self.terrain.slopes(slopes, region)
+        slopes[:] = self.habitat.slopes(slopes, region)
         if generator.random() < 0.6:  # An input's 0 often means "at rest".
             weights[:, 0] = 0
         else:

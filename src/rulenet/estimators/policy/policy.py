@@ -3,21 +3,21 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import field, replace
+from dataclasses import field
 from functools import partial, update_wrapper
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from rulenet.checks import Count, NotLearnedError, Parameters, Seed, Within, checked
-from rulenet.estimators.policy.contests import FIRST_SEED
-from rulenet.estimators.policy.episodes import Controller, Game, begin, play_all
-from rulenet.estimators.policy.interface import Interface
+from rulenet.estimators.policy.episodes import Controller, Game, play_all
 from rulenet.estimators.policy.saving import restore_search, search_contents
-from rulenet.estimators.policy.search import Field, OutOfSteps, Player, Search
+from rulenet.estimators.policy.search import Field, OutOfSteps, Player, PolicySearch
 from rulenet.estimators.policy.workers import Workers
 from rulenet.ruleset import text
 from rulenet.ruleset.model import Model
@@ -28,10 +28,8 @@ from rulenet.storage import file
 from rulenet.tasks.base import Task
 from rulenet.tasks.gym.environment import EPISODES, Environment
 from rulenet.tasks.mazes.maze import Maze
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+lazy from rulenet.estimators.policy.imitating import Classroom, follow_teacher
+lazy from rulenet.estimators.policy.pictures import plot_curve, plot_policy
 
 Positive = Annotated[int, Within(1, 10**15)]
 WorkerCount = Annotated[int, Within(1, 1024)]
@@ -77,7 +75,7 @@ class RuleNetPolicy(Parameters, Model):
     memory: Annotated[int, Within(0, 64)] = 0
     random_state: Seed | None = None
 
-    _search: Search | None = field(default=None, init=False)
+    _search: PolicySearch | None = field(default=None, init=False)
     _spare: int = field(default=0, init=False)  # Steps that the last budget left over.
     _controller: Controller | None = field(default=None, init=False)  # For `act`.
 
@@ -98,7 +96,8 @@ class RuleNetPolicy(Parameters, Model):
 
         Args:
             env: A Gymnasium environment, or its id or `EnvSpec`; or a maze.
-            steps: The budget. By default 300,000, or a million with over 6 inputs.
+            steps: The budget. By default 300,000, or a million with over 6 inputs,
+                and it then stops early with a policy that never fails.
             workers: Processes that play, which needs an id. By default one a core.
             callback: Called with the policy after about `every` steps, and at the end.
                 It stops learning by returning True.
@@ -108,6 +107,7 @@ class RuleNetPolicy(Parameters, Model):
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be callable, not {callback!r}")
         with _opened(env) as task, ExitStack() as stack:
+            until_solved = steps is None
             steps = _budget(default_steps(task) if steps is None else steps, task)
             search = self._search or self._new_search(task)
             search.interface.check(task)
@@ -133,12 +133,16 @@ class RuleNetPolicy(Parameters, Model):
             playing = Field(
                 search, player, budget, self.max_rules, task.max_steps, report
             )
-            playing.run()
+            playing.run(until_solved)
             self.reset()
             if playing.cuts:
                 task.warn_of_cuts(f"{playing.cuts:,} episodes")
         if not is_stopped:
-            self._spare = budget - search.steps
+            self._spare = (
+                0
+                if until_solved and search.standing.is_solved
+                else budget - search.steps
+            )
             if callback:
                 callback(self)
         return self
@@ -151,8 +155,6 @@ class RuleNetPolicy(Parameters, Model):
 
         It takes at most `steps` steps. `learn` can then improve on the teacher.
         """
-        from rulenet.estimators.policy.imitating import Classroom, follow_teacher
-
         if not callable(teacher):
             raise TypeError(
                 "the teacher must be a function of an observation, such as a model's "
@@ -220,8 +222,6 @@ class RuleNetPolicy(Parameters, Model):
     @property
     def history_(self) -> pd.DataFrame:
         """The best policy after each round: its return in learning, and its size."""
-        import pandas as pd
-
         return pd.DataFrame(self.curve())
 
     def curve(self) -> dict[str, NDArray[Any]]:
@@ -249,8 +249,6 @@ class RuleNetPolicy(Parameters, Model):
 
     def rules(self) -> pd.DataFrame:
         """List the rules in their order. `share` is of the steps that each decides."""
-        import pandas as pd
-
         rules = self.rule_set()
         words = [text.say_rule(rules, rule) for rule in rules.rules]
         return pd.DataFrame(
@@ -264,8 +262,6 @@ class RuleNetPolicy(Parameters, Model):
 
     def plot_history(self) -> Figure:
         """Draw the best policy's return and size against the steps."""
-        from rulenet.estimators.policy.pictures import plot_curve
-
         return plot_curve(self.history_)
 
     def plot_policy(
@@ -275,8 +271,6 @@ class RuleNetPolicy(Parameters, Model):
 
         By default they are the two that matter most. The others stay at their medians.
         """
-        from rulenet.estimators.policy.pictures import plot_policy
-
         search = self._learned()
         return plot_policy(search.interface, search.standing, x, y)
 
@@ -308,13 +302,11 @@ class RuleNetPolicy(Parameters, Model):
                 raise ValueError(f"max_rules cannot fall below the {rules} in use")
         return value
 
-    def _new_search(self, task: Environment) -> Search:
+    def _new_search(self, task: Environment) -> PolicySearch:
         seed: Any = np.random.SeedSequence(self.random_state).entropy
-        interface = Interface.of(task, self.memory)
-        has_masks = "action_mask" in (begin(task.env, FIRST_SEED)[1] or ())
-        return Search(replace(interface, has_masks=has_masks), seed)
+        return PolicySearch.of(task, self.memory, seed)
 
-    def _learned(self) -> Search:
+    def _learned(self) -> PolicySearch:
         if self._search is None:
             raise NotLearnedError("the policy has no rules yet: call learn or imitate")
         return self._search

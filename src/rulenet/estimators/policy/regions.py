@@ -23,7 +23,7 @@ class Region(NamedTuple):
     gain: Floats  # The usual size of each output.
 
 
-class Terrain(NamedTuple):
+class Habitat(NamedTuple):
     """Where the best policies go."""
 
     interface: Interface

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulenet.estimators.policy.episodes import Episode
+from rulenet.estimators.policy.contests import FIRST_SEED
+from rulenet.estimators.policy.episodes import (
+    Controller,
+    Env,
+    Episode,
+    begin,
+    check_finite,
+)
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import Floats, Mask
 
@@ -22,7 +29,7 @@ class Transitions(NamedTuple):
     is_terminal: Mask
 
 
-class Replay:
+class Experience:
     """Adding the same episode again changes nothing, so Ctrl-C cannot spoil it."""
 
     def __init__(self, interface: Interface) -> None:
@@ -33,12 +40,18 @@ class Replay:
         self.steps = np.zeros((STEPS * self.is_kept, self.edges[2] + 2), np.float32)
         self.starts = np.zeros((STARTS * self.is_kept, interface.width))
 
-    def add(self, episode: Episode, seed: int, steps: int, episodes: int) -> None:
-        """Sample an episode that comes after so many `steps` and `episodes`."""
+    def draw_starts(self, env: Env, controller: Controller) -> None:
+        """See how episodes begin. Rivals share seeds, so play shows few beginnings."""
+        for seed, start in enumerate(self.starts, FIRST_SEED):
+            controller.see(begin(env, seed)[0])
+            check_finite(controller.interface, controller.inputs)
+            start[:] = controller.inputs
+
+    def add(self, episode: Episode, seed: int, steps: int) -> None:
+        """Sample an episode that comes after so many `steps`."""
         if not self.is_kept:
             return
         inputs, actions, rewards, is_terminal = episode
-        self.starts[episodes % STARTS] = inputs[0]
         slots = steps + np.arange(len(rewards))
         if slots[-1] >= STEPS:
             generator = np.random.default_rng([seed, steps])

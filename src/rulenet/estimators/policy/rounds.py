@@ -14,14 +14,13 @@ import numpy as np
 from rulenet.estimators.policy.contests import (
     Contest,
     Games,
+    Outcomes,
     Referee,
-    Results,
-    Winner,
 )
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList, Floats
-from rulenet.estimators.policy.mutation import Mutation
-from rulenet.estimators.policy.regions import Terrain, spread_of
+from rulenet.estimators.policy.mutation import Mutator
+from rulenet.estimators.policy.regions import Habitat, spread_of
 from rulenet.estimators.policy.simplifying import (
     TOLERANCES,
     distinct,
@@ -31,16 +30,21 @@ from rulenet.estimators.policy.simplifying import (
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS = 24
-MUTANTS, SIMULATED_MUTANTS = 32, 160
-SHORT_HORIZON = 350
+MUTANTS, SIMULATED_MUTANTS = 32, 96
+SHORT_HORIZON = 280
 # As the search goes on, gains get smaller and take more episodes to see. So each
 # candidate, and each side of a duel, gets these shares of all steps so far.
 CANDIDATE_SHARE, DUEL_SHARE = 1 / 4000, 1 / 50
 RATIO = 4  # One in so many mutants goes on to a race's next stage.
 FINAL = 4  # Times a candidate's episodes, in the race of the simplifications.
 LEAST_DUEL = 16  # Episodes.
-SIMULATED_EPISODES, SIMULATED_DUEL = 2, 40
-LEAST_SCALE = 0.25  # Of an input, as a share of its spread under random policies.
+PROOF = 40  # Perfect episodes, after which a task counts as solved.
+# In the simulator a candidate gets about so many steps, in 2 to 6 episodes, and each
+# side of a duel gets so many times as much.
+SIMULATED_STEPS, SIMULATED_DUEL = 600, 40
+# Standard errors by which the champion must lead the draft, to be tuned in its place.
+SURE_LEAD = 4
+LEAST_SCALE = 0.1  # Of an input, as a share of its spread under random policies.
 MAX_STATES = 1024
 
 
@@ -56,10 +60,8 @@ class Plan(NamedTuple):
 
 REAL_PLANS = (
     Plan(mutates=False, adds_terms=True, step_size=0.8, is_hasty=True),
-    Plan(mutates=False, adds_terms=True, step_size=0.6, is_hasty=True),
+    Plan(mutates=False, adds_terms=True, step_size=0.7, is_hasty=True),
     Plan(mutates=True, adds_terms=False, step_size=0.3, max_dimension=16),
-    Plan(mutates=False, adds_terms=True, step_size=0.35),
-    Plan(mutates=True, adds_terms=False, step_size=0.5, max_dimension=16),
 )
 SIMULATED_PLANS = (
     Plan(mutates=True, adds_terms=True, step_size=0.5),
@@ -81,7 +83,7 @@ class Standing:
     length: float = 1.0  # The mean of its episodes.
     too_long: float = np.inf  # Steps, by which a rival has surely lost.
     has_risen: bool = False  # Whether the last duel clearly raised the return.
-    is_perfect: bool = False  # Whether it lasted out each episode, paid at every step.
+    flawless: int = 0  # How many of those episodes there were, if all were perfect.
 
     @classmethod
     def blank(cls, interface: Interface) -> Self:
@@ -97,7 +99,7 @@ class Standing:
     ) -> Self:
         """Begin from a policy that is meant for these states."""
         states, scale = states[:: len(states) // MAX_STATES + 1], _scale_of(states)
-        policy = rounded(policy, Terrain(interface, states, scale), TOLERANCES[0])
+        policy = rounded(policy, Habitat(interface, states, scale), TOLERANCES[0])
         return cls(policy, policy, states, scale, length=length)
 
     @property
@@ -105,7 +107,17 @@ class Standing:
         """The usual spread of each input. A good policy may hold one nearly still."""
         return np.maximum(spread_of(self.states), LEAST_SCALE * self.first_spread)
 
-    def after(self, champion: DecisionList, results: Results, has_risen: bool) -> Self:
+    @property
+    def is_perfect(self) -> bool:
+        return self.flawless > 0
+
+    @property
+    def is_solved(self) -> bool:
+        return self.flawless >= PROOF
+
+    def after(
+        self, champion: DecisionList, results: Outcomes, has_risen: bool = False
+    ) -> Self:
         only_costs = results.best_reward.max() <= 0 and results.returns.max() < 0
         return replace(
             self,
@@ -115,7 +127,7 @@ class Standing:
             length=float(results.steps.mean()),
             too_long=2.5 * float(np.median(results.steps)) if only_costs else np.inf,
             has_risen=has_risen,
-            is_perfect=bool((results.is_blank * results.best_reward > 0).all()),
+            flawless=results.returns.size * results.is_perfect,
         )
 
 
@@ -128,9 +140,9 @@ class Rounds:
 
     def survey(self, standing: Standing) -> Contest[Standing]:
         """Play a few random policies, to learn the inputs' scales."""
-        terrain = self.terrain(standing)
-        drawn = Mutation(terrain, 1, self.generator).fresh(4)
-        policies = [rounded(policy, terrain, TOLERANCES[0]) for policy in drawn]
+        habitat = self.habitat(standing)
+        drawn = Mutator(habitat, 1, self.generator).fresh(4)
+        policies = [rounded(policy, habitat, TOLERANCES[0]) for policy in drawn]
         results = yield self.referee(standing).games(policies, 1)
         return replace(
             standing,
@@ -143,28 +155,31 @@ class Rounds:
 
     def opening(self, standing: Standing) -> Contest[Standing]:
         """Take the best of many random rules."""
-        terrain = self.terrain(standing)
-        drawn = Mutation(terrain, 1, self.generator).fresh(FIRST_RIVALS)
-        policies = [rounded(policy, terrain, TOLERANCES[0]) for policy in drawn]
+        habitat = self.habitat(standing)
+        drawn = Mutator(habitat, 1, self.generator).fresh(FIRST_RIVALS)
+        policies = [rounded(policy, habitat, TOLERANCES[0]) for policy in drawn]
         policies.insert(0, standing.champion)
         referee = self.referee(standing)
         results = yield referee.games(policies, 1)
         best = int(referee.merits(results).argmax())
         standing = replace(standing, first_spread=_scale_of(results.states))
-        return standing.after(policies[best], results.of([best]), has_risen=False)
+        return standing.after(policies[best], results.of([best]))
 
     def real(self, standing: Standing, turn: int, steps: int) -> Contest[Standing]:
         """Make a round that begins after so many `steps`. Plans take turns."""
+        if standing.is_perfect and not standing.is_solved:
+            return self._proof(standing)
         plan = REAL_PLANS[turn % len(REAL_PLANS)]
         return self._round(standing, plan, MUTANTS, *_effort(standing, steps))
 
     def rehearse(
-        self, standing: Standing, play: Callable[[Games], Results]
+        self, standing: Standing, play: Callable[[Games], Outcomes]
     ) -> list[DecisionList]:
         """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
-        effort = SIMULATED_MUTANTS, SIMULATED_EPISODES, SIMULATED_DUEL
         for plan in SIMULATED_PLANS:
+            episodes = round(min(max(SIMULATED_STEPS / standing.length, 2), 6))
+            effort = SIMULATED_MUTANTS, episodes, SIMULATED_DUEL * episodes
             standing = hold(self._round(standing, plan, *effort), play)
             champions.append(standing.champion)
             if standing.is_perfect:
@@ -176,8 +191,10 @@ class Rounds:
     ) -> Contest[Standing]:
         """Let each challenger in turn duel with the champion, until one wins."""
         champion, most = standing.champion, _effort(standing, steps)[1]
+        referee = self.referee(standing)
         for challenger in challengers:
-            standing = yield from self._final(standing, [challenger], 0, most)
+            duel = referee.duel(champion, challenger, most, is_favourite=True)
+            standing = standing.after(*(yield from duel))
             if standing.champion is not champion:
                 break
         return standing
@@ -188,6 +205,14 @@ class Rounds:
         """Race the challengers, and let the winner duel with the champion."""
         return self._final(standing, challengers, *_effort(standing, steps))
 
+    def _proof(self, standing: Standing) -> Contest[Standing]:
+        """Play the champion until it is surely perfect, or has failed once."""
+        referee, alone = self.referee(standing), [standing.champion]
+        results = yield referee.games(alone, PROOF // 5)
+        while results.is_perfect and results.returns.size < PROOF:
+            results = results.then((yield referee.games(alone, PROOF // 5)))
+        return standing.after(standing.champion, results)
+
     def _round(
         self, standing: Standing, plan: Plan, mutants: int, episodes: int, duel: int
     ) -> Contest[Standing]:
@@ -197,23 +222,23 @@ class Rounds:
             parent, seen = yield from self._mutant(standing, referee, mutants, episodes)
         else:
             parent, seen = yield from _draft_or_champion(standing, referee, episodes)
-        terrain = self.terrain(standing, seen)
-        around = Neighbourhood(parent, terrain, plan.adds_terms)
+        habitat = self.habitat(standing, seen)
+        around = Neighbourhood(parent, habitat, plan.adds_terms)
         tuned = parent
         if around.dimension <= plan.max_dimension:
             tuned = yield from tune(around, referee, plan.step_size, episodes)
-        terrain = self.terrain(standing, (yield referee.games([tuned], 4 * episodes)))
-        challengers = simplifications(tuned, terrain)
+        habitat = self.habitat(standing, (yield referee.games([tuned], 4 * episodes)))
+        challengers = simplifications(tuned, habitat)
         if plan.mutates:
-            challengers += simplifications(parent, terrain)[:1]
+            challengers += simplifications(parent, habitat)[:1]
         else:
             standing = replace(standing, draft=tuned)
         return (yield from self._final(standing, challengers, FINAL * episodes, duel))
 
     def _mutant(
         self, standing: Standing, referee: Referee, count: int, episodes: int
-    ) -> Contest[tuple[DecisionList, Results | None]]:
-        mutation = Mutation(self.terrain(standing), self.max_rules, self.generator)
+    ) -> Contest[tuple[DecisionList, Outcomes | None]]:
+        mutation = Mutator(self.habitat(standing), self.max_rules, self.generator)
         rivals = [standing.champion, *mutation.mutants(standing.champion, count - 1)]
         return (yield from referee.race(rivals, -(-episodes // 2), RATIO))
 
@@ -232,19 +257,19 @@ class Rounds:
             challenger, _ = yield from referee.race(challengers, episodes, 2)
         return standing.after(*(yield from referee.duel(champion, challenger, duel)))
 
-    def terrain(self, standing: Standing, more: Results | None = None) -> Terrain:
+    def habitat(self, standing: Standing, more: Outcomes | None = None) -> Habitat:
         """Go by the champion's states, and as many of `more` if there are any."""
         states = standing.states
         if more is not None:
             states = np.r_[states, more.states[:MAX_STATES]]
-        return Terrain(self.interface, states, replace(standing, states=states).scale)
+        return Habitat(self.interface, states, replace(standing, states=states).scale)
 
     def referee(self, standing: Standing, horizon: float = np.inf) -> Referee:
         steps = int(min(horizon, self.max_steps))
         return Referee(self.generator, standing.scale, standing.baseline, steps)
 
 
-def hold(contest: Contest[Winner], play: Callable[[Games], Results]) -> Winner:
+def hold[Winner](contest: Contest[Winner], play: Callable[[Games], Outcomes]) -> Winner:
     """Run a contest to its end."""
     try:
         games = next(contest)
@@ -256,7 +281,7 @@ def hold(contest: Contest[Winner], play: Callable[[Games], Results]) -> Winner:
 
 def _draft_or_champion(
     standing: Standing, referee: Referee, episodes: int
-) -> Contest[tuple[DecisionList, Results | None]]:
+) -> Contest[tuple[DecisionList, Outcomes | None]]:
     """Go on tuning the draft unless it is clearly worse: it may be crossing a valley.
 
     The first draft is all zeros, from where no action has a head start.
@@ -266,7 +291,7 @@ def _draft_or_champion(
     pair = standing.draft, standing.champion
     results = yield referee.games(pair, 6 * episodes)
     lead = np.diff(results.returns, axis=0)[0]
-    winner = int(lead.mean() > lead.std() / np.sqrt(len(lead)))
+    winner = int(lead.mean() > SURE_LEAD * lead.std() / np.sqrt(len(lead)))
     return pair[winner], results.of([winner])
 
 

@@ -10,13 +10,13 @@ from rulenet.estimators.policy.contests import GLIMPSES
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList
 from rulenet.estimators.policy.rounds import Standing
-from rulenet.estimators.policy.search import Checkpoint, Entry, Search
+from rulenet.estimators.policy.search import Checkpoint, Entry, PolicySearch
 from rulenet.storage.file import Arrays, Contents
 
 Length = Annotated[float, Within(1, np.inf)]
 
 
-def search_contents(search: Search) -> Contents:
+def search_contents(search: PolicySearch) -> Contents:
     (checkpoint, log), standing = search.state, search.standing
     header = {
         "interface": search.interface.to_json(),
@@ -24,7 +24,7 @@ def search_contents(search: Search) -> Contents:
         "counts": {name: getattr(checkpoint, name) for name in _counts()},
         "challengers": len(checkpoint.challengers),
         "has_risen": standing.has_risen,
-        "is_perfect": standing.is_perfect,
+        "flawless": standing.flawless,
     }
     figures = standing.baseline, standing.score, standing.length, standing.too_long
     glimpses = np.array([entry.glimpses for entry in log], np.float32)
@@ -36,7 +36,7 @@ def search_contents(search: Search) -> Contents:
         "log": np.array([(e.key, e.steps, *e.figures) for e in log]).reshape(-1, 6),
         "glimpses": glimpses.reshape(len(log), GLIMPSES, search.interface.width),
         "replay": search.replay.steps[: search.steps],
-        "starts": search.replay.starts[: checkpoint.episodes + len(log)],
+        "starts": search.replay.starts,
     }
     lists = standing.champion, standing.draft, *checkpoint.challengers
     for number, policy in enumerate(lists):
@@ -44,11 +44,11 @@ def search_contents(search: Search) -> Contents:
     return Contents(header, {name: array.copy() for name, array in arrays.items()})
 
 
-def restore_search(contents: Contents) -> Search:
+def restore_search(contents: Contents) -> PolicySearch:
     header, arrays = contents
     interface = Interface.from_json(header["interface"])
     search, width = (
-        Search(interface, checked("seed", header["seed"], Seed)),
+        PolicySearch(interface, checked("seed", header["seed"], Seed)),
         interface.width,
     )
     champion, draft, *challengers = (
@@ -66,7 +66,7 @@ def restore_search(contents: Contents) -> Search:
         checked("length", length, Length),
         checked("too_long", too_long, Length),
         bool(header["has_risen"]),
-        bool(header["is_perfect"]),
+        checked("flawless", header["flawless"], Count),
     )
     if (standing.first_spread <= 0).any():
         raise ValueError("its first_spread must be above 0")
@@ -85,7 +85,7 @@ def restore_search(contents: Contents) -> Search:
     search.state = checkpoint, log
     for name, kept in (
         ("replay", search.replay.steps[: search.steps]),
-        ("starts", search.replay.starts[: checkpoint.episodes + len(log)]),
+        ("starts", search.replay.starts),
     ):
         kept[:] = _finite(arrays, name, kept.shape, kept.dtype)
     return search

@@ -8,23 +8,29 @@ search resumes by running the round again on that log.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulenet.estimators.policy.contests import GLIMPSES, Contest, Games, Results
-from rulenet.estimators.policy.episodes import Episode, Game
+from rulenet.estimators.policy.contests import (
+    FIRST_SEED,
+    GLIMPSES,
+    Contest,
+    Games,
+    Outcomes,
+)
+from rulenet.estimators.policy.episodes import Controller, Episode, Game, begin
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList
-from rulenet.estimators.policy.replay import Replay
+from rulenet.estimators.policy.replay import Experience
 from rulenet.estimators.policy.rounds import Rounds, Standing, hold
 from rulenet.estimators.policy.simulator import BOLD, WARY, Simulator
+from rulenet.tasks.gym.environment import Environment
 
 # Rehearsals that do not raise the return may simulate so many steps in all: some from
 # the start, and some more for each real step.
 VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 24
-VAIN_IF_PERFECT = 800_000
 LEAST_COST = 400_000  # That a rehearsal counts as, however short its episodes.
 OPENING = 1  # The round after the survey.
 
@@ -34,7 +40,7 @@ class Entry(NamedTuple):
 
     key: int  # Of its game.
     steps: int  # Of the whole search, up to its end.
-    figures: tuple[float, ...]  # As the first fields of `Results`.
+    figures: tuple[float, ...]  # As the first fields of `Outcomes`.
     glimpses: NDArray[np.float32]
 
 
@@ -45,7 +51,6 @@ class Checkpoint:
     standing: Standing
     round: int = 0
     steps: int = 0
-    episodes: int = 0
     vain_steps: int = 0  # Simulated in rehearsals that did not help.
     last_rehearsal: int = 0  # Steps simulated for the challengers.
     plan: int = 0  # For the next real round.
@@ -64,12 +69,22 @@ class LogMisfit(Exception):
 Player = Callable[[Sequence[Game]], Iterator[Episode]]
 
 
-class Search:
+class PolicySearch:
     def __init__(self, interface: Interface, seed: int) -> None:
         self.interface, self.seed = interface, seed
-        self.replay = Replay(interface)
+        self.replay = Experience(interface)
         # One attribute, so that Ctrl-C cannot come between changing the two.
         self.state = Checkpoint(Standing.blank(interface)), list[Entry]()
+
+    @classmethod
+    def of(cls, task: Environment, memory: int, seed: int) -> Self:
+        """Begin a search. It resets the environment, but takes no step."""
+        interface = Interface.of(task, memory)
+        has_masks = "action_mask" in (begin(task.env, FIRST_SEED)[1] or ())
+        search = cls(replace(interface, has_masks=has_masks), seed)
+        controller = Controller(interface, search.standing.champion)
+        search.replay.draw_starts(task.env, controller)
+        return search
 
     @property
     def standing(self) -> Standing:
@@ -101,7 +116,6 @@ class Search:
             checkpoint,
             round=checkpoint.round + 1,
             steps=self.steps,
-            episodes=checkpoint.episodes + len(log),
             history=history,
         )
         self.state = checkpoint, []
@@ -124,8 +138,8 @@ class Search:
 
     def _allowance(self, now: Checkpoint) -> float:
         """Give the simulated steps that may have been spent in vain by now."""
-        if now.standing.is_perfect:  # It can only become shorter, or steadier.
-            return VAIN_IF_PERFECT
+        if now.standing.is_perfect:  # The simulator could show nothing better.
+            return 0
         interface = self.interface
         coordinates = interface.width + interface.outputs * (not interface.is_discrete)
         size = min(1, coordinates / 4)  # A small space is soon searched through.
@@ -134,7 +148,6 @@ class Search:
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
         """This round plays no real episode, so the replay cannot change under it."""
         real, starts = self.replay.transitions(now.steps), self.replay.starts
-        starts = starts[: now.episodes]
         pessimism = BOLD if rounds.generator.random() < 1 / 3 else WARY
         simulator = Simulator(self.interface, real, starts, rounds.max_steps, pessimism)
         challengers = tuple(rounds.rehearse(now.standing, simulator.play))
@@ -149,7 +162,7 @@ class Search:
 class Field:
     """Plays a round's games: from the log as far as that goes, and then for real."""
 
-    search: Search
+    search: PolicySearch
     player: Player
     budget: int  # Of steps, those of earlier calls included.
     max_rules: int
@@ -158,11 +171,13 @@ class Field:
     used: int = 0  # Entries of the log.
     cuts: int = 0  # Episodes that reached `max_steps`.
 
-    def run(self) -> None:
+    def run(self, until_solved: bool) -> None:
         """Search for as long as one more episode is sure to fit into the budget."""
         with suppress(OutOfSteps):
             while True:
                 self.hold(self.search.next_round)
+                if until_solved and self.search.standing.is_solved:
+                    return
 
     def hold(self, round_: Callable[[Rounds, Checkpoint], Contest[Checkpoint]]) -> None:
         search, checkpoint, self.used = self.search, self.search.state[0], 0
@@ -172,7 +187,7 @@ class Field:
             checkpoint = hold(round_(rounds, checkpoint), self.play)
         search.close_round(checkpoint)
 
-    def play(self, wanted: Games) -> Results:
+    def play(self, wanted: Games) -> Outcomes:
         seeds, log = wanted.seeds.tolist(), self.search.state[1]
         games = [
             Game(p, seed, wanted.horizon) for p in wanted.policies for seed in seeds
@@ -193,12 +208,12 @@ class Field:
         entries, shape = log[start : self.used], (len(wanted.policies), len(seeds))
         figures = np.array([entry.figures for entry in entries]).T.reshape(-1, *shape)
         glimpses = np.array([entry.glimpses for entry in entries], np.float64)
-        return Results._make([*figures, glimpses.reshape(*shape, GLIMPSES, -1)])
+        return Outcomes._make([*figures, glimpses.reshape(*shape, GLIMPSES, -1)])
 
     def _note(self, game: Game, episode: Episode) -> None:
         search, rewards = self.search, episode.rewards
-        (checkpoint, log), before, steps = search.state, search.steps, len(rewards)
-        search.replay.add(episode, game.seed, before, checkpoint.episodes + len(log))
+        log, before, steps = search.state[1], search.steps, len(rewards)
+        search.replay.add(episode, game.seed, before)
         total, best = rewards.sum(), rewards.max()
         self.cuts += steps == self.max_steps and not episode.is_terminal
         is_blank = best == rewards.min() and not (episode.is_terminal and best)

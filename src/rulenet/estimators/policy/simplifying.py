@@ -2,26 +2,28 @@
 
 import numpy as np
 
+from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList, Floats
-from rulenet.estimators.policy.regions import Region, Terrain
+from rulenet.estimators.policy.regions import Habitat, Region
 
 # A term goes if it moves its output by less than this share of the usual size.
 TOLERANCES = 0.02, 0.08, 0.2, 0.45
 THRESHOLD_PRECISION = 0.05  # In spreads of the input.
+MAX_GAIN = 10  # A formula's usual size, in half ranges of its action.
 
 
-def simplifications(policy: DecisionList, terrain: Terrain) -> list[DecisionList]:
+def simplifications(policy: DecisionList, habitat: Habitat) -> list[DecisionList]:
     """List distinct versions with fewer terms, and some with a rule or a test less."""
-    policy = _without_idle_parts(policy, terrain.states)
-    versions = [rounded(policy, terrain, tolerance) for tolerance in TOLERANCES]
-    scores = policy.scores(terrain.states)
+    policy = _without_idle_parts(policy, habitat.states)
+    versions = [rounded(policy, habitat, tolerance) for tolerance in TOLERANCES]
+    scores = policy.scores(habitat.states)
 
     def change(other: DecisionList) -> float:
-        return float(np.abs(other.scores(terrain.states) - scores).mean())
+        return float(np.abs(other.scores(habitat.states) - scores).mean())
 
     for shorter in sorted(_shortenings(policy), key=change)[:2]:
-        shorter = _without_idle_parts(shorter, terrain.states)
-        versions.append(rounded(shorter, terrain, TOLERANCES[0]))
+        shorter = _without_idle_parts(shorter, habitat.states)
+        versions.append(rounded(shorter, habitat, TOLERANCES[0]))
     return distinct(versions)
 
 
@@ -29,15 +31,17 @@ def distinct(policies: list[DecisionList]) -> list[DecisionList]:
     return [p for i, p in enumerate(policies) if not any(map(p.equals, policies[:i]))]
 
 
-def rounded(policy: DecisionList, terrain: Terrain, tolerance: float) -> DecisionList:
+def rounded(policy: DecisionList, habitat: Habitat, tolerance: float) -> DecisionList:
     """Drop small terms, and keep only the digits that matter."""
-    result, interface = policy.copy(), terrain.interface
+    result, interface = policy.copy(), habitat.interface
     for bounds in result.low, result.high:
-        near = _round(bounds, THRESHOLD_PRECISION * terrain.scale)
+        near = _round(bounds, THRESHOLD_PRECISION * habitat.scale)
         bounds[:] = np.where(interface.is_whole, np.floor(bounds), near)
-    for weights, region in zip(result.weights, terrain.regions(policy), strict=True):
+    for weights, region in zip(result.weights, habitat.regions(policy), strict=True):
         if interface.is_discrete:
             region = _standardise(weights, region, interface.has_masks)
+        else:
+            region = _tame(weights, region, interface)
         _round_formulas(weights, region, tolerance)
     return result
 
@@ -49,6 +53,14 @@ def _round_formulas(weights: Floats, region: Region, tolerance: float) -> None:
     constants += (slopes - kept) @ region.centre  # The mean output stays.
     constants[:] = _round(constants, slack / 2) * (np.abs(constants) >= slack / 2) + 0.0
     slopes[:] = kept
+
+
+def _tame(weights: Floats, region: Region, interface: Interface) -> Region:
+    """Scale down formulas that are nearly always clipped. They would grow for ever."""
+    excess = np.maximum(region.gain / interface.reach / MAX_GAIN, 1)
+    weights[:, 0] += interface.middle * (excess - 1)
+    weights /= excess[:, None]
+    return region._replace(gain=region.gain / excess)
 
 
 def _standardise(weights: Floats, region: Region, has_masks: bool) -> Region:

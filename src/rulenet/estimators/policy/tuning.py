@@ -4,11 +4,11 @@ import numpy as np
 
 from rulenet.estimators.policy.contests import Contest, Referee
 from rulenet.estimators.policy.lists import DecisionList, Floats
-from rulenet.estimators.policy.regions import Terrain
+from rulenet.estimators.policy.regions import Habitat
 
-LEAST_PAIRS, MOST_PAIRS = 7, 12  # Of mirrored samples: one for every three numbers.
-LEAST_GENERATIONS, MOST_GENERATIONS = 8, 22  # Between these, one for each number.
-LEARNING_RATE = 0.85
+PAIRS = 7  # Of mirrored samples, in a generation.
+LEAST_GENERATIONS, MOST_GENERATIONS = 8, 36  # Between these, one for each number.
+LEARNING_RATE = 0.55
 LAST_STEP = 0.7  # The last generation's step size, as a share of the first's.
 THRESHOLD_STEP = 0.5  # In spreads of the input.
 
@@ -20,17 +20,17 @@ class Neighbourhood:
     """
 
     def __init__(
-        self, policy: DecisionList, terrain: Terrain, adds_terms: bool
+        self, policy: DecisionList, habitat: Habitat, adds_terms: bool
     ) -> None:
-        self.policy, self.terrain = policy, terrain
-        self.regions = terrain.regions(policy)
+        self.policy, self.habitat = policy, habitat
+        self.regions = habitat.regions(policy)
         is_used = (policy.weights != 0).any(axis=1, keepdims=True) | adds_terms
         self.is_free = np.broadcast_to(is_used, policy.weights.shape)
         terms = np.maximum(is_used.sum(axis=2), 1)
         self.gains = np.array([region.gain for region in self.regions]) / np.sqrt(terms)
         self.bounds = np.array([policy.low, policy.high])
         self.is_test = np.isfinite(self.bounds)
-        self.bound_steps = THRESHOLD_STEP * terrain.scale[self.is_test.nonzero()[2]]
+        self.bound_steps = THRESHOLD_STEP * habitat.scale[self.is_test.nonzero()[2]]
         self.dimension = int(self.is_free.sum() + self.is_test.sum())
 
     def policies(self, points: Floats) -> list[DecisionList]:
@@ -38,7 +38,7 @@ class Neighbourhood:
         changes = np.zeros((len(points), *self.is_free.shape))
         changes[:, self.is_free] = of_weights
         for rule, region in enumerate(self.regions):
-            slopes = self.terrain.slopes(changes[:, rule, :, 1:], region)
+            slopes = self.habitat.slopes(changes[:, rule, :, 1:], region)
             # A formula turns about 0, or about the region's edge if 0 is far off.
             edge = 2 * region.spread
             pivot = region.centre - region.centre.clip(-edge, edge)
@@ -58,15 +58,14 @@ def tune(
         return around.policy
     means = [np.zeros(around.dimension)]
     generations = min(max(around.dimension, LEAST_GENERATIONS), MOST_GENERATIONS)
-    pairs = min(max(around.dimension // 3, LEAST_PAIRS), MOST_PAIRS)
     for size in np.geomspace(step_size, LAST_STEP * step_size, generations):
-        steps = referee.generator.normal(size=(pairs, around.dimension))
+        steps = referee.generator.normal(size=(PAIRS, around.dimension))
         steps = size * np.r_[steps, -steps]
         results = yield referee.games(around.policies(means[-1] + steps), episodes)
         weights = _recombination(referee.merits(results).mean(axis=1))
         means.append(means[-1] + LEARNING_RATE * weights @ steps)
-    last_quarter = np.mean(means[-generations // 4 :], axis=0)  # Its noise cancels.
-    return around.policies(last_quarter[None])[0]
+    last_third = np.mean(means[-generations // 3 :], axis=0)  # Its noise cancels.
+    return around.policies(last_third[None])[0]
 
 
 def _recombination(merits: Floats) -> Floats:

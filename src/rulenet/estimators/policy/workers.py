@@ -8,6 +8,8 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+lazy from joblib import cpu_count
+lazy from joblib.externals.loky import ProcessPoolExecutor
 
 from rulenet.estimators.policy.episodes import Env, Episode, Game, play_all
 from rulenet.estimators.policy.interface import Interface
@@ -51,8 +53,6 @@ class Workers:
         self.seconds += perf_counter() - began
         ahead = self.seconds * (self.budget / self.steps - 1)
         if not self.count and self.seconds > 0.2 and ahead > WORTH_STARTING:
-            from joblib import cpu_count
-
             self.count = cpu_count()
             if self.count > 1:
                 self._start(self.count)
@@ -62,8 +62,6 @@ class Workers:
             self.executor.shutdown(kill_workers=True)
 
     def _start(self, count: int) -> Any:
-        from joblib.externals.loky import ProcessPoolExecutor
-
         spec: Any = self.env.spec
         if isinstance(spec.entry_point, str):  # A script's own class must travel whole.
             spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
