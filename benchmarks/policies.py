@@ -9,6 +9,7 @@ The lander needs gymnasium[box2d], and three unseen tasks need gymnasium[mujoco]
 
 import argparse
 from copy import deepcopy
+from functools import cache
 from statistics import median
 from time import process_time
 from typing import Any, NamedTuple
@@ -37,7 +38,7 @@ CASES = {
     "MountainCar": Case("MountainCar-v0", 300_000, -106, 60_000),
     "Acrobot": Case("Acrobot-v1", 300_000, -85, 100_000),
     "Pendulum": Case("Pendulum-v1", 300_000, -200, 100_000),
-    "MountainCarContinuous": Case("MountainCarContinuous-v0", 200_000, 92, 50_000),
+    "MountainCarContinuous": Case("MountainCarContinuous-v0", 200_000, 92),
     "LunarLander": Case("LunarLander-v3", 1_000_000, 230, 500_000),
     "LunarLanderContinuous": Case("LunarLanderContinuous-v3", 1_000_000, 230, 500_000),
 }
@@ -90,55 +91,71 @@ ZOO: dict[str, tuple[int, int, bool, dict[str, Any]]] = {
 # fmt: on
 
 
+class Recorded(gym.Wrapper[Any, Any, Any, Any]):
+    """Notes each episode, so that a sample of them can be timed with no learner."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case.make())
+        self.twin, self.episodes = case.make(), list[tuple[int, list[Any]]]()
+        self.seconds, self.steps = 0.0, 0
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        self.actions: list[Any] = []
+        self.episodes.append((seed, self.actions))
+        return self.env.reset(seed=seed)
+
+    def step(self, action: Any) -> Any:
+        self.actions.append(action)
+        return self.env.step(action)
+
+    def repeat(self) -> None:
+        """Play one in ten again. Doing so as we go evens out a busy machine."""
+        began = process_time()
+        while len(self.episodes) >= 10:
+            (seed, actions), self.episodes = self.episodes[9], self.episodes[10:]
+            self.twin.reset(seed=seed)
+            for action in actions:
+                self.twin.step(action)
+            self.steps += len(actions)
+        self.seconds += process_time() - began
+
+
 def ours(case: Case, seed: int) -> dict[str, float]:
     """Learn once, and keep each new policy with the time at which it was found."""
-    env, found, began = case.make(), list[tuple[float, Any]](), process_time()
+    env, recorded = case.make(), Recorded(case)
+    found, began = list[tuple[float, Any]](), process_time()
 
     def keep(policy: Any) -> None:
         nonlocal began
         now = process_time()
         if not found or found[-1][1].rule_set().rules != policy.rule_set().rules:
             found.append((now - began, deepcopy(policy)))
+        recorded.repeat()
         began += process_time() - now
 
     policy = rn.RuleNetPolicy(random_state=seed)
-    policy.learn(env, case.steps, callback=keep, every=1000)
-    seconds = process_time() - began
-    early = [each for _, each in found if each.steps_ <= case.early]
-    hopeful = [
-        (time, each)
-        for time, each in found
+    policy.learn(recorded, case.steps, callback=keep, every=1000)
+    seconds, step = process_time() - began, recorded.seconds / recorded.steps
+    score = cache(lambda place: found[place][1].evaluate(env))
+    last = len(found) - 1
+    early = sum(each.steps_ <= (case.early or case.steps) for _, each in found) - 1
+    passing = (
+        time
+        for place, (time, each) in enumerate(found)
         if each.summary()["return"] >= case.bar - 0.25 * abs(case.bar) < np.inf
-    ]
-    passing = (time for time, each in hopeful if each.evaluate(env) >= case.bar)
-    step = step_seconds(policy, env)
+        and score(place) >= case.bar
+    )
     return {
-        "return": policy.evaluate(env),
-        "early": early[-1].evaluate(env) if early else np.nan,
+        "return": score(last),
         "rules": policy.summary()["rules"],
         "numbers": policy.summary()["numbers"],
+        "early return": score(early),
+        "early numbers": found[early][1].summary()["numbers"],
         "seconds": seconds,
         "seconds to bar": next(passing, np.inf),
         "own µs": 1e6 * (seconds / policy.steps_ - step),
         "env µs": 1e6 * step,
     }
-
-
-def step_seconds(policy: Any, env: gym.Env[Any, Any]) -> float:
-    """Time the environment alone, by repeating the actions of some episodes."""
-    episodes: list[list[Any]] = []
-    while sum(map(len, episodes)) < 5000:
-        (seen, _), actions, ends = env.reset(seed=len(episodes)), [], [False]
-        while not any(ends):
-            actions.append(policy.act(seen))
-            seen, _, *ends, _ = env.step(actions[-1])
-        episodes.append(actions)
-    began = process_time()
-    for seed, actions in enumerate(episodes):
-        env.reset(seed=seed)
-        for action in actions:
-            env.step(action)
-    return (process_time() - began) / sum(map(len, episodes))
 
 
 def ppo(case: Case, our_seconds: float, times: float) -> str:
@@ -208,8 +225,10 @@ def main() -> None:
     for name, case in cases.items():
         runs = [ours(case, seed) for seed in range(options.seeds)]
         medians = {key: median(run[key] for run in runs) for key in runs[0]}
-        print(name, "; ".join(f"{key} {value:.4g}" for key, value in medians.items()))
-        print("  by seed:", *(f"{run['return']:.1f}" for run in runs), flush=True)
+        print(f"{name}: the median, and each seed")
+        for key, value in medians.items():
+            each = " ".join(f"{run[key]:.4g}" for run in runs)
+            print(f"  {key:15}{value:8.4g}   {each}", flush=True)
         if options.ppo:
             seconds = min(medians["seconds to bar"], medians["seconds"])
             print(" ", ppo(case, seconds, options.ppo), flush=True)

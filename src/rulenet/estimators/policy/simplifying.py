@@ -43,6 +43,8 @@ def rounded(policy: DecisionList, habitat: Habitat, tolerance: float) -> Decisio
         else:
             region = _tame(weights, region, interface)
         _round_formulas(weights, region, tolerance)
+        is_fixed = ~weights[:, 1:].any(axis=1)  # It should then say what it does.
+        weights[is_fixed, 0] = weights[:, 0].clip(*interface.limits.T)[is_fixed]
     return result
 
 
