@@ -19,6 +19,9 @@ GLIMPSES = 16  # States that are kept of each episode, evenly spaced.
 # deviation, and of all that has been gained since the first random policies.
 PRICE_IN_NOISE, PRICE_IN_GAIN = 0.005, 0.0002
 SURE_WIN, SURE_LOSS = 3.0, -1.5  # Standard errors, at which a duel ends early.
+# Rivals whose returns differ by under this share of what has been gained are told apart
+# by how often they fail, which takes so many episodes to see.
+CLOSE, CLOSE_DUEL = 0.01, 64
 
 
 class Games(NamedTuple):
@@ -121,14 +124,16 @@ class Referee:
         while True:
             lead = np.diff(self.fitness(results, pair), axis=0)[0]
             error = lead.std(ddof=1) / math.sqrt(len(lead))
+            gains = np.diff(results.returns, axis=0)[0]
+            at_stake = abs(results.returns[1].mean() - self.baseline)
             # Few episodes may agree by luck, and the next may lose all that was gained.
-            at_stake = abs(results.returns[1].mean() - self.baseline) / len(lead)
-            sure_win = max((SURE_WIN + 12 / len(lead)) * error, at_stake)
-            is_open = SURE_LOSS * error < lead.mean() < sure_win
-            if len(lead) >= most or not is_open:
+            sure_win = max((SURE_WIN + 12 / len(lead)) * error, at_stake / len(lead))
+            is_open = len(lead) < most and SURE_LOSS * error < lead.mean() < sure_win
+            is_close = 0 < math.sqrt(np.mean(gains**2)) < CLOSE * at_stake
+            if not (is_open or (is_close and len(lead) < CLOSE_DUEL)):
                 # Luck alone must not make a policy longer.
                 doubt = -0.5 if is_favourite else challenger.size > champion.size
                 winner = int(lead.mean() > error * doubt)
-                gain = np.diff(results.returns.mean(axis=1))[0]
-                return pair[winner], results.of([winner]), bool(winner and gain > error)
+                has_risen = bool(winner and gains.mean() > error)
+                return pair[winner], results.of([winner]), has_risen
             results = results.then((yield self.games(pair, batch)))

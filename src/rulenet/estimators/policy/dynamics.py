@@ -49,8 +49,7 @@ class Neighbours(NamedTuple):
             step, distance = self.first[node] + (share * self.steps[node] >> 10), 0.0
             for i in range(len(point)):
                 distance += (point[i] - self.points[step, i]) ** 2
-            if distance < least:
-                nearest, least = step, distance
+            nearest, least = step if distance < least else nearest, min(distance, least)
         return nearest, np.sqrt(least)
 
 
