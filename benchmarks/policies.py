@@ -159,7 +159,7 @@ def ours(case: Case, seed: int) -> dict[str, float]:
 
 
 def ppo(case: Case, our_seconds: float, times: float) -> str:
-    """Train with one seed, and test after each doubling of the time."""
+    """Train with one seed, and test whenever the time has grown by a quarter."""
     import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
@@ -189,18 +189,19 @@ def ppo(case: Case, our_seconds: float, times: float) -> str:
                     del seen[env]
         return total / episodes
 
-    due = [our_seconds * times / 2**halvings for halvings in range(4)]
-    began, seconds = process_time(), 0.0
+    due, began, seconds = our_seconds, process_time(), 0.0
 
     def goes_on(*_: Any) -> bool:
-        nonlocal began, seconds
-        if (seconds := process_time() - began) < due[-1]:
+        nonlocal due, began, seconds
+        if (seconds := process_time() - began) < due:
             return True
-        due.pop()
-        is_near = bool(due) and case.bar < np.inf and test(10) >= case.bar
-        is_done = not due or (is_near and test(100) >= case.bar)
+        if seconds >= times * our_seconds:
+            return False
+        due = min(1.25 * seconds, times * our_seconds)
+        is_near = case.bar < np.inf and test(10) >= case.bar - 0.1 * abs(case.bar)
+        has_passed = is_near and test(100) >= case.bar
         began = process_time() - seconds
-        return not is_done
+        return not has_passed
 
     model.learn(steps, callback=goes_on)
     return (

@@ -42,6 +42,7 @@ PROOF = 40  # Perfect episodes, after which a task counts as solved.
 # In the simulator a candidate gets about so many steps, in 2 to 6 episodes, and each
 # side of a duel gets so many times as much.
 SIMULATED_STEPS, SIMULATED_DUEL = 600, 40
+DOUBLING = 100_000  # Real steps, after which a candidate there gets twice as many.
 # Standard errors by which the champion must lead the draft, to be tuned in its place.
 SURE_LEAD = 4
 LEAST_SCALE = 0.1  # Of an input, as a share of its spread under random policies.
@@ -173,13 +174,14 @@ class Rounds:
         return self._round(standing, plan, MUTANTS, *_effort(standing, steps))
 
     def rehearse(
-        self, standing: Standing, play: Callable[[Games], Outcomes]
+        self, standing: Standing, play: Callable[[Games], Outcomes], steps: int
     ) -> list[DecisionList]:
         """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
         for plan in SIMULATED_PLANS:
-            episodes = round(min(max(SIMULATED_STEPS / standing.length, 2), 6))
-            effort = SIMULATED_MUTANTS, episodes, SIMULATED_DUEL * episodes
+            episodes = min(max(SIMULATED_STEPS / standing.length, 2), 6)
+            more = round(episodes * (1 + steps / DOUBLING))
+            effort = SIMULATED_MUTANTS, more, round(SIMULATED_DUEL * episodes)
             standing = hold(self._round(standing, plan, *effort), play)
             champions.append(standing.champion)
             if standing.is_perfect:

@@ -150,7 +150,7 @@ class PolicySearch:
         real, starts = self.replay.transitions(now.steps), self.replay.starts
         pessimism = BOLD if rounds.generator.random() < 1 / 3 else WARY
         simulator = Simulator(self.interface, real, starts, rounds.max_steps, pessimism)
-        challengers = tuple(rounds.rehearse(now.standing, simulator.play))
+        challengers = tuple(rounds.rehearse(now.standing, simulator.play, now.steps))
         cost = max(simulator.steps, LEAST_COST)
         vain = now.vain_steps + cost
         return replace(

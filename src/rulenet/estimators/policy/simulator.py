@@ -97,7 +97,7 @@ def _simulate(
             reward, distance, has_ended = dynamics.advance(
                 state, root, chance, point, terms
             )
-            total += reward - penalty * max(0.0, distance - TRUST)
+            total += reward - penalty * min(max(0.0, distance - TRUST), TRUST)
             best, worst, steps = max(best, reward), min(worst, reward), steps + 1
         figures[0, game] = total
         figures[1, game], figures[2, game] = steps, best
