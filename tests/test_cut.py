@@ -85,6 +85,29 @@ def test_rules_over_real_numbers_are_merged_into_one_for_each_action(tmp_path):
     assert small.evaluate(env) >= model.evaluate(env) > 55
 
 
+def test_rules_that_no_line_can_replace_are_dropped_while_the_score_holds():
+    class Band(gym.Env):
+        """Action 1 is right in the middle, and action 0 at both ends."""
+
+        observation_space = gym.spaces.Box(0, 1, (2,), np.float64)
+        action_space = gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.seen = self.np_random.random(2)
+            return self.seen, {}
+
+        def step(self, action):
+            reward = float(action == (0.3 < self.seen[0] < 0.7))
+            return self.reset()[0], reward, False, False, {}
+
+    env = gym.wrappers.TimeLimit(Band(), 3)
+    model = rn.XCS(random_state=0).learn(env, 300)
+    small = model.cut(env)
+    assert small.evaluate(env) >= model.evaluate(env) > 2.5
+    assert 2 < len(small.rules()) < len(model.cut().rules())
+
+
 def test_a_table_of_whole_numbers_is_cut_to_its_policy():
     space = gym.spaces.MultiDiscrete([5, 2])
     env = Corridor(space, lambda cell: np.array([cell, 1]))

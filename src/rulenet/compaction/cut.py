@@ -5,6 +5,7 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
+from rulenet.compaction.bar import Bar
 from rulenet.compaction.merging import merge
 from rulenet.compaction.situations import Situations
 from rulenet.compaction.subject import Subject
@@ -12,7 +13,7 @@ from rulenet.conditions.base import NOBODY
 from rulenet.tasks.base import External, Indices, Task
 
 POLL = 2**22  # Pairs of an input and a rule that are held at once.
-ATTEMPTS = 300  # To drop rules by score. Each plays 100 episodes.
+PATIENCE = 2000  # Episodes, after which no more rules are dropped by score.
 
 
 def cut_down[AnySubject: Subject](
@@ -20,12 +21,13 @@ def cut_down[AnySubject: Subject](
 ) -> AnySubject:
     """Give a model of few rules that acts alike in `situations`. It spoils this one."""
     schema = model.schema_
-    if isinstance(task, External) and (merged := merge(model, situations.inputs, task)):
+    bar = Bar(model, task) if isinstance(task, External) else None
+    if bar and (merged := merge(model, situations.inputs, bar)):
         return merged
     cut = Pruning(model, situations)
     cut.keep_actions()
-    if isinstance(task, External) and schema.has_reals:
-        cut.keep_score(task)
+    if bar and schema.has_reals:
+        cut.keep_score(bar)
     elif task and schema.is_multi_step and cut.kept.any():
         cut.widen()  # Rules that were learned over many steps are narrow.
         cut = Pruning(cut.apply(), situations)
@@ -81,21 +83,21 @@ class Pruning:
         if self._differs(slice(None)).any():
             genomes[:] = before
 
-    def keep_score(self, task: Task) -> None:
+    def keep_score(self, bar: Bar) -> None:
         """Drop more, those that decide least first, while the score is no lower."""
-        bar, needed = self.apply().evaluate(task), np.zeros_like(self.kept)
-        left = ATTEMPTS
-        while left > 0 and (spare := np.flatnonzero(self.kept & ~needed).tolist()):
-            spare.sort(key=self._influence)
-            for count in len(spare) >> np.arange(1, len(spare).bit_length() + 1):
-                left -= 1
-                self.kept[dropped := spare[: max(1, count)]] = False
-                if self.kept.any() and self.apply().evaluate(task) >= bar:
-                    break
-                self.kept[dropped] = True
-                if count <= 1:
-                    needed[dropped] = True
-                    break
+        before = None
+        while before != (before := self.kept.sum()) and bar.episodes < PATIENCE:
+            is_wrong, count = self._differs(slice(None)), 1
+            spare = np.flatnonzero(self.kept).tolist()
+            spare.sort(key=lambda rule: self._harm(rule, is_wrong))
+            while spare and bar.episodes < PATIENCE:
+                self.kept[dropped := spare[:count]] = False
+                self.apply()
+                if self.kept.any() and bar.is_still_reached():
+                    spare, count = spare[count:], count + 1
+                else:
+                    self.kept[dropped] = True
+                    spare, count = spare[count == 1 :], 1
 
     def apply(self) -> Subject:
         numerosity = self.model.engine_.state.arrays["numerosity"]
@@ -139,9 +141,8 @@ class Pruning:
     def _differs(self, rows: Indices | slice) -> NDArray[np.bool_]:
         return self.situations.actions(self.apply().engine_, rows) != self.wanted[rows]
 
-    def _influence(self, rule: int) -> int:
-        """Count the inputs that get another action without a rule."""
-        rows = self.reach[rule]
-        before, self.kept[rule] = self._differs(rows).sum(), False
+    def _harm(self, rule: int, is_wrong: NDArray[np.bool_]) -> int:
+        """Count the further inputs that get a wrong action without a rule."""
+        rows, self.kept[rule] = self.reach[rule], False
         after, self.kept[rule] = self._differs(rows).sum(), True
-        return int(after - before)
+        return int(after - is_wrong[rows].sum())

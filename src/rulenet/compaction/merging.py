@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rulenet.compaction.bar import Bar
 from rulenet.compaction.imitation import (
     Demonstration,
     Floats,
@@ -21,25 +22,26 @@ EPISODES = 8  # That each round's rules play, to find where they stray.
 
 
 def merge[AnySubject: Subject](
-    model: AnySubject, inputs: Any, task: Any
+    model: AnySubject, inputs: Any, bar: Bar
 ) -> AnySubject | None:
     """Give a model of such rules that imitates this one, if it plays as well."""
-    schema = model.schema_
+    schema, task = model.schema_, bar.task
     if not schema.is_numeric or schema.memory:
         return None
     if len(schema.actions) >= len(model.rules(text=False)):
         return None
     if (holder := _holder(model, task)) is None:
         return None
-    bar, seeds = model.evaluate(task), count()
+    seeds = count()
 
     def practise(student: _Lines) -> Demonstration:
-        student.best = max(task.play(student, s)[0] for s in islice(seeds, EPISODES))
+        for seed in islice(seeds, EPISODES):
+            task.play(student, seed)
         return _ask(model, np.array(student.seen))
 
     students = imitate(_ask(model, inputs), partial(_Lines, schema), practise)
     for student in islice(students, ROUNDS):
-        if student.best >= bar and task.mean_return(student) >= bar:
+        if bar.is_reached_by(student):
             holder.set_rules(_as_rules(student.formulas, model, holder, inputs))
             return holder
     return None
@@ -65,7 +67,6 @@ class _Lines:
         self.schema, self.formulas = schema, fit_formulas(shown, choice_loss)
         self.allowed: Mask | None = None
         self.seen: list[Floats] = []
-        self.best = -np.inf  # Of its returns in practice.
 
     def begin(self, observation: Any) -> int:
         self.seen.append(row := np.frombuffer(self.schema.pack(observation)))

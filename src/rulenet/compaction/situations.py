@@ -24,7 +24,7 @@ class Situations(NamedTuple):
     def actions(self, engine: Decider, rows: Indices | slice = slice(None)) -> Indices:
         """Give the greedy action in each of these situations."""
         inputs, mask_of = self.inputs[rows], self.mask_of[rows]
-        if len(self.masks) == 1:
+        if len(self.masks) == 1 and self.masks[0] is None:
             return engine.decide(inputs)[0]
         actions = np.empty(len(inputs), np.int64)
         for place in np.unique(mask_of):
@@ -35,8 +35,8 @@ class Situations(NamedTuple):
 
 def situations(model: Subject, task: Task | None) -> Situations:
     """List those that it kept, that greedy play meets and, if they are few, all."""
-    schema, witness = model.schema_, _Witness(model)
-    seen, features = witness.seen[b""], schema.features
+    schema, witness = model.schema_, Witness(model)
+    seen, features = witness.seen.setdefault(b"", []), schema.features
     seen.append(model.engine_.state.examples)
     wholes = [range(f.low, f.high + 1) for f in features if isinstance(f, Whole)]
     if len(wholes) == len(features) and not schema.memory:
@@ -46,23 +46,28 @@ def situations(model: Subject, task: Task | None) -> Situations:
         seen.append(exam_inputs(schema.width))
     if task:
         witness.follow(task)
-    groups = [np.unique(np.concatenate(rows), axis=0) for rows in witness.seen.values()]
-    inputs = np.concatenate(groups)
+    inputs, masks, mask_of = witness.situations()
     if not len(inputs):
         raise ValueError("the model has kept no typical inputs: give cut the task")
-    masks = [np.frombuffer(mask, np.bool_) if mask else None for mask in witness.seen]
-    mask_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
     stride = -(-len(inputs) // EXAM)
     return Situations(inputs[::stride].copy(), masks, mask_of[::stride])
 
 
-class _Witness:
+class Witness:
     """Plays greedily, and notes what rules are shown."""
 
     def __init__(self, model: Subject) -> None:
         self.model = model
         self.allowed: Mask | None = None
-        self.seen: dict[bytes, list[Bits]] = {b"": []}  # By the mask's bytes, if any.
+        self.seen: dict[bytes, list[Bits]] = {}  # By the mask's bytes, if any.
+
+    def situations(self) -> Situations:
+        groups = [
+            np.unique(np.concatenate(rows), axis=0) for rows in self.seen.values()
+        ]
+        masks = [np.frombuffer(mask, np.bool_) if mask else None for mask in self.seen]
+        mask_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+        return Situations(np.concatenate(groups), masks, mask_of)
 
     def follow(self, task: Any) -> None:
         if isinstance(task, External):
