@@ -156,6 +156,13 @@ def test_evaluate_is_plain_play_and_numbers_are_short(learned):
         assert max(len(word) for word in words if word[-1].isdigit()) <= 8
 
 
+def test_with_no_budget_it_stops_at_a_policy_that_never_fails():
+    policy = new().learn(pole())
+    assert policy.steps_ < 20_000
+    assert policy.evaluate(pole()) == 100
+    assert policy.learn(env := Counted(pole()), 300).steps_ > env.steps <= 300
+
+
 def test_every_step_counts_and_no_low_seed_is_played():
     policy = new().learn(env := Counted(pole()), 2500)
     assert 2400 < env.steps == policy.steps_ <= 2500

@@ -172,7 +172,7 @@ def _grow(points: Floats, sizes: list[int]) -> tuple[Neighbours, Indices]:
             own -= centre[:, None]
             squares = (own * own).sum(axis=1)
             if squares[widest := squares.argmax()] > 1e-12:
-                nodes.append((widest, centre[widest], len(groups), 0))
+                nodes.append((int(widest), centre[widest], len(groups), 0))
                 groups += [rows[own[widest] <= 0], rows[own[widest] > 0]]
                 continue
         nodes.append((LEAF, 0.0, placed, len(rows)))

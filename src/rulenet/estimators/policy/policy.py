@@ -138,11 +138,8 @@ class RuleNetPolicy(Parameters, Model):
             if playing.cuts:
                 task.warn_of_cuts(f"{playing.cuts:,} episodes")
         if not is_stopped:
-            self._spare = (
-                0
-                if until_solved and search.standing.is_solved
-                else budget - search.steps
-            )
+            is_done = until_solved and search.standing.is_solved
+            self._spare = 0 if is_done else budget - search.steps
             if callback:
                 callback(self)
         return self

@@ -47,10 +47,8 @@ def search_contents(search: PolicySearch) -> Contents:
 def restore_search(contents: Contents) -> PolicySearch:
     header, arrays = contents
     interface = Interface.from_json(header["interface"])
-    search, width = (
-        PolicySearch(interface, checked("seed", header["seed"], Seed)),
-        interface.width,
-    )
+    search = PolicySearch(interface, checked("seed", header["seed"], Seed))
+    width = interface.width
     champion, draft, *challengers = (
         _policy(arrays, number, interface)
         for number in range(2 + checked("challengers", header["challengers"], Count))

@@ -13,8 +13,8 @@ from rulenet.estimators.policy.lists import Floats, Indices, follow
 from rulenet.estimators.policy.replay import Transitions
 
 TRUST = 2.0  # Standard deviations from a real step, within which the model is trusted.
-# Usual rewards lost for each standard deviation beyond that. A bold rehearsal often
-# fails in the real duel, but it brings back steps from where there were none.
+# Usual rewards lost for each deviation beyond that, up to twice as far. A bold
+# rehearsal often fails in the real duel, but brings back steps from where none were.
 BOLD, WARY = 0.05, 0.5
 MAX_STEPS = 2000  # Of a simulated episode.
 
