@@ -18,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 
 import rulenet as rn
 
@@ -47,6 +48,17 @@ def command_time(python, path):
     return elapsed, user + system
 
 
+def many_classes(path, rows, classes):
+    """Time `fit`, and one fit of a forest: by five trees, as 100 need 20 GB."""
+    random, y = np.random.default_rng(0), np.arange(rows) % classes
+    X = 2 * random.normal(size=(classes, 10))[y] + random.normal(size=(rows, 10))
+    table = pd.DataFrame(X.round(3)).add_prefix("x")
+    table.assign(label=y).to_csv(path, index=False)
+    began = process_time()
+    RandomForestClassifier(5, random_state=0).fit(X, y)
+    return 20 * (process_time() - began), *command_time(sys.executable, path)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--tiny", action="store_true")
@@ -68,3 +80,6 @@ if __name__ == "__main__":
             ]
             times = ", ".join(f"{seconds:.3g}" for seconds in np.append(reads, fits))
             print(f"{rows:,}, {columns:,}: {times}", flush=True)
+        rows, classes = (60, 3) if given.tiny else (20_000, 1000)
+        times = ", ".join(f"{t:.3g}" for t in many_classes(path, rows, classes))
+        print(f"{classes:,} classes: a forest (CPU); fit (clock, CPU): {times}")

@@ -199,7 +199,9 @@ def ends_in_sum(column: Text) -> bool:
 
 
 def has(cells: Text, part: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, part)).as_py())
+    # A search of the bytes is much the quicker, but they may include other rows.
+    likely = (c for c in cells.chunks if part.encode() in bytes(c.buffers()[2] or b""))
+    return any(pc.any(pc.match_substring(chunk, part)).as_py() for chunk in likely)
 
 
 def _joined(columns: Collection[Text]) -> Text:

@@ -86,10 +86,8 @@ class Demands:
 
     def sign(self, test: Check) -> int:
         """Give the sign that this test demands of a weight, or 0 if either will do."""
-        if not isinstance(
-            test, Threshold
-        ):  # On a monotone column it only tests for blanks.
-            return 0
+        if not isinstance(test, Threshold):
+            return 0  # On a monotone column it only tests for blanks.
         return self.directions.get(test.column, 0) * (1 if test.is_above else -1)
 
     def _are_monotone(self, conditions: list[Conjunction], weights: Singles) -> Flags:

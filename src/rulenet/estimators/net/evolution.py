@@ -129,15 +129,16 @@ class Pool(NamedTuple):
             for word in range(len(match)):
                 match[word] &= rows[test, word]
         count = slope = curve = 0
-        for word in range(len(match)):
-            bits = match[word]
-            count += count_bits(bits)
-            for plane in range(SLOPE_BITS):
-                slope += count_bits(bits & planes[1 + plane, word]) << plane
-            for plane in range(CURVE_BITS):
-                curve += (
-                    count_bits(bits & planes[1 + SLOPE_BITS + plane, word]) << plane
-                )
+        for plane in range(len(planes)):
+            bits, total = planes[plane], 0
+            for word in range(len(match)):
+                total += count_bits(match[word] & bits[word])
+            if plane > SLOPE_BITS:
+                curve += total << plane - 1 - SLOPE_BITS
+            elif plane:
+                slope += total << plane - 1
+            else:
+                count = total
         return count, slope, curve, price
 
     def slice_into(

@@ -77,9 +77,8 @@ def _cover(search: RuleSearch, wanted: Flags, most: int) -> list[Candidate] | No
         for _ in range(2):
             rule = rule._replace(condition=_widened(search, rule.condition, wanted))
         holds = _holds(search, rule.condition)
-        needed = left.sum() / max(
-            float((left & holds).sum()), 0.01
-        )  # If all do as well.
+        taken = max(float((left & holds).sum()), 0.01)
+        needed = left.sum() / taken  # If all do as well.
         nats = _nats(search, rules) + needed * _nats(search, [rule])
         if len(rules) + needed > most + 2 or nats > 1.5 * budget:
             return None

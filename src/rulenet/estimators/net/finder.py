@@ -102,8 +102,8 @@ class Finder:
 
         A nat of description costs `price`. More `effort` widens both searches.
         """
-        price *= min(MOST_ROWS / len(slopes), 1) ** 0.5
-        slopes, curves = slopes[:MOST_ROWS], curves[:MOST_ROWS]
+        price *= min(MOST_ROWS / slopes.size, 1) ** 0.5
+        slopes, curves = slopes.ravel()[:MOST_ROWS], curves.ravel()[:MOST_ROWS]
         bias = slopes.sum() / (curves.sum() + 1e-12)  # Some rows need their own.
         aim = aim_at(slopes - bias * curves, curves, ridge)
         self.greedy.prices[:] = price * self.nats
@@ -143,10 +143,11 @@ class Finder:
         return np.flatnonzero(self.tested == column)
 
     def _best_of_columns(self, merits: Floats) -> Genes:
-        order = np.argsort(-merits, kind="stable")
-        firsts = np.unique(self.tested[order], return_index=True)[1]
-        genes: Genes = order[np.sort(firsts)].tolist()
-        return genes
+        starts = self.greedy.starts[:-1]
+        best = np.maximum.reduceat(merits, starts)
+        ties = np.flatnonzero(merits == best[self.greedy.column_of])
+        firsts = ties[ties.searchsorted(starts)]
+        return [*firsts[np.argsort(-best, kind="stable")].tolist()]
 
     def _sides(self, gene: int, merits: Floats) -> Genes:
         """Give a test, and the best of its column that shares no row with it."""

@@ -1,6 +1,7 @@
 """The rows that rules are learned from."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulenet.estimators.columns import Cells, TableColumn
 from rulenet.estimators.net.conditions import Floats
+from rulenet.ruleset.variables import as_numbers
 
 MOST_ROWS = 2**16
 MOST_SCORES = 2**20  # Rows times classes.
@@ -69,6 +71,12 @@ def draw_sample(
 
 
 def read_cells(rows: pd.DataFrame, columns: tuple[TableColumn, ...]) -> Iterator[Cells]:
+    is_plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in {*rows.dtypes})
+    if is_plain and rows.size <= MOST_CELLS and {c.kind for c in columns} == {"number"}:
+        with suppress(
+            ValueError
+        ):  # All at once is quicker, but names no faulty column.
+            return iter(as_numbers("", rows.to_numpy().T))
     by_name = dict(rows.items())
     return (column.read(by_name[column.name]) for column in columns)
 

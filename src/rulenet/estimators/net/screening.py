@@ -1,15 +1,16 @@
 """Finding the columns of a wide table that matter, alone or only as a pair."""
 
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.estimators.columns import Cells
-from rulenet.estimators.net.conditions import Singles
+from rulenet.estimators.net.conditions import Floats, Singles
 from rulenet.estimators.net.sample import Sample
 
-MOST_COLUMNS, ENOUGH_COLUMNS = 500, 200  # To keep, of a long and of a short table.
+MANY_COLUMNS, COLUMNS_KEPT = 200, (100, 500)  # Of a short table, and of a long one.
 FEW_COLUMNS = 16  # Evolution finds the pairs among so few by itself.
 FEW_VALUES = 5  # Up to here all sets of categories are tried, and numbers may be codes.
 MOST_ORDERS = 12
@@ -17,7 +18,7 @@ PAIRS = 8
 CLEAR, MOST_CLEAR = 5, 30  # Effects of so many standard errors would drown the pairs.
 MOST_PRODUCTS = 2**39  # Rows times pairs of contrasts, which takes some seconds.
 ROWS_FOR_PAIRS = 8000
-BLOCK = 1024
+BLOCK, BLOCK_CELLS = 1024, 2**18
 
 
 class Screen(NamedTuple):
@@ -30,9 +31,11 @@ def screen(sample: Sample, usable: list[int]) -> Screen:
     if len(usable) <= FEW_COLUMNS:
         return Screen(usable, [])
     pairs = _pairs(sample, usable)
-    most = min(max(len(sample.counts) // 2, ENOUGH_COLUMNS), MOST_COLUMNS)
-    if len(usable) > most:
-        best = np.argsort(_strengths_alone(sample, usable), kind="stable")[-most:]
+    most = int(np.clip(len(sample.counts) // 2, *COLUMNS_KEPT))
+    if len(usable) > max(most, MANY_COLUMNS):
+        blocks = batched(usable, BLOCK_CELLS // len(sample.counts), strict=False)
+        strengths = [_strengths_alone(sample.cells[[*b]], sample) for b in blocks]
+        best = np.argsort(np.concatenate(strengths), kind="stable")[-most:]
         usable = [usable[place] for place in best]
     return Screen(sorted({*usable, *(c for pair in pairs for c in pair)}), pairs)
 
@@ -50,25 +53,25 @@ def leanings(sample: Sample) -> NDArray[np.float64]:
     return values - np.average(values, axis=1, weights=sample.counts)[:, None]
 
 
-def _strengths_alone(sample: Sample, usable: list[int]) -> list[float]:
+def _strengths_alone(table: Cells, sample: Sample) -> Floats:
     """Give the variance of the target that each column explains, beyond luck."""
-    pulls = leanings(sample) * sample.counts
-    noise = (pulls**2 / sample.counts).sum() / len(sample.counts)
-    strengths = []
-    for place in usable:
-        cells = sample.cells[place]
-        ordered = np.sort(cells)
-        edges = ordered[np.arange(1, 4) * len(cells) // 4]
-        if not (ordered[:50] % 1).any() and ordered[0] >= 0:  # Perhaps codes.
-            distinct = np.unique(ordered)
-            edges = distinct if len(distinct) <= len(cells) // 10 else edges
-        bins = np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
-        sizes = np.bincount(bins, sample.counts)
-        squares = sum(np.bincount(bins, pull) ** 2 for pull in pulls)
-        freedom = int((sizes > 0).sum()) - 1
-        excess = (squares / sizes.clip(1e-9)).sum() - noise * freedom
-        strengths.append(excess / np.sqrt(max(freedom, 1)))
-    return strengths
+    pulls, rows = leanings(sample) * sample.counts, table.shape[1]
+    noise = (pulls**2 / sample.counts).sum() / rows
+    quartiles = np.sort(table, axis=1)[:, np.arange(1, 4) * rows // 4]
+    is_odd = (table != np.floor(table)) | (table < 0) | (table > rows // 10)
+    are_codes = ~(is_odd & (present := ~np.isnan(table))).any(axis=1, keepdims=True)
+    bins = np.where(are_codes, table, sum(table > q[:, None] for q in quartiles.T))
+    bins = np.where(present, bins + 1, 0).astype(np.intp)
+    width = int(bins.max()) + 1
+    bins += np.arange(len(table))[:, None] * width
+    sizes, *sums = (
+        np.bincount(bins.ravel(), np.tile(each, len(table)), len(table) * width)
+        for each in (sample.counts, *pulls)
+    )
+    freedom = (sizes.reshape(-1, width) > 0).sum(axis=1) - 1
+    squares = np.square(sums).sum(axis=0) / sizes.clip(1e-9)
+    excess = squares.reshape(-1, width).sum(axis=1) - noise * freedom
+    return excess / np.sqrt(freedom.clip(1))
 
 
 def _pairs(sample: Sample, usable: list[int]) -> list[tuple[int, int]]:
