@@ -81,7 +81,8 @@ class Referee:
         """
         if not results.is_blank.any():
             return results.returns
-        roaming = (np.ptp(results.glimpses, axis=2) / self.scale).mean(axis=2)
+        by_glimpse = np.moveaxis(results.glimpses, 2, 0).copy()  # Faster to reduce.
+        roaming = (np.ptp(by_glimpse, axis=0) / self.scale).mean(axis=2)
         reward = np.where(results.best_reward == 0, -1e-9, results.best_reward)
         return results.returns - results.is_blank * reward * roaming / (4 + roaming)
 

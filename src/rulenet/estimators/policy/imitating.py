@@ -30,7 +30,7 @@ from rulenet.estimators.policy.search import (
     OutOfSteps,
     PolicySearch,
 )
-from rulenet.estimators.policy.simplifying import TOLERANCES, rounded, simplifications
+from rulenet.estimators.policy.simplifying import rounded, simplifications
 from rulenet.ruleset.decisions import Choice
 
 TEACHER_SHARE = 0.1  # Of the budget, in which the teacher itself plays.
@@ -133,7 +133,7 @@ def _examine(
     students: list[DecisionList], rounds: Rounds, now: Checkpoint
 ) -> Contest[Checkpoint]:
     habitat = rounds.habitat(now.standing)
-    challengers = [rounded(student, habitat, TOLERANCES[0]) for student in students]
+    challengers = [rounded(student, habitat) for student in students]
     challengers += simplifications(now.standing.champion, habitat)
     standing = yield from rounds.challenge(now.standing, challengers, now.steps)
     return replace(now, standing=replace(standing, draft=standing.champion))

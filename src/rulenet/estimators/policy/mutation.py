@@ -56,9 +56,10 @@ class Mutator:
         # By turns a threshold is likeliest where states are dense, and anywhere.
         threshold = values[int(random() * len(values))]
         if random() < 0.5:
-            threshold = values.min() + (0.05 + 0.9 * random()) * np.ptp(values)
+            least = values.min()
+            threshold = least + (0.05 + 0.9 * random()) * (values.max() - least)
         is_above = random() < 0.5
-        states = region.states[(values > threshold) == is_above]
+        states = region.states.compress((values > threshold) == is_above, axis=0)
         if len(states) in (0, len(values)):
             return None
         mutant = policy.split(rule, column, threshold, is_above)

@@ -12,8 +12,11 @@ LEAST_SPREAD = 0.3  # Of an input in a region, as a share of its usual spread.
 
 def spread_of(states: Floats) -> Floats:
     """Give standard deviations. A flag that is seldom set counts as a usual one."""
-    is_whole = (states == states.round()).all(axis=0)
-    return np.where(is_whole, 0.4 * np.ptp(states, axis=0), states.std(axis=0))
+    spread = states.std(axis=0)
+    for column, values in enumerate(states.T):
+        if values[-1].is_integer() and (values == values.round()).all():
+            spread[column] = 0.4 * np.ptp(values)
+    return spread
 
 
 class Region(NamedTuple):
@@ -37,7 +40,7 @@ class Habitat(NamedTuple):
     def regions(self, policy: DecisionList) -> list[Region]:
         deciders, regions = policy.deciders(self.states), []
         for rule, weights in enumerate(policy.weights):
-            states = self.states[deciders == rule]
+            states = self.states.compress(deciders == rule, axis=0)
             states = states if len(states) > 3 else self.states
             region = self.region(states, self.interface.reach)
             regions.append(region._replace(gain=self._gain(weights, region)))

@@ -21,12 +21,7 @@ from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import DecisionList, Floats
 from rulenet.estimators.policy.mutation import Mutator
 from rulenet.estimators.policy.regions import Habitat, spread_of
-from rulenet.estimators.policy.simplifying import (
-    TOLERANCES,
-    distinct,
-    rounded,
-    simplifications,
-)
+from rulenet.estimators.policy.simplifying import distinct, rounded, simplifications
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS = 24
@@ -100,7 +95,7 @@ class Standing:
     ) -> Self:
         """Begin from a policy that is meant for these states."""
         states, scale = states[:: len(states) // MAX_STATES + 1], _scale_of(states)
-        policy = rounded(policy, Habitat(interface, states, scale), TOLERANCES[0])
+        policy = rounded(policy, Habitat(interface, states, scale))
         return cls(policy, policy, states, scale, length=length)
 
     @property
@@ -143,7 +138,7 @@ class Rounds:
         """Play a few random policies, to learn the inputs' scales."""
         habitat = self.habitat(standing)
         drawn = Mutator(habitat, 1, self.generator).fresh(4)
-        policies = [rounded(policy, habitat, TOLERANCES[0]) for policy in drawn]
+        policies = [rounded(policy, habitat) for policy in drawn]
         results = yield self.referee(standing).games(policies, 1)
         return replace(
             standing,
@@ -158,7 +153,7 @@ class Rounds:
         """Take the best of many random rules."""
         habitat = self.habitat(standing)
         drawn = Mutator(habitat, 1, self.generator).fresh(FIRST_RIVALS)
-        policies = [rounded(policy, habitat, TOLERANCES[0]) for policy in drawn]
+        policies = [rounded(policy, habitat) for policy in drawn]
         policies.insert(0, standing.champion)
         referee = self.referee(standing)
         results = yield referee.games(policies, 1)

@@ -15,7 +15,8 @@ MAX_GAIN = 10  # A formula's usual size, in half ranges of its action.
 def simplifications(policy: DecisionList, habitat: Habitat) -> list[DecisionList]:
     """List distinct versions with fewer terms, and some with a rule or a test less."""
     policy = _without_idle_parts(policy, habitat.states)
-    versions = [rounded(policy, habitat, tolerance) for tolerance in TOLERANCES]
+    regions = habitat.regions(policy)
+    versions = [_rounded(policy, habitat, regions, each) for each in TOLERANCES]
     scores = policy.scores(habitat.states)
 
     def change(other: DecisionList) -> float:
@@ -23,7 +24,7 @@ def simplifications(policy: DecisionList, habitat: Habitat) -> list[DecisionList
 
     for shorter in sorted(_shortenings(policy), key=change)[:2]:
         shorter = _without_idle_parts(shorter, habitat.states)
-        versions.append(rounded(shorter, habitat, TOLERANCES[0]))
+        versions.append(rounded(shorter, habitat))
     return distinct(versions)
 
 
@@ -31,13 +32,19 @@ def distinct(policies: list[DecisionList]) -> list[DecisionList]:
     return [p for i, p in enumerate(policies) if not any(map(p.equals, policies[:i]))]
 
 
-def rounded(policy: DecisionList, habitat: Habitat, tolerance: float) -> DecisionList:
+def rounded(policy: DecisionList, habitat: Habitat) -> DecisionList:
     """Drop small terms, and keep only the digits that matter."""
+    return _rounded(policy, habitat, habitat.regions(policy), TOLERANCES[0])
+
+
+def _rounded(
+    policy: DecisionList, habitat: Habitat, regions: list[Region], tolerance: float
+) -> DecisionList:
     result, interface = policy.copy(), habitat.interface
     for bounds in result.low, result.high:
         near = _round(bounds, THRESHOLD_PRECISION * habitat.scale)
         bounds[:] = np.where(interface.is_whole, np.floor(bounds), near)
-    for weights, region in zip(result.weights, habitat.regions(policy), strict=True):
+    for weights, region in zip(result.weights, regions, strict=True):
         if interface.is_discrete:
             region = _standardise(weights, region, interface.has_masks)
         else:
