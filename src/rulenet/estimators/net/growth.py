@@ -19,7 +19,7 @@ FREE_NATS = 2.5  # Among very many columns luck gains nearly all the other nats.
 TRIFLE = 3e-4  # The share of a guess's loss that any rule must remove.
 TRIFLE_TAUGHT = 9e-4  # Made-up rows would pay for any number of tiny rules.
 NUMBERS_PRICE = 1.5  # A factor for further tests, as outliers let luck gain more.
-TAUGHT_PRICE = 3  # Another, as made-up rows count for many real ones.
+TAUGHT_PRICE = 3  # That for classes, where made-up rows count for many real ones.
 BREVITY = 0.6  # Candidates are ranked by their gain over their length to this power.
 ROOMY = 30  # With fewer rules than this, each has to say more.
 FIRST_RULES = 20  # More would only be pruned again.
@@ -66,7 +66,9 @@ class Growth:
         """
         if is_taught:
             self.trifle = TRIFLE_TAUGHT
-            self.test_factor *= TAUGHT_PRICE
+            self.test_factor = (
+                TAUGHT_PRICE if self.search.sample.classes else NUMBERS_PRICE
+            )
         else:
             nats = self.search.library.column_nats
             self.first_nats = max(FIRST_SHARE * nats, 2 * (nats - FREE_NATS))
