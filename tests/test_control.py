@@ -110,6 +110,12 @@ def test_defaults_solve_tasks_of_whole_numbers(name, trials, bar):
     assert xcs().learn(env, trials).evaluate(env) >= bar
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_goal_that_is_seldom_reached_is_learned(seed):
+    env = gym.make("CliffWalking-v1", max_episode_steps=100)
+    assert rn.XCS(random_state=seed).learn(env, 300).evaluate(env) == -13
+
+
 def test_a_policy_that_cannot_be_bettered_is_left_alone():
     env = short_pole()
     model = xcs().learn(env, 150)

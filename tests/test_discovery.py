@@ -9,6 +9,7 @@ import pytest
 from cases import assert_outcome, outcome, reloaded
 
 import rulenet as rn
+from rulenet.storage.migrations import migrate
 
 each_learner = pytest.mark.parametrize("learner", [rn.XCS, rn.CXCS])
 
@@ -123,6 +124,42 @@ def test_a_model_follows_a_function_that_changes(noise):
     assert model.learn(other, 2000).evaluate(other) == 1
 
 
+@pytest.mark.parametrize(("offset", "penalty"), [(1e3, 0), (1e6, 0), (0, 1e5)])
+def test_small_differences_are_learned_beside_large_rewards(offset, penalty):
+    model = rn.XCS(random_state=0).declare(frozendict(a=2, b=2, c=2), 3)
+    rows = np.random.default_rng(0).integers(2, size=(1500, 3)).tolist()
+    for a, b, c in rows:
+        action = model.choose({"a": a, "b": b, "c": c})
+        pay = offset + (action == a ^ b) - penalty * (action == 2)
+        model.reward(pay, terminated=True)
+    assert all(model.act({"a": a, "b": b, "c": c}) == a ^ b for a, b, c in rows[:50])
+
+
+def test_memory_grows_in_an_episode_that_never_ends():
+    model = rn.XCS(memory="auto", random_state=0).declare(2, 2)
+    bits, rewards = np.random.default_rng(0).integers(2, size=3000).tolist(), []
+    for step in range(1, len(bits) - 1):
+        action = model.choose(bits[step], explore=step < 2900)
+        rewards.append(float(action == bits[step - 1]))
+        model.reward(rewards[-1], bits[step + 1], truncated=step == len(bits) - 2)
+    assert all(rewards[-90:]) and model.schema_.memory == 1
+
+
+@pytest.mark.parametrize("learner", [rn.XCS, rn.CXCS, rn.RBNLCS])
+def test_a_new_model_takes_its_depth_from_given_rules(learner):
+    model = learner(memory="auto", random_state=0).learn(maze := rn.Maze("maze7"), 500)
+    twin = learner(memory="auto").set_rules(model.rules(), maze)
+    assert twin.schema_.memory == model.schema_.memory > 0
+    assert twin.evaluate(maze) == model.evaluate(maze)
+
+
+def test_a_cut_model_holds_no_replay():
+    model = rn.XCS(random_state=0).learn(task := rn.Multiplexer(6), 1000)
+    small = model.cut(task)
+    assert not len(small.to_contents().arrays["replay_inputs"])
+    assert small.learn(task, 1000).evaluate(task) == 1
+
+
 def test_a_model_follows_a_maze_that_changes():
     model = rn.CXCS(random_state=0).learn(rn.Maze("maze4"), 3000)
     other = rn.Maze("maze5")
@@ -164,7 +201,9 @@ def test_a_replay_that_has_gone_round_is_saved_and_resumed(name, tmp_path):
 
 
 @each_learner
-@pytest.mark.parametrize("setting", [{"ga_threshold": 50}, {"replay_size": 0}])
+@pytest.mark.parametrize(
+    "setting", [{"ga_threshold": 50}, {"replay_size": 0}, {"selection": "tournament"}]
+)
 def test_a_setting_of_the_ga_is_never_ignored(learner, setting):
     task = rn.Multiplexer(6)
     assert learner(**setting).learn(task, 1).recipe_["discovery"] == "ga"
@@ -198,6 +237,21 @@ def test_a_model_of_format_2_keeps_its_replay(tmp_path):
     assert (
         arrays["replay_rewards"] == 1000 * (arrays["replay_actions"] == answers)
     ).all()
+
+
+@pytest.mark.parametrize(("actions", "width"), [(20, 6), (2, 600)])
+def test_the_largest_replay_of_format_2_fits(actions, width):
+    counts = np.full(actions, 2**18 // actions + 64)
+    words = np.zeros((actions, width + 1, counts[0] // 64), np.uint64)
+    old = {"replay": words, "replayed": counts, "history": np.zeros((1, 6))}
+    header = {
+        "model": "XCS",
+        "population_size": 9,
+        "parameters": {"replay_size": 2**18},
+    }
+    migrate(header, old, 2)
+    room = rn.XCS().declare([2] * width, actions).recipe_["replay_size"] * actions
+    assert 0.99 * room < len(old["replay_actions"]) <= room
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Users' operators, learners and subclasses, and the papers' presets."""
 
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from own_parts import OPERATORS, Crowded, SmallYCS
 from sklearn.base import clone
 
 import rulenet as rn
+from rulenet.compiled.source import code_digest
 from rulenet.systems.registry import LEARNERS
 
 MUX6, MAZE = rn.Multiplexer(6), rn.Maze("woods1", max_steps=4)
@@ -187,6 +189,17 @@ def test_an_operators_slip_is_named_and_loses_nothing(change, cause, tmp_path):
     assert reloaded(model, tmp_path).trials_ == model.trials_
 
 
+def test_a_typo_in_an_operator_gets_one_line():
+    class Misspelled(rn.Deletion):
+        def vote(self, rule):
+            return rule.fitnes
+
+    cause = r"Misspelled.vote cannot be compiled \(test_extending.py:\d+\).*'fitnes'"
+    with pytest.raises(ValueError, match=cause) as error:
+        xcs(deletion=Misspelled()).learn(MUX6, 10)
+    assert "\n" not in str(error.value)
+
+
 def test_an_operator_is_checked_and_cannot_change():
     with pytest.raises(ValueError, match="power must be a number"):
         Crowded(power="high")
@@ -263,3 +276,18 @@ def test_they_run_in_a_study_on_two_workers(tmp_path):
         scores = results.runs.set_index("learner").loc[name, "score"].tolist()
         models = (clone(learner).set_params(random_state=seed) for seed in range(2))
         assert scores == [model.learn(MUX6, 200).evaluate(MUX6) for model in models]
+
+
+def test_a_kernel_is_known_by_its_slices_and_lazy_imports(tmp_path, monkeypatch):
+    def digest(part, power):
+        (tmp_path / "own_settings.py").write_text(f"POWER = {power}")
+        sys.modules.pop("own_settings", None)
+        names = {}
+        code = f"def vote(rule): return rule[{part}] ** POWER"
+        exec(f"lazy from own_settings import POWER\n{code}", names)
+        return code_digest([names["vote"]]), names["POWER"]
+
+    monkeypatch.syspath_prepend(tmp_path)
+    first = digest("1:3", 2)
+    assert first == digest("1:3", 2) and first[1] == 2
+    assert len({first[0], digest("1:4", 2)[0], digest("1:3", 30)[0]}) == 3

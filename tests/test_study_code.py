@@ -16,7 +16,7 @@ from rulenet.experiments.studies.identity import manifest
 SOURCE = """
 import functools
 import gymnasium as gym
-import helper
+lazy import helper
 
 STEPS = []
 PRIZES = {"goal": 1.0, "names": {"a", "b", "c"}}

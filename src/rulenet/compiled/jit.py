@@ -10,7 +10,7 @@ from inspect import getmembers, isfunction
 from typing import Any, cast
 
 from numba import njit
-from numba.core import compiler, types
+from numba.core import compiler, errors, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import is_jitted, lower_builtin
@@ -96,6 +96,19 @@ def _translate(function: Any, kinds: tuple[Any, ...]) -> Any:
         flags.boundscheck = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = Fragment(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(
-        typing, target, function, kinds, None, flags, {}, library, Pipeline
-    )
+    try:
+        return compiler.compile_extra(
+            typing, target, function, kinds, None, flags, {}, library, Pipeline
+        )
+    except errors.NumbaError as error:
+        if is_ours(function):
+            raise
+        # Numba would wrap its message again at each of our calls that led here.
+        lines = (
+            line for line in str(error).splitlines() if "mode pipeline" not in line
+        )
+        place = f" ({error.loc.short()})" if error.loc else ""
+        name = function.__qualname__
+        raise ValueError(
+            f"{name} cannot be compiled{place}: {next(lines, ''):.200}"
+        ) from error

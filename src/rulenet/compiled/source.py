@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,16 @@ CALLABLE: set[Any] = set()  # The plain functions that compiled code may call.
 def is_ours(definition: Any) -> bool:
     """Say whether a class or a function is part of rulenet."""
     return (definition.__module__ or "").startswith("rulenet.")
+
+
+def global_value(scope: dict[str, Any], name: str) -> Any:
+    """Read a module's name as Python would, and so carry out a lazy import.
+
+    Numba reads a function's globals directly, and then finds the real value too.
+    """
+    if isinstance(scope.get(name), LazyImportType):
+        scope[name] = scope[name].resolve()
+    return scope.get(name)
 
 
 @cache
@@ -69,7 +79,7 @@ def _values(function: FunctionType) -> Iterator[Any]:
     for scope in scopes:  # It grows, since `module.name` is read too.
         for name in names:
             if name in scope:
-                yield name, (value := scope[name])
+                yield name, (value := global_value(scope, name))
                 if isinstance(value, ModuleType) and all(
                     vars(value) is not s for s in scopes
                 ):
@@ -92,7 +102,7 @@ def _text(value: Any, used: list[Any]) -> str:
         return (
             f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
         )
-    if isinstance(value, int | float | complex | str | bytes | np.generic):
+    if isinstance(value, int | float | complex | str | bytes | slice | np.generic):
         return repr(value)
     if "py_func" in getattr(value, "__dict__", ()):  # A user's own `numba.njit`.
         used.append(value.py_func)

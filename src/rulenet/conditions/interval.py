@@ -251,6 +251,9 @@ class Intervals(Representation):
         return genome[0]
 
     def shape_of(self, condition: str, action: Any) -> tuple[int, list[str]]:
+        return condition.count("#") + condition.count("["), [str(action)]
+
+    def schema_of(self, table: Any) -> Schema:
         raise ValueError("intervals do not say what the task is: pass task=")
 
     def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:

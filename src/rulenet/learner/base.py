@@ -319,7 +319,9 @@ class Learner(Parameters, Model):
             schema = (task := self._view(task)).schema
         else:
             schema = self.schema_ if self._engine else blank.schema_of(table)
-        engine = self._engine or self._new_engine(schema)
+        engine = self._engine or self._new_engine(
+            schema, None, self._depth(table, schema)
+        )
         schema = schema.remembering(engine.state.schema.memory)
         conditions = engine.make_recipe(schema).conditions
         engine.write(Rulebook.parse(table, conditions, engine.state.statistics))
@@ -342,6 +344,7 @@ class Learner(Parameters, Model):
             return model
         model = cut_down(model, situations(model, task), task)
         model.reset()
+        model.engine_.forget_observations()
         return model
 
     def describe(self, top: int = 10) -> str:
@@ -440,6 +443,16 @@ class Learner(Parameters, Model):
         engine = Engine(self._recipe_maker(limit), schema.remembering(depth))
         engine.make_recipe = self._recipe_maker(engine.state.limit)
         return engine
+
+    def _depth(self, rules: pd.DataFrame, schema: Schema) -> int:
+        """Tell from their width how far back rules see, if the model is to find out."""
+        if isinstance(self.memory, int) or not (len(rules) and schema.is_multi_step):
+            return 0
+        first, conditions = rules.iloc[0], self.make_recipe(schema).conditions
+        past = (
+            conditions.shape_of(first["condition"], first["action"])[0] - schema.width
+        )
+        return max(0, past // (schema.remembering(1).width - schema.width))
 
     def _begin(self, schema: Schema, task: Task | None = None) -> Engine:
         engine = self._new_engine(schema)

@@ -48,7 +48,7 @@ class Engine:
         self.running: loop.Agent | None = None  # The agent, if it has been built.
         self.task: Task | None = None  # The last that was adopted.
         self.lesson: tuple[int, World] | None = None  # Its number, and its world.
-        # [O], if it is known.
+        # The task's optimal rules, [O], if it knows them.
         self.optimal = np.empty((0, recipe.conditions.words), np.int64)
         self._recipe: Recipe | None = recipe
         self._stage: Task | None = None  # The task as it stood in the last lesson.
@@ -254,6 +254,13 @@ class Engine:
             self.recipe.complete(book)
         book.write(self.state, self.recipe.shares_slots)
         self.state.reset_parts()
+
+    def forget_observations(self) -> None:
+        """Empty the replay, and all else that tells of the data but the examples."""
+        for name, kind in self.state.saved.items():
+            if kind.holds_observations:
+                self.state.arrays[name] = kind.blank(len(self.state.arrays["genomes"]))
+        self.restart()
 
     def curve(self) -> dict[str, NDArray[Any]]:
         """Give the columns of `history_`, without importing pandas."""

@@ -24,6 +24,7 @@ lazy from rulenet.tasks.gym.environment import Environment
 
 GREEDY, EXPLOIT, EXPLORE = range(3)  # Greedy play learns nothing.
 EXPECTED, ERROR, UNCOVERED = range(3)
+GOLDEN = (5**0.5 - 1) / 2
 KEPT = 8  # Observations of each trial, as examples.
 
 
@@ -167,8 +168,18 @@ class Player:
         self.total += reward
         self.is_under_way = not is_last
         if self.review_due[0] and not is_last and self.mode != GREEDY:
-            self.engine.review()
+            self._review()
         return action
+
+    def _review(self) -> None:
+        """Hold a review amid an episode. A memory of a new depth starts from here."""
+        engine, depth = self.engine, self.state.schema.memory
+        engine.review()
+        if self.state.schema.memory != depth:
+            self.seen.clear()
+            engine.start()
+            if engine.memory:
+                engine.memory.perceive(self.inputs[self.row], NOBODY)
 
     @property
     def waits(self) -> bool:
@@ -198,7 +209,7 @@ class Player:
         state, seen, trials = self.state, self.seen, self.state.trials
         _, error, uncovered = (self.tally / self.steps).tolist()
         self._record(state.history, self.total, error, uncovered, self.steps)
-        shift = trials * 0.6180339887 % 1  # So that no step is always passed over.
+        shift = trials * GOLDEN % 1  # So that no step is always passed over.
         kept = b"".join(seen[int((i + shift) * len(seen) / KEPT)] for i in range(KEPT))
         rows = np.frombuffer(kept, self.schema.dtype).reshape(KEPT, -1)
         if len(state.examples) < FEW_INPUTS:

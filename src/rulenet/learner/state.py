@@ -198,7 +198,8 @@ class State:
                 del arrays[name]
             elif kind.used:
                 arrays[name] = arrays[name][: kind.used(self.arrays)]
-            elif kind.per_rule and name != "numerosity":  # That vouches for the limit.
+            # Numerosities stay whole, so that a tiny file cannot ask for much memory.
+            elif kind.per_rule and name != "numerosity":
                 arrays[name] = arrays[name][:extent]
         return arrays
 

@@ -1,6 +1,6 @@
 """Gymnasium's spaces, as the features and actions of a schema."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -126,7 +126,7 @@ def _worded(parts: Sequence[Part], bounds: Sequence[Any]) -> str:
 def _as_space(given: Any) -> spaces.Space[Any]:
     if isinstance(given, spaces.Space):
         return given
-    if isinstance(given, dict):
+    if isinstance(given, Mapping):
         return spaces.Dict([(key, _as_space(one)) for key, one in given.items()])
     if isinstance(given, list):
         return spaces.Tuple(map(_as_space, given))

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
-from types import FunctionType
+from operator import itemgetter
+from types import FunctionType, LazyImportType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -83,6 +84,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if value is self.owner:
             return int, ()
+        if isinstance(value, LazyImportType):
+            return itemgetter(0), ([value.resolve()],)
         if not isinstance(value, gymnasium.Env) or not (make := _maker(value)):
             return super().reducer_override(value)
         kept = {n: v for n, v in vars(value).items() if self._can_pack(v, value)}

@@ -24,6 +24,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rulenet.compiled.source import global_value
+
 PLAIN = str, bool, int, float, complex, type(None)
 # A stream's position changes with use, and says nothing of what is drawn from it.
 STREAMS = np.random.Generator, np.random.RandomState, random.Random
@@ -168,7 +170,7 @@ def _outside(function: FunctionType) -> Iterator[Any]:
     steps = list(_instructions(function.__code__))
     scopes = [function.__globals__]
     found = [s.argval for s in steps if s.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
-    values = [scopes[0].get(name) for name in dict.fromkeys(found)]
+    values = [global_value(scopes[0], name) for name in dict.fromkeys(found)]
     values += [_imported(s.argval) for s in steps if s.opname == "IMPORT_NAME"]
     values += _enclosed(function)
     names = dict.fromkeys(s.argval for s in steps if s.opcode in dis.hasname)
@@ -177,7 +179,7 @@ def _outside(function: FunctionType) -> Iterator[Any]:
         is_module = isinstance(value, ModuleType) and _is_users(value.__name__)
         if is_module and not any(scope is vars(value) for scope in scopes):
             scopes.append(vars(value))
-            values += [vars(value).get(name) for name in names]
+            values += [global_value(vars(value), name) for name in names]
 
 
 def _enclosed(function: FunctionType) -> list[Any]:

@@ -4,10 +4,38 @@ from typing import Any
 
 import numpy as np
 
+# Formats 1 and 2 spell out these defaults, which would now choose the GA.
+XCS_DEFAULTS = {
+    "exploration": "epsilon_greedy",
+    "update": "prediction_first",
+    "accuracy": "power",
+    "accuracy_falloff": 0.1,
+    "cover_share": 0.0,
+    "initial_estimate": 0.01,
+    "initial_fitness": 0.01,
+    "ga": "niche",
+    "selection": "tournament",
+    "tournament_share": 0.4,
+    "crossover": "two_point",
+    "mutation": "niche",
+    "deletion": "roulette",
+    "deletion_threshold": 20.0,
+    "deletion_share": 0.1,
+    "ga_subsumption": True,
+    "action_set_subsumption": False,
+    "subsumption_threshold": 20.0,
+}
+
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any], version: int) -> None:
     if version < 2 and header.get("model") == "XCS":
         header["parameters"]["replay_size"] = 0  # It learned, and goes on, without.
+    if version < 3 and header.get("model") in ("XCS", "CXCS"):
+        header["parameters"] = {
+            name: value
+            for name, value in header["parameters"].items()
+            if (name, value) not in XCS_DEFAULTS.items()
+        }
     if version < 3 and "population_size" in header:  # It is a learner that has learned.
         # The history has gained an episode's steps and %[O], which are not known.
         arrays["history"] = np.insert(arrays["history"], [3, 5], [0.0, -1.0], axis=1)
@@ -27,7 +55,8 @@ def _unpack_replay(arrays: dict[str, Any], size: int) -> None:
     trials = [own[:, :count].T for own, count in zip(bits, counts, strict=True)]
     rows = np.vstack(trials)
     actions = np.repeat(np.arange(len(trials)), list(map(len, trials)))
-    order = np.random.default_rng(0).permutation(len(rows))[: 2**18]  # Theirs is lost.
+    room = min(2**18, 2**26 // rows.shape[1]) // len(trials) * len(trials)
+    order = np.random.default_rng(0).permutation(len(rows))[:room]  # Theirs is lost.
     arrays |= {
         "replay_inputs": rows[order, :-1],
         "replay_actions": actions[order].astype(np.int16),

@@ -29,13 +29,15 @@ class Explorer(NamedTuple):
     def end_spell(self) -> None:
         self.habit[STEPS] = 0
 
-    def pick(self, prediction_array: PredictionArray, rng: Rng, is_lost: bool) -> int:
+    def pick(
+        self, prediction_array: PredictionArray, rng: Rng, is_lost: bool, slack: float
+    ) -> int:
         """Choose an action, and note the `SHARE` of such steps that is worth learning.
 
         Rules that learn from all steps would see each action mostly where it is greedy,
         and so mistake a difference of states for a difference of actions. So
         the greedy action counts only as often as chance takes each other one.
-        An agent that `is_lost` always acts at random.
+        An agent that `is_lost` always acts at random. Values within `slack` are tied.
         """
         habit, best = self.habit, prediction_array.best()
         if habit[STEPS] % SPELL == 0:
@@ -50,7 +52,7 @@ class Explorer(NamedTuple):
         action = prediction_array.draw_allowed(rng)
         chance = 1.0 if is_lost else habit[CHANCE]
         # Chance breaks a tie.
-        if prediction_array.value(action) >= prediction_array.value(best):
+        if prediction_array.value(action) >= prediction_array.value(best) - slack:
             best = action
         if rng.uniform() >= chance:
             action = best

@@ -97,7 +97,7 @@ class Pilot(NamedTuple):
             if has_covered or not (self.learns(explores) and self.cover(inputs[row])):
                 break
         action = (
-            self.explorer.pick(prediction_array, self.rng, False)
+            self.explorer.pick(prediction_array, self.rng, False, 0.0)
             if explores
             else prediction_array.best()
         )

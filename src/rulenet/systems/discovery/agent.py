@@ -15,7 +15,8 @@ from rulenet.systems.discovery.watch import Watch
 from rulenet.tasks.base import Indices
 
 TRIES = 6  # Of each action, before an explorer trusts the rules of a place.
-ALIKE = 1e-5  # Values within this share of each other.
+ALIKE = 1e-5  # An explorer is lost where all values are within this share of the best.
+NEAR = 0.02  # A value ties with the best within this share of the gap to the worst.
 
 
 @compiled
@@ -60,18 +61,16 @@ class ReplayAgent(NamedTuple):
         array = self.prediction_array
         if not explores:
             return array.best()
-        highest, is_lost = array.highest(), True  # Lost, where all actions seem alike.
+        highest, span = array.highest(), 0.0
         for action in range(len(array.weights)):
-            is_lost &= highest - array.value(action) <= ALIKE * (abs(highest) + 1)
-        return self.explorer.pick(array, self.rng, is_lost or self.is_novel())
+            span = max(span, highest - array.value(action))
+        is_lost = span <= ALIKE * (abs(highest) + 1) or self.is_novel()
+        return self.explorer.pick(array, self.rng, is_lost, NEAR * span)
 
     def is_novel(self) -> bool:
         """Say whether the matching rules have hardly tried some action."""
-        population, columns, tries = (
-            self.population,
-            self.predictions.shape[1],
-            self.tries,
-        )
+        population, tries = self.population, self.tries
+        columns = self.predictions.shape[1]
         tries[:] = 0
         for member in range(population.counts[MATCHED]):
             rule = population.match_set[member]

@@ -8,7 +8,9 @@ from rulenet.core.loop import Floats
 from rulenet.systems.discovery.replay import Steps
 from rulenet.tasks.base import Indices
 
-TOLERANCE = 0.002  # Payoffs that differ by less than this share are alike.
+# Payoffs are alike if they differ by this share of their size, or of the range of all
+# payoffs if that is less. The second share of that range is for rounding.
+TOLERANCE, RESOLUTION = 0.002, 1e-8
 START, END, MEAN, VARIANCE, LOWEST, RANGE = FIGURES = range(6)
 
 
@@ -19,7 +21,7 @@ class NodeSteps(NamedTuple):
     steps: Steps
     payoffs: Floats
     rows: Indices
-    least_range: float  # Payoffs that differ by less are alike too.
+    spread: float  # The range of all payoffs.
     groups: Floats  # `FIGURES` of each action whose payoffs vary in the node in hand.
 
     def survey(self, start: int, end: int) -> tuple[int, float]:
@@ -35,7 +37,8 @@ class NodeSteps(NamedTuple):
             shift = total / (stop - start)
             square -= total * shift
             squares += square
-            if high - low > TOLERANCE * abs(first + shift) + self.least_range:
+            size = min(abs(first + shift), self.spread)
+            if high - low > TOLERANCE * size + RESOLUTION * self.spread:
                 group = self.groups[count]
                 group[START], group[END], group[MEAN] = start, stop, first + shift
                 group[VARIANCE] = square / (stop - start)
@@ -43,6 +46,18 @@ class NodeSteps(NamedTuple):
                 count += 1
             start = stop
         return count, squares
+
+    def furthest_off(self, groups: int) -> int:
+        """Give the row whose payoff is most deviations from its action's mean."""
+        furthest, most = 0, -1.0
+        for index in range(groups):
+            group = self.groups[index]
+            for position in range(int(group[START]), int(group[END])):
+                row = self.rows[position]
+                distance = (self.payoffs[row] - group[MEAN]) ** 2 / group[VARIANCE]
+                if distance > most:
+                    furthest, most = row, distance
+        return furthest
 
     def evidence(self, groups: int, column: int, threshold: float) -> float:
         """Give G, which is about χ² with a degree for each group if a test is idle.

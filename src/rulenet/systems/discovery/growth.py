@@ -12,7 +12,7 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
 from rulenet.core.prediction_array import TINY
 from rulenet.schema.features import Bits
-from rulenet.systems.discovery.evidence import FIGURES, NodeSteps
+from rulenet.systems.discovery.evidence import FIGURES, RESOLUTION, NodeSteps
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.search import Merits, SplitSearch
 from rulenet.systems.discovery.tree import Tree
@@ -189,16 +189,14 @@ class Grower:
     def grow(
         self,
         payoffs: Floats,
-        least_range: float,
+        spread: float,
         most_leaves: int,
         kept: Tree,
         merits: tuple[Tree, Floats] | None = None,
         look_ahead: int = LOOK_AHEAD,
     ) -> Grown:
         """Grow a tree on, guided by the `merits` of another tree's tests."""
-        sample = NodeSteps(
-            self.steps, payoffs, self.rows.copy(), least_range, self.groups
-        )
+        sample = NodeSteps(self.steps, payoffs, self.rows.copy(), spread, self.groups)
         search = self._search(sample, *merits or (kept, np.empty(0)))
         room = 2 * len(self.rows) // 3 + len(kept.children)
         ledger = np.empty((room, len(LEDGER)), np.int64)
@@ -217,13 +215,14 @@ class Grower:
         nodes, total = _prune(grown, squares, savings, least, spare, pruned)
         return Grown(Tree._make(array[:nodes] for array in pruned), total)
 
-    def cost(self, grown: Grown, least_range: float) -> float:
+    def cost(self, grown: Grown, spread: float) -> float:
         """Give twice the length of a description of a tree and its errors."""
         count, tree = len(self.rows), grown.tree
         tested = tree.columns[tree.children > 0]
         tests = len(tested) * self.test_price
         tests += np.count_nonzero(tested >= self.present) * self.past_bar
-        return count * math.log(grown.squares + count * least_range**2 + TINY) + tests
+        rounding = count * (RESOLUTION * spread) ** 2 + TINY
+        return count * math.log(grown.squares + rounding) + tests
 
     def _search(self, sample: NodeSteps, old: Tree, per_step: Floats) -> SplitSearch:
         lowest, ages, count = self.inputs

@@ -12,7 +12,7 @@ from rulenet.core.population import Population
 from rulenet.core.prediction_array import PredictionArray
 from rulenet.learner.recipe import Settings
 from rulenet.learner.state import MAX_PRODUCT, Saved, State
-from rulenet.schema.schema import PAYOFF, Schema
+from rulenet.schema.schema import Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
 from rulenet.systems.discovery.agent import ReplayAgent, dismiss
@@ -24,10 +24,9 @@ from rulenet.systems.discovery.watch import (
     FEWEST,
     FIGURES,
     HAS_OWN_RULES,
-    IS_AMID_EPISODE,
     IS_SETTLED,
     Watch,
-    moments,
+    variance_of,
 )
 
 STEPS, BYTES = 2**18, 2**26  # The most that a replay holds by default.
@@ -36,7 +35,7 @@ SMOOTH_STEPS = 2**16  # Where values are smooth, older steps are not worth their
 WANDERING = 0.05, 0.8  # Chances of a random action, where no momentum is lost by one.
 SUPPORT = 8  # Steps for each given rule, before the replay may overrule them.
 EXACT = 0.0025  # The share of the variance of payoffs that exact rules may leave.
-CLOSE = 1e-3 * PAYOFF  # An error that is too small to be worth a review.
+CLOSE = 1e-5  # And the share by which new rules must do better than given ones.
 SETTINGS = {
     *("population_size", "memory", "random_state"),
     *("discount", "explore_rate", "trace_decay", "rests"),
@@ -124,72 +123,59 @@ class Discovery:
 
     def review(self, state: State, agent: ReplayAgent) -> bool:
         """Replace the rules with better ones, and say whether the agent is outdated."""
-        watch, replay, given = agent.watch, agent.replay, self.settings
-        figures = watch.figures
-        if watch.sees_change():  # The kept steps are of a task that is no more.
-            replay.latest(0)
-            watch.wait(0)
+        if not self._needs_review(agent):
             return False
-        count = min(int(replay.written[0]), len(replay.steps.actions))
-        mean_square = watch.mean_square()
-        is_exact = figures[IS_SETTLED] and watch.is_quiet(CLOSE)
-        is_resting = given.rests and figures[HAS_OWN_RULES] and watch.is_unbeatable()
-        if is_exact or is_resting:
-            watch.wait(min(count, SMOOTH_STEPS), is_exact)
-            return False
-
-        trees = forest.trees(state.arrays)
-        steps = replay.latest(SMOOTH_STEPS if len(trees) > 1 else count)
+        trees, replay, watch = forest.trees(state.arrays), agent.replay, agent.watch
+        steps = replay.latest(SMOOTH_STEPS if len(trees) > 1 else replay.kept())
         if (steps.actions == NOBODY).all():
             return False
-        schema, may_change = state.schema, not figures[IS_AMID_EPISODE]
+        schema, given, old_error = state.schema, self.settings, watch.mean_square()
         if self.chooses_memory:
-            schema = past.deeper(schema) if may_change else schema
-            steps = past.with_windows(steps, schema)
-        rules_a_leaf = 1 if self.per_action else len(state.schema.actions)
+            steps = past.with_windows(steps, schema := past.deeper(schema))
+        rules_a_leaf = 1 if self.per_action else len(schema.actions)
         review = Review(steps, schema, max(1, state.limit // rules_a_leaf), agent.rng)
         if review.is_smooth(trees):
             verdict = review.renew(trees, given.discount, given.trace_decay)
         else:
             verdict = review.refine(trees[-1], given.discount)
-        # Payoffs that look ahead move as learning goes on, until the rules are exact.
-        mean, variance = moments(verdict.payoffs)
-        is_steady = mean_square < EXACT * variance and len(verdict.trees) == 1
-        is_alert = count > 3 * FEWEST and (is_steady or not steps.leads_on.any())
-        watch.expect(mean, variance, verdict.errors)
-        watch.wait(
-            len(steps.actions),
-            is_alert,
-            len(verdict.trees) == 1 and state.schema.memory > 0,
-        )
-        figures[IS_SETTLED] = len(verdict.trees[-1].children) == len(trees[-1].children)
 
-        if not figures[HAS_OWN_RULES] and (held := len(state.slots)):
-            is_better = np.mean(verdict.errors**2) + CLOSE**2 < mean_square
+        count, is_alone = len(steps.actions), len(verdict.trees) == 1
+        variance = variance_of(verdict.payoffs)
+        # Payoffs that look ahead move as learning goes on, until the rules are exact.
+        is_steady = not steps.leads_on.any() or (
+            is_alone and old_error < EXACT * variance
+        )
+        watch.expect(variance, verdict.errors)
+        watch.wait(
+            count,
+            is_steady and count > 3 * FEWEST,
+            is_alone and state.schema.memory > 0,
+        )
+        is_as_large = len(verdict.trees[-1].children) == len(trees[-1].children)
+        watch.figures[IS_SETTLED] = is_as_large
+
+        if not watch.figures[HAS_OWN_RULES] and (held := len(state.slots)):
+            is_better = np.mean(verdict.errors**2) + CLOSE * variance < old_error
             if not (is_better and count >= SUPPORT * held):
                 return False
-        is_free = self.chooses_memory and may_change
-        schema = past.fitting(schema, verdict.trees) if is_free else state.schema
+        if self.chooses_memory:
+            schema = past.fitting(schema, verdict.trees)
         columns = self._rules(verdict, steps, schema, state.limit)
+        forest.keep(verdict.trees, state.arrays)
+        return _install(columns, schema, state, agent)
 
-        # The state changes last and at once, so that Ctrl-C leaves it whole.
-        arrays, genomes = state.arrays, columns["genomes"]
-        if is_reshaped := schema.memory != state.schema.memory:
-            arrays["genomes"] = np.zeros(
-                (len(arrays["genomes"]), genomes.shape[1]), np.int64
-            )
-            state.schema, state.examples = (
-                schema,
-                np.empty((0, schema.width), schema.dtype),
-            )
-        forest.keep(verdict.trees, arrays)
-        figures[HAS_OWN_RULES] = True
-        dismiss(agent)
-        for name, values in columns.items():
-            arrays[name][: len(genomes)] = values
-        if not is_reshaped:  # That is quicker than making a new agent.
-            loop.start(agent, False)
-        return is_reshaped
+    def _needs_review(self, agent: ReplayAgent) -> bool:
+        """If it does not, set the time of the next."""
+        watch, replay = agent.watch, agent.replay
+        if watch.sees_change():  # The kept steps are of a task that is no more.
+            replay.latest(0)
+            watch.wait(0)
+            return False
+        may_rest = self.settings.rests and watch.figures[HAS_OWN_RULES]
+        if watch.is_exact() or (may_rest and watch.is_unbeatable()):
+            watch.wait(min(replay.kept(), SMOOTH_STEPS), watch.is_exact())
+            return False
+        return True
 
     def warm_up(self) -> None:
         """Review some made-up steps, in which the first input decides the reward."""
@@ -232,3 +218,21 @@ class Discovery:
             "niche_size": len(parts),
             "numerosity": 1,
         }
+
+
+def _install(
+    columns: dict[str, Any], schema: Schema, state: State, agent: ReplayAgent
+) -> bool:
+    """Make these rules the population, and say whether their inputs are others."""
+    arrays, (count, words) = state.arrays, columns["genomes"].shape
+    if is_reshaped := schema.memory != state.schema.memory:
+        genomes = np.zeros((len(arrays["genomes"]), words), np.int64)
+        examples = np.empty((0, schema.width), schema.dtype)
+        arrays["genomes"], state.schema, state.examples = genomes, schema, examples
+    agent.watch.figures[HAS_OWN_RULES] = True
+    dismiss(agent)
+    for name, values in columns.items():
+        arrays[name][:count] = values
+    if not is_reshaped:  # That is quicker than making a new agent.
+        loop.start(agent, False)
+    return is_reshaped

@@ -105,10 +105,13 @@ class Replay(NamedTuple):
             steps.ruled_out[row, byte] = 0
         return row
 
+    def kept(self) -> int:
+        return min(int(self.written[0]), len(self.steps.actions))
+
     def latest(self, count: int) -> Steps:
         """In Python, drop all but the latest `count` rows, and give those in order."""
         written, size = int(self.written[0]), len(self.steps.actions)
-        count = min(count, written, size)
+        count = min(count, self.kept())
         if count < written:
             rows = np.arange(written - count, written) % size
             for array in self.steps:

@@ -12,6 +12,7 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
 from rulenet.schema.schema import Schema
 from rulenet.systems.discovery import slopes
+from rulenet.systems.discovery.evidence import RESOLUTION
 from rulenet.systems.discovery.growth import (
     FAR_OFF,
     FEWEST_STEPS,
@@ -25,11 +26,10 @@ from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.systems.discovery.values import LeafEstimates, Valuation, value
 from rulenet.tasks.base import Indices
 
-CANDIDATES = 8  # Thresholds that are tried on an input of more than two values.
+CANDIDATES = 9  # Thresholds that are tried on an input of more than two values.
 ROUNDS = 6  # Of growth, each with new payoffs,
 PROGRESS = 0.05  # as long as the last has taken this share off the error.
 GUESS_STEPS = 2000  # With fewer, guessing at inputs is not worth its time.
-RESOLUTION = 2e-5  # Payoffs are alike within this share of their range.
 TREES = 5  # Where values are smooth, so many overlap.
 TREE_STEPS = 8000  # Each is grown on at most so many.
 MOST_SLOPES = 32  # Least squares costs the square of their count.
@@ -81,12 +81,12 @@ class Review:
         may_guess, looks_ahead = len(rows) > GUESS_STEPS, steps.leads_on.any()
         for turn in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
             payoffs, squares = valuation.payoffs, valuation.squares
-            least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
-            grow = partial(grower.grow, payoffs, least_range, self.most_leaves)
+            spread = float(np.ptp(payoffs[rows]))
+            grow = partial(grower.grow, payoffs, spread, self.most_leaves)
             # Later rounds of many steps only carry values further back.
             may_restart = len(tree.children) > 1 and not (turn and looks_ahead)
             merits = self._merits(tree, valuation) if may_restart else None
-            # A tree that was just grown stays so, unless payoffs or thresholds move.
+            # Growing on is needless if no payoff or threshold has moved since.
             is_stale = not turn or looks_ahead or self.inputs.candidates > 1
             rivals = [grow(tree) if is_stale else Grown(tree, squares)]
             if merits:
@@ -94,11 +94,11 @@ class Review:
             if may_guess and squares > FAR_OFF * len(rows) * payoffs[rows].var():
                 rivals.append(self._after_a_guess(tree, grow, discount))
                 may_guess = False
-            before = grower.cost(Grown(tree, squares), least_range)
-            costs = [grower.cost(rival, least_range) for rival in rivals]
+            before = grower.cost(Grown(tree, squares), spread)
+            costs = [grower.cost(rival, spread) for rival in rivals]
             if (best := rivals[costs.index(min(costs))].tree) is not tree:
                 tree, valuation = best, value(best, steps, self.actions, discount)
-            is_exact = valuation.squares <= len(rows) * least_range**2
+            is_exact = valuation.squares <= len(rows) * (RESOLUTION * spread) ** 2
             if is_exact or min(costs) > before - PROGRESS * len(rows):
                 break
         estimates, payoffs, _, leaves = valuation
@@ -151,9 +151,9 @@ class Review:
         stride = 1 + len(rows) // TREE_STEPS
         some = rows[self.rng.below(stride) :: stride]
         grower = Grower(steps, some, self.inputs, self.actions, self.rng)
-        least_range = RESOLUTION * float(np.ptp(payoffs[rows]))
+        spread = float(np.ptp(payoffs[rows]))
         most = max(1, self.most_leaves // TREES)
-        new = grower.grow(goal, least_range, most, Tree.blank(), look_ahead=0).tree
+        new = grower.grow(goal, spread, most, Tree.blank(), look_ahead=0).tree
         trees, leaves = [*trees, new][-TREES:], [*leaves, leaves_of(new, steps.inputs)]
         while sum(len(tree.children) // 2 + 1 for tree in trees) > self.most_leaves:
             del trees[0]

@@ -7,7 +7,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.evidence import TOLERANCE
+from rulenet.systems.discovery.evidence import RESOLUTION
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.systems.discovery.values import LeafEstimates, estimate
@@ -46,7 +46,8 @@ def widened_boxes_of(
         return boxes_of(tree, estimates, width)
     leaves, paths = _paths(tree)
     predictions, experience, errors = (array[leaves] for array in estimates)
-    is_exact = (errors <= 1e-9 * abs(predictions)).all(axis=1)
+    rounding = RESOLUTION * float(np.ptp(steps.rewards))
+    is_exact = (errors <= rounding).all(axis=1)
     # Many nodes have the same test, which needs only one set of the steps that pass.
     tests, test_of = np.unique(tree.thresholds + 1j * tree.columns, return_inverse=True)
     count = len(steps.actions)
@@ -56,16 +57,8 @@ def widened_boxes_of(
     passes[-1, :count] = True
     sets = np.packbits(passes, axis=1, bitorder="little").view("<u8")
     covered, gained = np.zeros((2, sets.shape[1]), np.uint64)
-    _widen(
-        paths,
-        np.flatnonzero(is_exact),
-        predictions,
-        test_of,
-        sets,
-        steps,
-        gained,
-        covered,
-    )
+    exact = np.flatnonzero(is_exact)
+    _widen(paths, exact, predictions, rounding, test_of, sets, steps, gained, covered)
     if is_exact.any() and not is_exact.all():
         is_covered = np.unpackbits(
             covered.view(np.uint8), count=count, bitorder="little"
@@ -115,6 +108,7 @@ def _widen(
     paths: Indices,
     rules: Indices,
     predictions: Floats,
+    rounding: float,
     test_of: Indices,
     sets: Words,
     steps: Steps,
@@ -147,11 +141,7 @@ def _widen(
                     row = 64 * word + lowest_bit(members)
                     prediction = predictions[rule, steps.actions[row]]
                     error = abs(steps.rewards[row] - prediction)
-                    agreeing = (
-                        agreeing + 1
-                        if error <= TOLERANCE * (abs(prediction) + 1)
-                        else -1
-                    )
+                    agreeing = agreeing + 1 if error <= rounding else -1
                     members &= members - np.uint64(1)
                 word += 1
             if agreeing >= WITNESSES:

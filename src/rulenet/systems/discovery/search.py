@@ -89,7 +89,7 @@ class SplitSearch(NamedTuple):
         The past is tried only where the present explains nothing. Where neither does,
         an even split on the present may yet lay bare a joint effect.
         """
-        self.propose(start, end)
+        self.propose(start, end, groups)
         credit, weight = self.credit.of_column, CREDIT_SHARE / variance
         highest, best, threshold = 0.0, NOBODY, 0.0
         fairest, even, even_threshold = 0.0, NOBODY, 0.0
@@ -120,8 +120,12 @@ class SplitSearch(NamedTuple):
             first, last, extra = last, len(self.ages), self.past_bar
         return even, even_threshold, False
 
-    def propose(self, start: int, end: int) -> None:
-        """Take as thresholds an input's least or credited value, and random ones."""
+    def propose(self, start: int, end: int, groups: int) -> None:
+        """Take as thresholds an input's least or credited value, and random ones.
+
+        The last two lie on either side of the step that is furthest off, as a rare
+        state that matters is seldom drawn.
+        """
         sample, candidates = self.sample, self.candidates
         for column in range(len(self.ages)):
             candidates[0, column] = self.lowest[column]
@@ -130,6 +134,12 @@ class SplitSearch(NamedTuple):
             row = sample.rows[start + self.rng.below(end - start)]
             for column in range(len(self.ages)):
                 candidates[candidate, column] = sample.steps.inputs[row, column]
+        if len(candidates) > 2:
+            row = sample.furthest_off(groups)
+            for column in range(len(self.ages)):
+                value = sample.steps.inputs[row, column]
+                candidates[-1, column] = value
+                candidates[-2, column] = value - 1e-9 * abs(value) - 1e-300
         if len(self.credit.per_step) and end - start >= PROBES:
             self.credit.gather(sample, start, end, candidates[0])
 

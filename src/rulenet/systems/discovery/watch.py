@@ -6,34 +6,33 @@ import numpy as np
 
 from rulenet.compiled.jit import compiled
 from rulenet.core.loop import Floats, Step
-from rulenet.schema.schema import PAYOFF
 
 FEWEST = 128  # Steps between reviews.
 PATIENCE = 2000  # Steps.
 RECENT = 128  # Steps, over which surprises are averaged.
+ROUNDING = 1e-7  # Of a surprise.
 ALARM = 0.2  # A rise in their share that shows the task to have changed.
 (
-    WAIT,  # The steps until the next review,
-    SHORT_WAIT,  # and if greedy play has got lost since the last.
-    STEPS,  # The steps since the last, their squared errors,
-    SQUARES,
-    GREEDY_STEPS,  # those that were greedy,
-    SHORTFALLS,  # and those of them that ended an episode or paid less than the most.
+    WAIT,  # Steps from the last review to the next.
+    SHORT_WAIT,  # The same, if a greedy episode runs out of steps meanwhile.
+    STEPS,  # Steps since the last review.
+    SQUARES,  # The sum of their squared errors.
+    GREEDY_STEPS,  # Greedy steps since the last review.
+    SHORTFALLS,  # Greedy steps that ended an episode, or paid less than the most.
     SURPRISE,  # An error above this is a surprise.
-    USUAL_SHARE,  # The share of surprises at the review,
-    RECENT_SHARE,  # and of late.
+    USUAL_SHARE,  # The share of steps that were surprises at the last review.
+    RECENT_SHARE,  # The share of the latest steps that were.
     MOST_REWARD,
     IS_ALERT,  # Whether the rules are sure enough for surprises to mean a change.
     IS_AMID_EPISODE,
-    IS_SETTLED,  # Whether the last review left the tree as it was.
+    IS_SETTLED,  # Whether the last review left the tree as large as it was.
     HAS_OWN_RULES,  # If not, the rules were given, or their replay was not saved.
 ) = FIGURES = range(14)
 
 
-def moments(values: Floats) -> tuple[float, float]:
-    """Give the mean and the variance, in a fifth of NumPy's time for a few values."""
-    mean = float(values.sum()) / len(values)
-    return mean, float(np.square(values - mean).sum()) / len(values)
+def variance_of(values: Floats) -> float:
+    """It takes a fifth of the time of NumPy's, for a few values."""
+    return float(np.square(values - values.sum() / len(values)).sum()) / len(values)
 
 
 @compiled
@@ -69,9 +68,10 @@ class Watch(NamedTuple):
     def mean_square(self) -> float:
         return float(self.figures[SQUARES] / max(self.figures[STEPS], 1))
 
-    def is_quiet(self, error: float) -> bool:
-        """Say whether no step can have had so large an error."""
-        return bool(self.figures[SQUARES] < error**2)
+    def is_exact(self) -> bool:
+        """Say whether settled rules have had no error but that of rounding."""
+        is_quiet = self.mean_square() < (ROUNDING * self.figures[SURPRISE]) ** 2
+        return bool(self.figures[IS_SETTLED] and is_quiet)
 
     def is_unbeatable(self) -> bool:
         """Say whether greedy play has long earned the most on every step."""
@@ -79,11 +79,11 @@ class Watch(NamedTuple):
             self.figures[GREEDY_STEPS] >= RECENT and not self.figures[SHORTFALLS]
         )
 
-    def expect(self, mean: float, variance: float, errors: Floats) -> None:
+    def expect(self, variance: float, errors: Floats) -> None:
         """Take as a surprise an error that is large beside those of a review."""
-        usual = min(1.2 * variance**0.5, 4 * moments(errors)[1] ** 0.5)
-        surprise = usual + 0.01 * abs(mean)
-        self.figures[SURPRISE] = surprise or PAYOFF
+        deviation = variance**0.5
+        surprise = min(1.2 * deviation, 4 * variance_of(errors) ** 0.5) + deviation / 20
+        self.figures[SURPRISE] = surprise
         share = np.count_nonzero(abs(errors) > surprise) / len(errors)
         self.figures[USUAL_SHARE] = self.figures[RECENT_SHARE] = share
 

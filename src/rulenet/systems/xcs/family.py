@@ -1,5 +1,6 @@
 """The parameters that XCS and CXCS share, and the defaults of their GA."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
@@ -23,6 +24,27 @@ from rulenet.systems.control.predicting import (
 from rulenet.systems.discovery import recipe as discovery
 
 UpdateOrder = Literal["prediction_first", "error_first", "fitness_first"]
+# The GA's defaults that are the same on every task.
+USUAL: dict[str, Any] = {
+    "exploration": "epsilon_greedy",
+    "update": "prediction_first",
+    "accuracy": "power",
+    "accuracy_falloff": 0.1,
+    "cover_share": 0.0,
+    "initial_estimate": 0.01,
+    "initial_fitness": 0.01,
+    "ga": "niche",
+    "selection": "tournament",
+    "tournament_share": 0.4,
+    "crossover": "two_point",
+    "mutation": "niche",
+    "deletion": "roulette",
+    "deletion_threshold": 20.0,
+    "deletion_share": 0.1,
+    "ga_subsumption": True,
+    "action_set_subsumption": False,
+    "subsumption_threshold": 20.0,
+}
 
 
 class XCSFamily(Learner):
@@ -82,36 +104,37 @@ class XCSFamily(Learner):
     trace_decay: Probability = ControlParameters.trace_decay
     rests: bool = ControlParameters.rests
 
+    # None, so that to give a parameter of the GA, even its usual value, chooses it.
     learning_rate: Rate | None = None
     discount: Probability | None = None
-    exploration: Literal["epsilon_greedy"] | Exploration = "epsilon_greedy"
+    exploration: Literal["epsilon_greedy"] | Exploration | None = None
     explore_rate: Probability | None = None
-    update: UpdateOrder | Update = "prediction_first"
+    update: UpdateOrder | Update | None = None
     error_threshold: Amount | None = None
     relative_threshold: Probability | None = None
     error_share: Probability | None = None
-    accuracy: Literal["power", "exponential"] = "power"
-    accuracy_falloff: Rate = 0.1
+    accuracy: Literal["power", "exponential"] | None = None
+    accuracy_falloff: Rate | None = None
     fitness_exponent: Annotated[float, Within(0, 100)] | None = None
     cover_actions: Annotated[int, Within(1, MAX_ACTIONS)] | None = None
-    cover_share: Probability = 0.0
+    cover_share: Probability | None = None
     wildcard_probability: Probability | None = None
-    initial_estimate: Amount = 0.01
-    initial_fitness: Amount = 0.01
-    ga: Literal["niche", "match_set", "off"] = "niche"
+    initial_estimate: Amount | None = None
+    initial_fitness: Amount | None = None
+    ga: Literal["niche", "match_set", "off"] | None = None
     ga_threshold: Amount | None = None
-    selection: Literal["tournament", "roulette"] | Selection = "tournament"
-    tournament_share: Annotated[float, Within(0.01, 1)] = 0.4
-    crossover: CrossoverName | Crossover = "two_point"
+    selection: Literal["tournament", "roulette"] | Selection | None = None
+    tournament_share: Annotated[float, Within(0.01, 1)] | None = None
+    crossover: CrossoverName | Crossover | None = None
     crossover_rate: Probability | None = None
-    mutation: Literal["niche", "free"] | Mutation = "niche"
+    mutation: Literal["niche", "free"] | Mutation | None = None
     mutation_rate: Probability | None = None
-    deletion: Literal["roulette"] | Deletion = "roulette"
-    deletion_threshold: Amount = 20.0
-    deletion_share: Probability = 0.1
-    ga_subsumption: bool = True
-    action_set_subsumption: bool = False
-    subsumption_threshold: Amount = 20.0
+    deletion: Literal["roulette"] | Deletion | None = None
+    deletion_threshold: Amount | None = None
+    deletion_share: Probability | None = None
+    ga_subsumption: bool | None = None
+    action_set_subsumption: bool | None = None
+    subsumption_threshold: Amount | None = None
 
     _fixed = (*Learner._fixed, "replay_size")
 
@@ -138,9 +161,13 @@ class XCSFamily(Learner):
                 f"{wish}={getattr(self, wish)!r} needs discovery from replay"
             )
 
+    def _refuse_changed(self, names: Collection[str], choice: str) -> None:
+        unusual = [name for name in names if getattr(self, name) != USUAL.get(name)]
+        super()._refuse_changed(unusual, choice)
+
     def _defaults(self, schema: Schema) -> dict[str, Any]:
         """Give the GA's defaults."""
-        derived = {
+        derived = USUAL | {
             "discovery": "ga",
             "population_size": _usual_size(schema),
             "explore_rate": 1.0,
@@ -148,14 +175,17 @@ class XCSFamily(Learner):
             "fitness_exponent": 5.0,
         }
         if schema.is_multi_step:
+            has_threshold = (self.error_threshold, self.relative_threshold) != (
+                None,
+                None,
+            )
             # One wrong rule spoils the payoffs of every state before it. So rules start
             # specific, and the GA generalises them as far as they stay accurate.
             derived |= {
                 "learning_rate": 0.5,
                 "discount": 0.95,
                 "relative_threshold": 0.0,
-                "error_share": 0.003
-                * (self.error_threshold is self.relative_threshold is None),
+                "error_share": 0.0 if has_threshold else 0.003,
                 "wildcard_probability": 0.0,
                 "ga_threshold": 300.0,
                 "crossover_rate": 0.0,  # It would pool the wildcards of both parents.

@@ -88,7 +88,7 @@ class XCS(XCSFamily):
         settings = self.resolve(**defaults, representation=usual)
         if control.is_linear:
             self._refuse_changed(["update"], "prediction")
-        if control.is_piloted and not isinstance(self.exploration, str):
+        if control.is_piloted and not isinstance(settings.exploration, str):
             raise ValueError("an environment is explored in a way of its own")
 
         def layer(state: State, advocates: Advocates) -> ActionLayer:
@@ -107,7 +107,7 @@ class XCS(XCSFamily):
             return Custom(schema, settings.representation)
         if settings.representation == "interval":
             share = settings.wildcard_probability
-            return intervals(schema, settings, share, self.mutation == "niche")
+            return intervals(schema, settings, share, settings.mutation == "niche")
         return ternary(schema, settings)
 
     def _check_together(self) -> None:

@@ -20,6 +20,7 @@ from rulenet.systems.discovery import recipe as discovery
 from rulenet.systems.xcs import operators
 from rulenet.systems.xcs.agent import ActionLayer, Advocates, XCSAgent, XCSSettings
 from rulenet.systems.xcs.estimates import Accuracy, XCSEstimates
+from rulenet.systems.xcs.family import USUAL
 
 CENSUS = "rule_error", "copies"
 LayerMaker = Callable[[State, Advocates], ActionLayer]  # It may use XCS's own layer.
@@ -65,7 +66,7 @@ def replay_recipe(
     return Recipe(
         settings=settings,
         conditions=conditions,
-        statistics=_statistics(settings),
+        statistics=_statistics(Settings(**USUAL)),
         agent=part.agent,
         review=part.review,
         warm_up=part.warm_up,
