@@ -333,6 +333,14 @@ def test_very_many_classes_are_learned():
     model = estimator("classes", max_rules=10).fit(X[:800], y[:800])
     assert model.score(X[800:], y[800:]) > 0.75
 
+    def interrupt(done, total):
+        if done == 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X[:800], y[:800], progress=interrupt)
+    assert model.score(X[800:], y[800:]) > 0.3
+
 
 def test_sets_of_categories_tell_more_classes_apart_than_there_are_rules():
     y = np.arange(1200) % 60

@@ -87,8 +87,9 @@ class Training:
         real, steps = self.data.sample, 0 if is_hurried else 10
         if sample.classes < real.classes:
             loss = loss_on(real, None)
+            steps = max(steps, 1)  # Even in a hurry, since these weights begin at 0.
             _, layer, sample, _ = _fitted(rules, real, loss, MANY_CLASSES_RIDGE, steps)
-            steps = min(steps, 1)
+            steps = 1
         conditions = [rule.condition for rule in rules]
         few = 0 if is_exact else self.demands.least_rows / 2
         conditions, layer = tidied(conditions, layer, sample.cells, real, few)
