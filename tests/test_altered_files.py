@@ -18,7 +18,7 @@ from models.make import answers
 import rulenet as rn
 from rulenet.storage import file
 
-FOLDER = Path(__file__).parent / "models" / "2"
+FOLDER = Path(__file__).parent / "models" / str(file.VERSION)
 FILES = sorted(FOLDER.glob("*.rulenet.gz"))
 NUMBERS = [0, 1, -1, 2, 63, 4097, 10**6, 2**31, 2**62, 0.5, 1e300, np.nan, np.inf]
 ODDITIES = [*NUMBERS, 10**400, None, True, "", "x", "__import__('os')", [], [[]], {}]

@@ -116,6 +116,12 @@ def test_a_goal_that_is_seldom_reached_is_learned(seed):
     assert rn.XCS(random_state=seed).learn(env, 300).evaluate(env) == -13
 
 
+def test_speeds_are_read_from_memory_by_lines():
+    env = gym.make("CartPole-v1")
+    assert rn.XCS(memory=1).learn(env, 0).recipe_["prediction"] == "linear"
+    assert rn.XCS(memory="auto").learn(env, 0).recipe_["discovery"] == "replay"
+
+
 def test_a_policy_that_cannot_be_bettered_is_left_alone():
     env = short_pole()
     model = xcs().learn(env, 150)

@@ -69,3 +69,12 @@ def test_steps_call_for_a_policy_which_can_go_on(run):
 def test_options_that_do_not_fit_are_refused(line, cause, capsys):
     assert main(["learn", *line.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("task", "budget", "learner"),
+    [("CartPole-v1", "--steps 1000", "rulenet"), ("mux6", "--trials 10", "xcs")],
+)
+def test_compare_has_a_default_learner(run, tmp_path, task, budget, learner):
+    line = f"compare {task} {budget} --seeds 1 --workers 1 --out {tmp_path}/out --json"
+    assert [row["learner"] for row in run(line)["summary"]] == [learner]

@@ -35,6 +35,14 @@ def learners(random):
     yield "xcs-cartpole", cart, random.normal(0, 0.05, (8, 4)).round(3).tolist()
     lake = rn.XCS(**SMALL).learn(gymnasium.make("FrozenLake-v1"), 30)
     yield "xcs-lake", lake, list(range(8))
+    yield "xcs-ga", rn.XCS(discovery="ga", **SMALL).learn(mux, 300), bits
+    yield "rbn-lcs-ga", rn.RBNLCS(discovery="ga", **SMALL).learn(mux, 300), bits
+    yield "cxcs-auto", rn.CXCS(memory="auto", **SMALL).learn(maze, 100), cells
+    rows = random.normal(0, 0.05, (8, 4)).round(3).tolist()
+    lines = rn.XCS(prediction="linear", **SMALL)
+    yield "xcs-linear", lines.learn(gymnasium.make("CartPole-v1"), 3), rows
+    policy = rn.RuleNetPolicy(random_state=0)
+    yield "policy", policy.learn(gymnasium.make("CartPole-v1"), 3000), rows
 
 
 def estimators(random):

@@ -9,10 +9,13 @@ from typing import Annotated, Any
 from typer import Argument, Exit
 
 from rulenet.cli import options
+from rulenet.cli.learning import POLICY
 from rulenet.cli.options import LEARNER_NAMES, option
 from rulenet.cli.output import note, print_json, print_text, progress_bar, records
+lazy from rulenet.estimators.policy.policy import suits
 lazy from rulenet.experiments.studies import study
 lazy from rulenet.experiments.studies.design import is_learner_name
+lazy from rulenet.tasks import catalogue
 
 FAILED_RUNS = 1  # The exit status.
 
@@ -29,10 +32,16 @@ def compare(
     words: Annotated[
         list[str], Argument(metavar="TASK...", help="Tasks, as for learn.")
     ],
-    learners: Annotated[
-        list[str], option("--learner", "NAME...", f"Any of: {LEARNER_NAMES}, rulenet.")
-    ],
     out: Out,
+    learners: Annotated[
+        list[str] | None,
+        option(
+            "--learner",
+            "NAME...",
+            f"Any of: {LEARNER_NAMES}, {POLICY}. By default {POLICY} where all tasks "
+            "are environments of real numbers, and else xcs.",
+        ),
+    ] = None,
     seeds: Annotated[
         int, option("--seeds", "N", "Runs of each; by default 10.", min=1)
     ] = 10,
@@ -52,7 +61,10 @@ def compare(
     """Compare learners and settings on tasks, over seeds."""
     # The parser takes the second name of `--learner xcs ycs` for a task.
     tasks = [word for word in words if not is_learner_name(word)]
-    learners = learners + [word for word in words if is_learner_name(word)]
+    learners = [*(learners or ()), *filter(is_learner_name, words)]
+    if not learners:
+        is_control = trials is None and all(suits(catalogue.task(n)) for n in tasks)
+        learners = [POLICY if is_control else "xcs"]
     with resumable(out), progress_bar("Comparing") as progress:
         results = study.compare(
             tasks,

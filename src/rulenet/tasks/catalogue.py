@@ -26,7 +26,7 @@ lazy from rulenet.tasks.gym.environment import Environment
 TABLE_SUFFIXES = ".csv", ".tsv", ".arff", ".parquet", ".xlsx", ".xls", ".ods", ".gz"
 
 
-class Listing(NamedTuple):
+class CatalogueEntry(NamedTuple):
     """What makes a task. A family also takes a size, which ends the task's name."""
 
     make: Callable[..., Any]
@@ -34,21 +34,21 @@ class Listing(NamedTuple):
 
 
 BUILT_IN = {
-    "mux": Listing(Multiplexer, 11),
-    "parity": Listing(Parity, 5),
-    "carry": Listing(benchmarks.Carry, 12),
-    "majority": Listing(benchmarks.Majority, 11),
-    "hidden-parity": Listing(benchmarks.HiddenParity, 20),
-    "count-ones": Listing(benchmarks.CountOnes, 20),
-    "hierarchical-mux": Listing(benchmarks.HierarchicalMultiplexer, 18),
-    "layered-mux": Listing(benchmarks.LayeredMultiplexer, 11),
-    "drifting-mux": Listing(DriftingMultiplexer, 20),
-    "real-mux": Listing(RealMultiplexer, 6),
-    "checkerboard": Listing(Checkerboard, 3),
-    "recall": Listing(Recall, 2),
-    "corridor": Listing(Corridor, 20),
-    "puddle": Listing(PuddleWorld, 20),
-} | {name: Listing(partial(Maze, name)) for name in Maze.names()}
+    "mux": CatalogueEntry(Multiplexer, 11),
+    "parity": CatalogueEntry(Parity, 5),
+    "carry": CatalogueEntry(benchmarks.Carry, 12),
+    "majority": CatalogueEntry(benchmarks.Majority, 11),
+    "hidden-parity": CatalogueEntry(benchmarks.HiddenParity, 20),
+    "count-ones": CatalogueEntry(benchmarks.CountOnes, 20),
+    "hierarchical-mux": CatalogueEntry(benchmarks.HierarchicalMultiplexer, 18),
+    "layered-mux": CatalogueEntry(benchmarks.LayeredMultiplexer, 11),
+    "drifting-mux": CatalogueEntry(DriftingMultiplexer, 20),
+    "real-mux": CatalogueEntry(RealMultiplexer, 6),
+    "checkerboard": CatalogueEntry(Checkerboard, 3),
+    "recall": CatalogueEntry(Recall, 2),
+    "corridor": CatalogueEntry(Corridor, 20),
+    "puddle": CatalogueEntry(PuddleWorld, 20),
+} | {name: CatalogueEntry(partial(Maze, name)) for name in Maze.names()}
 entries = dict(BUILT_IN)
 
 
@@ -66,7 +66,7 @@ def register_task(
         raise TypeError(f"expected a function that makes a task, not {make!r}")
     if name in BUILT_IN or _split(name)[0] in BUILT_IN:
         raise ValueError(f"the catalogue has a task named {name!r} already")
-    entries[name] = Listing(make, usual_size)
+    entries[name] = CatalogueEntry(make, usual_size)
 
 
 def task(name: str, **options: Any) -> Task:

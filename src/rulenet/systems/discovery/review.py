@@ -140,8 +140,8 @@ class Review:
     def renew(self, trees: list[Tree], discount: float, trace_decay: float) -> Verdict:
         """Replace the oldest of several trees, whose edges blur into smooth values."""
         steps, rows = self.steps, self.rows
-        numbers = steps.inputs[:, np.flatnonzero(self.is_continuous)[:MOST_SLOPES]]
-        numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
+        raw = steps.inputs[:, np.flatnonzero(self.is_continuous)[:MOST_SLOPES]]
+        numbers = (raw - raw.mean(axis=0)) / raw.std(axis=0)
         leaves = [leaves_of(tree, steps.inputs) for tree in trees]
         payoffs = slopes.look_back(steps, discount, trace_decay)
         expected = self._fit(trees, leaves, numbers, payoffs)[1]

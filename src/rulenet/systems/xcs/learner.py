@@ -71,13 +71,16 @@ class XCS(XCSFamily):
 
     def make_recipe(self, schema: Schema) -> Recipe:
         usual = "interval" if schema.is_numeric else "ternary"
-        is_approximation = schema.is_function and self.prediction is None
-        if not (self._reason_for_ga() or (is_approximation and not self.discovery)):
+        control = Control.of(schema, self.prediction, has_networks=False)
+        # A function's value, or a speed between two steps, is a line and not a box.
+        sees_speeds = self.memory not in (0, "auto") and schema.has_reals
+        needs_lines = schema.is_function or (sees_speeds and control.is_linear)
+        is_open = self.discovery is None and self.prediction is None
+        if not (self._reason_for_ga() or (needs_lines and is_open)):
             own = {"representation": usual, "prediction": "constant"}
             settings = self.resolve(**discovery.defaults(schema), **own)
             return replay_recipe(settings, schema)
 
-        control = Control.of(schema, self.prediction, has_networks=False)
         control = replace(control, is_piloted=control.is_piloted and control.is_linear)
         defaults = self._defaults(schema)
         defaults |= control.defaults(defaults["population_size"], self.population_size)

@@ -31,7 +31,8 @@ def random_layout(
         grid = layout.grid.copy()
         near = layout.cells[generator.choice(faults)] + generator.integers(-1, 2, 2)
         here, inside = tuple(near.clip(1, shape)), grid[1:-1, 1:-1]
-        there = tuple(1 + generator.choice(np.argwhere(inside != grid[here])))
+        unlike = np.argwhere(inside != grid[here])
+        there = tuple(1 + unlike[generator.integers(len(unlike))])
         grid[here], grid[there] = grid[there], grid[here]
         if len(left := _faults(swapped := MazeLayout.of(grid))) <= len(faults):
             layout, faults = swapped, left
