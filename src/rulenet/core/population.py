@@ -112,6 +112,12 @@ class Population(NamedTuple):
             np.array([0, 0, 0, 0, NOBODY, 0, 0]),
         )
 
+    def clear(self) -> None:
+        """In Python, remove all rules."""
+        for array in self.numerosity, self.occupied, self.counts, *self.deletion:
+            array[:] = 0
+        self.twins.buckets[:] = self.counts[MATCHED_ROW] = NOBODY
+
     def nursery(self, child: int) -> int:
         return self.limit + child
 

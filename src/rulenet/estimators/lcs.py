@@ -197,6 +197,7 @@ class LCSClassifier(Model, ClassifierMixin, BaseEstimator):  # type: ignore[misc
         model = cls.from_learner(restore(file.Contents(header["learned"], arrays)))
         learner = header["learner"] and restore(file.Contents(header["learner"], {}))
         model.set_params(learner=learner, **header["parameters"])
+        checked("keep_rows", model.keep_rows, bool)  # Or it could not be saved again.
         model.class_prior_[:] = header["class_prior"]
         model.source_ = Source(**header["source"])
         if not header["is_named"]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rulenet.compiled.jit import compiled, kernel
+from rulenet.compiled.jit import compiled
 from rulenet.compiled.rng import Rng
 from rulenet.core.estimating import mean_over
 from rulenet.core.loop import Floats, Step
@@ -102,12 +102,3 @@ class ReplayAgent(NamedTuple):
     def census(self, figures: Floats) -> None:
         figures[0] = mean_over(self.population, self.errors)
         figures[1] = self.population.counts[COPIES]
-
-
-@kernel
-def dismiss(agent: ReplayAgent) -> None:
-    """Remove all rules."""
-    population = agent.population
-    for slot in range(population.extent()):
-        if population.numerosity[slot]:
-            population.remove(slot, population.numerosity[slot])

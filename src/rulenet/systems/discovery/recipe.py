@@ -15,7 +15,7 @@ from rulenet.learner.state import MAX_PRODUCT, Saved, State
 from rulenet.schema.schema import Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
-from rulenet.systems.discovery.agent import ReplayAgent, dismiss
+from rulenet.systems.discovery.agent import ReplayAgent
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
@@ -230,7 +230,7 @@ def _install(
         examples = np.empty((0, schema.width), schema.dtype)
         arrays["genomes"], state.schema, state.examples = genomes, schema, examples
     agent.watch.figures[HAS_OWN_RULES] = True
-    dismiss(agent)
+    agent.population.clear()
     for name, values in columns.items():
         arrays[name][:count] = values
     if not is_reshaped:  # That is quicker than making a new agent.
