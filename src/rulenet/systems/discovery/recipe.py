@@ -86,6 +86,16 @@ class Discovery:
     def chooses_memory(self) -> bool:
         return self.settings.memory == "auto" and self.conditions.schema.is_multi_step
 
+    @property
+    def fewest(self) -> int:
+        """Give the fewest steps between reviews.
+
+        Single steps cost far less than a review, and a few say little of many inputs.
+        """
+        schema = self.conditions.schema
+        wanted = 0 if schema.is_multi_step else 4 * schema.width**2
+        return max(FEWEST, min(wanted, 480))
+
     def saved(self) -> dict[str, Saved]:
         schema = self.conditions.schema
         kept = schema.present if self.chooses_memory else schema
@@ -146,11 +156,8 @@ class Discovery:
             is_alone and old_error < EXACT * variance
         )
         watch.expect(variance, verdict.errors)
-        watch.wait(
-            count,
-            is_steady and count > 3 * FEWEST,
-            is_alone and state.schema.memory > 0,
-        )
+        may_hurry = is_alone and state.schema.memory > 0
+        watch.wait(count, self.fewest, is_steady and count > 3 * FEWEST, may_hurry)
         is_as_large = len(verdict.trees[-1].children) == len(trees[-1].children)
         watch.figures[IS_SETTLED] = is_as_large
 
@@ -169,11 +176,11 @@ class Discovery:
         watch, replay = agent.watch, agent.replay
         if watch.sees_change():  # The kept steps are of a task that is no more.
             replay.latest(0)
-            watch.wait(0)
+            watch.wait(0, self.fewest)
             return False
         may_rest = self.settings.rests and watch.figures[HAS_OWN_RULES]
         if watch.is_exact() or (may_rest and watch.is_unbeatable()):
-            watch.wait(min(replay.kept(), SMOOTH_STEPS), watch.is_exact())
+            watch.wait(min(replay.kept(), SMOOTH_STEPS), self.fewest, watch.is_exact())
             return False
         return True
 

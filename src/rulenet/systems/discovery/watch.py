@@ -87,9 +87,11 @@ class Watch(NamedTuple):
         share = np.count_nonzero(abs(errors) > surprise) / len(errors)
         self.figures[USUAL_SHARE] = self.figures[RECENT_SHARE] = share
 
-    def wait(self, kept: int, is_alert: bool = False, may_hurry: bool = False) -> None:
+    def wait(
+        self, kept: int, fewest: int, is_alert: bool = False, may_hurry: bool = False
+    ) -> None:
         """Wait for a share of the kept steps, so that their cost stays level."""
-        least = max(FEWEST, 28 * kept**0.5)  # A small review is mostly overhead.
+        least = max(fewest, 28 * kept**0.5)  # A small review is mostly overhead.
         self.figures[STEPS : SHORTFALLS + 1] = 0
         self.figures[WAIT], self.figures[IS_ALERT] = max(least, kept / 4), is_alert
         self.figures[SHORT_WAIT] = max(least, kept / (16 if may_hurry else 4))
