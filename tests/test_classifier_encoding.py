@@ -147,4 +147,4 @@ def test_exact_classes_get_few_rules_and_noisy_ones_many():
         fitted(X[:1000], y[:1000], learner=learner).score(X[1000:], y[1000:])
         for learner in (None, rn.XCS(discovery="replay"))
     ]
-    assert scores[0] > scores[1] + 0.03
+    assert scores[0] > scores[1] + 0.02

@@ -336,7 +336,7 @@ def test_ctrl_c_saves(run, monkeypatch, line):
 
 
 def test_compiling_is_announced_once(capsys, monkeypatch):
-    during_learning(monkeypatch, lambda: compile_listeners[0]())
+    during_learning(monkeypatch, lambda: [each() for each in compile_listeners])
     main(f"learn mux6 {QUICK}".split())
     assert capsys.readouterr().err.count("compiling") == 1
 

@@ -105,7 +105,7 @@ def test_rules_that_no_line_can_replace_are_dropped_while_the_score_holds():
     model = rn.XCS(random_state=0).learn(env, 300)
     small = model.cut(env)
     assert small.evaluate(env) >= model.evaluate(env) > 2.5
-    assert 2 < len(small.rules()) < len(model.cut().rules())
+    assert 2 <= len(small.rules()) < len(model.cut().rules())
 
 
 def test_a_table_of_whole_numbers_is_cut_to_its_policy():

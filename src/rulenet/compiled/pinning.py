@@ -24,6 +24,7 @@ from numba.extending import (
     unbox,
 )
 
+_FLOAT = float, np.floating
 _WORD = ir.IntType(64)
 _types: dict[bytes, Any] = {}  # As Numba's dispatcher keeps them, since typeof is slow.
 
@@ -52,16 +53,17 @@ class _Pinned:
         return getattr(self._value, name)
 
 
-def _write(value: Any, words: list[int]) -> None:
-    if isinstance(value, np.ndarray):
-        words += value.ctypes.data, *value.shape, *value.strides
-    elif isinstance(value, tuple):
-        for field in value:
-            _write(field, words)
-    elif isinstance(value, float | np.floating):
-        words += struct.unpack("q", struct.pack("d", value))
-    else:  # A whole number, a flag or None. An unsigned one wraps around.
-        words.append((int(value or 0) + 2**63) % 2**64 - 2**63)
+def _write(record: Any, words: list[int]) -> None:
+    for value in record:
+        if isinstance(value, np.ndarray):
+            words.append(value.ctypes.data)
+            words += value.shape + value.strides
+        elif isinstance(value, tuple):
+            _write(value, words)
+        elif isinstance(value, _FLOAT):
+            words += struct.unpack("q", struct.pack("d", value))
+        else:  # A whole number, a flag or None. An unsigned one wraps around.
+            words.append((int(value or 0) + 2**63) % 2**64 - 2**63)
 
 
 def _length(kind: Any) -> int:

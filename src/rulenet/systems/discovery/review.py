@@ -23,7 +23,12 @@ from rulenet.systems.discovery.growth import (
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.revision import revise
 from rulenet.systems.discovery.tree import Tree, leaves_of
-from rulenet.systems.discovery.values import LeafEstimates, Valuation, value
+from rulenet.systems.discovery.values import (
+    LeafEstimates,
+    Valuation,
+    doubt_the_untried,
+    value,
+)
 from rulenet.tasks.base import Indices
 
 CANDIDATES = 9  # Thresholds that are tried on an input of more than two values.
@@ -102,6 +107,8 @@ class Review:
             if is_exact or min(costs) > before - PROGRESS * len(rows):
                 break
         estimates, payoffs, _, leaves = valuation
+        if not looks_ahead:
+            doubt_the_untried(estimates)
         errors = payoffs - estimates.predictions[leaves, steps.actions]
         return Verdict([tree], [estimates], payoffs[rows], errors[rows])
 

@@ -7,6 +7,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
+from rulenet.core.prediction_array import TINY
 from rulenet.systems.discovery.replay import Actions, Steps
 from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.tasks.base import Indices
@@ -101,6 +102,13 @@ def _average(
             if count and not experience[node, action]:
                 predictions[node, action] = worst - PRECISION * (abs(worst) + 1)
     return squares
+
+
+def doubt_the_untried(estimates: LeafEstimates) -> None:
+    """Where a leaf has not tried an action, expect no more than it pays on average."""
+    predictions, experience, _ = estimates
+    usual = (predictions * experience).sum(axis=0) / (experience.sum(axis=0) + TINY)
+    np.minimum(predictions, usual, out=predictions, where=experience == 0)
 
 
 def _states(leaves: Indices, steps: Steps) -> Indices:
