@@ -9,7 +9,7 @@ import numpy as np
 from rulenet.compaction.situations import Situations, Witness
 from rulenet.compaction.subject import Subject
 from rulenet.tasks.base import Indices
-from rulenet.tasks.gym.environment import EPISODES, Actor
+lazy from rulenet.tasks.gym.environment import EPISODES, Actor
 
 LEAST_EPISODES = 4  # Before a rival is given up.
 
