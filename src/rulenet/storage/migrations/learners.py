@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-# Formats 1 and 2 spell out these defaults, which would now choose the GA.
+# Formats 1 and 2 spell out these defaults, which would now choose the GA. They are
+# copied, and not imported, since they must not change when today's defaults do.
 XCS_DEFAULTS = {
     "exploration": "epsilon_greedy",
     "update": "prediction_first",

@@ -10,8 +10,8 @@ from rulenet.core.loop import Floats, Step
 FEWEST = 128  # Steps between reviews.
 PATIENCE = 2000  # Steps.
 RECENT = 128  # Steps, over which surprises are averaged.
-ROUNDING = 1e-7  # Of a surprise.
 ALARM = 0.2  # A rise in their share that shows the task to have changed.
+ROUNDING = 1e-7  # An error below this share of a surprise is only rounding.
 (
     WAIT,  # Steps from the last review to the next.
     SHORT_WAIT,  # The same, if a greedy episode runs out of steps meanwhile.

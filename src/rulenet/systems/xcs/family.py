@@ -175,17 +175,14 @@ class XCSFamily(Learner):
             "fitness_exponent": 5.0,
         }
         if schema.is_multi_step:
-            has_threshold = (self.error_threshold, self.relative_threshold) != (
-                None,
-                None,
-            )
+            has_no_threshold = self.error_threshold is self.relative_threshold is None
             # One wrong rule spoils the payoffs of every state before it. So rules start
             # specific, and the GA generalises them as far as they stay accurate.
             derived |= {
                 "learning_rate": 0.5,
                 "discount": 0.95,
                 "relative_threshold": 0.0,
-                "error_share": 0.0 if has_threshold else 0.003,
+                "error_share": 0.003 if has_no_threshold else 0.0,
                 "wildcard_probability": 0.0,
                 "ga_threshold": 300.0,
                 "crossover_rate": 0.0,  # It would pool the wildcards of both parents.
