@@ -13,6 +13,9 @@ from networks import (
 )
 
 import rulenet as rn
+from rulenet.compiled.gates import COLUMNS, END, apply_gates, catalogue, gate_code, wire
+from rulenet.compiled.jit import kernel
+from rulenet.compiled.lanes import WORDS, vectors
 
 
 def test_the_reference_on_a_network_worked_by_hand():
@@ -25,7 +28,7 @@ def test_the_reference_on_a_network_worked_by_hand():
 
 
 @pytest.mark.parametrize("k", [1, 2, 3, 4, 5, 6, None])
-@pytest.mark.parametrize("width", [1, 2, 11, 63, 64, 65, 130])
+@pytest.mark.parametrize("width", [1, 2, 11, 16, 17, 32, 33, 63, 64, 65, 130])
 def test_random_networks(width, k):
     generator = np.random.default_rng([width, k or 0])
     # Wide networks that are unbiased never agree; these sit around the threshold.
@@ -126,16 +129,34 @@ def test_batches_of_any_size(count):
 )
 @pytest.mark.parametrize("count", [1000, 2600, 3500])
 def test_several_blocks_at_once(count, reading):
-    """With K from 3 to 5 they are run through gates, in whole and part sheaves."""
+    """Gates run up to four blocks at a time, and the last run may have fewer."""
     generator, reading = np.random.default_rng(count), reading | {"agreement": 0.6}
     conditions = [
         random_network(13, k, ones, generator)
-        for k in (3, 4, 5, None)
+        for k in (3, 4, 5, 6, None)
         for ones in (0.1, 0.3, 0.7)
     ]
     model, rows = model_of(conditions, **reading), random_rows(count, 13)
     expected = expected_matches(model, rows[::23], **reading)
     np.testing.assert_array_equal(model.match(rows)[::23], expected)
+
+
+@kernel
+def _run_gates(code, forms, gates, pins, values, outputs):
+    for table in range(len(forms)):
+        for adds in range(2):
+            wire(gates[0], forms[table], pins, 5, 4 if adds else -1)
+            apply_gates(code, gates, values, 1)
+            outputs[table, adds] = values[5 * WORDS]
+
+
+def test_a_gate_computes_each_function_of_four_inputs():
+    gates, values = np.full((2, COLUMNS), END, np.int32), vectors(6)
+    values[: 5 * WORDS : WORDS] = 0xAAAA, 0xCCCC, 0xF0F0, 0xFF00, 0x1234
+    tables, outputs = np.arange(2**16), np.zeros((2**16, 2), np.uint16)
+    pins = np.arange(4, dtype=np.int32)
+    _run_gates(gate_code(), catalogue()[0], gates, pins, values, outputs)
+    np.testing.assert_array_equal(outputs.T, [tables, tables & ~0x1234])
 
 
 def test_rules_born_amid_a_lesson_learn_as_if_each_trial_were_matched_anew():
@@ -148,6 +169,22 @@ def test_rules_born_amid_a_lesson_learn_as_if_each_trial_were_matched_anew():
     for _ in range(15):
         parts.learn(task, 100).act(random_rows(1, 20))  # This drops the kept answers.
     assert parts.rules(text=False).equals(whole.rules(text=False))
+
+
+def test_single_rows_stay_right_while_rules_come_and_go():
+    """Each step shows new random bits, so rules are matched row by row throughout."""
+    task = rn.task("woods1", noise_bits=4)
+    model = rn.RBNLCS.preset("bull-2008", population_size=60, random_state=0)
+    reading, rows = {"cycles": 12, "agreement": 0.55}, random_rows(6, 20)
+    model.set_params(**reading, ga_threshold=1, mutation_rate=0.05)
+    earlier = set()
+    for _ in range(8):
+        expected = expected_matches(model.learn(task, 10), rows, **reading)
+        np.testing.assert_array_equal([model.match(row) for row in rows], expected)
+        present = set(model.rules(text=False)["condition"])
+        assert len(present - earlier) > 20
+        assert np.mean(expected != NO_MATCH) > 0.1
+        earlier = present
 
 
 @pytest.mark.parametrize("width", [9, 10, 12, 13])
@@ -163,7 +200,7 @@ def test_calls_of_any_size_in_any_order(width):
 
 
 def test_a_single_row_among_many_rules():
-    """They fill several chunks of panels, which settle after different times."""
+    """They fill many panels, which settle after different times."""
     reading = {"cycles": 30, "agreement": 0.51}
     model = rn.RBNLCS(population_size=80, initial_population="random", random_state=0)
     model.set_params(**reading).learn(rn.Parity(33), 0)

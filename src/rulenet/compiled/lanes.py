@@ -39,11 +39,6 @@ def load(words: Words, vector: int) -> Lanes:
     return words.reshape(-1, WORDS)[vector].copy()
 
 
-def load_at(words: Words, word: int) -> Lanes:
-    """Read the vector that starts at a word, which saves a shift in a tight loop."""
-    return words[word : word + WORDS].copy()
-
-
 def store(words: Words, vector: int, lanes: Lanes) -> None:
     """Overwrite one vector of a flat run."""
     words.reshape(-1, WORDS)[vector] = lanes
@@ -64,11 +59,6 @@ def any_set(lanes: Lanes) -> bool:
     return bool(lanes.any())
 
 
-def word_of(lanes: Lanes, word: int) -> np.uint64:
-    """Return 64 of the lanes."""
-    return np.uint64(lanes[word])
-
-
 def column(words: Words, vector: int, bit: int) -> int:
     """Gather one bit from each word of a vector into a byte."""
     return sum((int(w) >> bit & 1) << i for i, w in enumerate(load(words, vector)))
@@ -82,6 +72,11 @@ def every_byte(value: int) -> Lanes:
 def pick(values: Lanes, places: Lanes) -> Lanes:
     """For each byte of `places`, below 64, take the byte of `values` at that place."""
     return values.view(np.uint8)[places.view(np.uint8)].view(np.uint64)
+
+
+def pick_near(values: Lanes, places: Lanes) -> Lanes:
+    """As `pick`, but faster on AVX2: each place is in its own half of the vector."""
+    return pick(values, places)
 
 
 def saturate(lanes: Lanes) -> Lanes:
@@ -128,7 +123,7 @@ def _lower(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         if signature.args[:1] == (_RUN,):  # A run and an index become an address.
             run = context.make_array(_RUN)(context, builder, values[0])
-            word = builder.mul(values[1], _I64(1 if function is load_at else WORDS))
+            word = builder.mul(values[1], _I64(WORDS))
             if context.enable_boundscheck:
                 for end in word, builder.add(word, _I64(WORDS - 1)):
                     cgutils.do_boundscheck(context, builder, end, run.nitems)
@@ -196,6 +191,33 @@ def _emit_pick(builder: Any, values: Any, places: Any) -> Any:
     return builder.bitcast(builder.load(copies[1]), _VECTOR)
 
 
+def _emit_pick_near(builder: Any, values: Any, places: Any) -> Any:
+    """A place is in its byte's own quarter or else in the next, which is swapped in."""
+    if PICKS_AT_ONCE or not PICKS_IN_PARTS:
+        return _emit_pick(builder, values, places)
+    values, places = (builder.bitcast(v, _OCTETS) for v in (values, places))
+    is_next = builder.and_(builder.xor(places, _OCTETS([*range(BYTES)])), _octets(16))
+    own = builder.or_(places, builder.shl(is_next, _octets(3)))  # Negative, if next.
+    choices, halves = (own, builder.xor(own, _octets(-128))), []
+    for half in range(32), range(32, 64):
+        parts = (
+            _intrinsic(
+                builder,
+                _SHUFFLE,
+                _bytes_at(builder, values, values, [at ^ swap for at in half]),
+                _bytes_at(builder, choice, choice, [*half]),
+            )
+            for swap, choice in zip((0, 16), choices, strict=True)
+        )
+        halves.append(builder.or_(*parts))
+    low, high = halves
+    return builder.bitcast(_bytes_at(builder, low, high, [*range(BYTES)]), _VECTOR)
+
+
+def _octets(value: int) -> Any:
+    return _OCTETS([value] * BYTES)
+
+
 def _nonzero_bytes(builder: Any, lanes: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(lanes, _OCTETS), _OCTETS(None))
 
@@ -207,15 +229,14 @@ def _emit_saturate(builder: Any, lanes: Any) -> Any:
 
 _lower(every_byte, _LANES(_INT), _emit_every_byte)
 _lower(pick, _LANES(_LANES, _LANES), _emit_pick)
+_lower(pick_near, _LANES(_LANES, _LANES), _emit_pick_near)
 _lower(saturate, _LANES(_LANES), _emit_saturate)
 _lower(byte_flags, _WORD(_LANES), lambda b, x: b.bitcast(_nonzero_bytes(b, x), _I64))
-_lower(load_at, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(spread, _LANES(_INT), lambda b, bit: _repeat(b, b.neg(bit)))
 _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(store, types.none(_RUN, _INT, _LANES), lambda b, at, x: b.store(x, at, align=8))
 _lower(no_lanes, _LANES(), lambda b: _ZERO)
 _lower(any_set, types.b1(_LANES), lambda b, x: cgutils.is_true(b, b.bitcast(x, _WIDE)))
-_lower(word_of, _WORD(_LANES, _INT), ir.IRBuilder.extract_element)
 _lower(column, _INT(_RUN, _INT, _INT), _emit_column)
 _lower(lowest_bit, _INT(_WORD), lambda b, word: b.cttz(word, cgutils.false_bit))
 _lower(count_bits, _INT(_WORD), ir.IRBuilder.ctpop)

@@ -4,7 +4,7 @@ Running a rule on 512 inputs costs far less than 512 runs, so answers are kept:
 
 - to every pattern of bits, for good, where there are few patterns;
 - else to all the rows at hand, where those are few and may come again;
-- else to the next rows: 2,048 with AVX-512, where `gates` run that many, or 512.
+- else to the next 2,048 rows.
 
 A handful of rows does not repay that, and all rules are run on each by itself.
 """
@@ -20,14 +20,12 @@ from rulenet.compiled.lanes import (
     PICKS_AT_ONCE,
     PICKS_IN_PARTS,
     WORDS,
-    Lanes,
     Words,
     column,
     vectors,
-    word_of,
 )
-from rulenet.compiled.sheaves import BLOCKS
 from rulenet.conditions.base import NOBODY, Genomes
+from rulenet.conditions.network.circuit import BLOCKS
 from rulenet.conditions.network.genome import entry_of, set_entry
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import FEW_INPUTS
@@ -35,7 +33,7 @@ from rulenet.tasks.base import FEW_INPUTS
 FEW_BITS = FEW_INPUTS.bit_length() - 1
 # Single rows that cost less than one block.
 HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
-AHEAD = LANES * BLOCKS if PICKS_AT_ONCE else LANES
+AHEAD = LANES * BLOCKS
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 # A window's rows, from START to before STOP, have lanes. If the rows are gone through
 # in order, new rules get no answers for the blocks that have been PASSED.
@@ -43,8 +41,8 @@ KEPT, START, STOP, PASSED, IN_ORDER, LANE, ASKED = range(7)
 
 
 class BlockRunner(Protocol):
-    def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
-        """Give the lanes where a network matches with a 0, and those with a 1."""
+    def run(self, genome: Genomes, inputs: Words, sets: Words) -> None:
+        """Write the inputs on which a network matches with a 0, then those with a 1."""
 
 
 class RowRunner(Protocol):
@@ -52,7 +50,10 @@ class RowRunner(Protocol):
     def members(self) -> int:
         """Is 0 if the networks are too large for it."""
 
-    def enter(self, genome: Genomes, slot: int) -> None: ...
+    def starts_over(self, is_stale: bool) -> bool:
+        """Say whether all rules must enter again, as they must if it `is_stale`."""
+
+    def enter(self, genome: Genomes, slot: int, twin: int) -> None: ...
 
     def match_one(self, observation: Bits, found: Words) -> None:
         """Clear the bit of each rule that does not match."""
@@ -68,6 +69,7 @@ class Answers(NamedTuple):
     matches: Words  # [64 rows, slot]
     outputs: Words  # [64 rows, slot]: whether the nodes agree on 1.
     stride: int  # Of those two.
+    sets: Words  # Room for the answers of one rule.
 
     @classmethod
     def empty(
@@ -84,6 +86,7 @@ class Answers(NamedTuple):
             vectors(blocks, stride),
             vectors(blocks, stride),
             stride,
+            vectors(2, blocks),
         )
 
     def steer(self, genome: Genomes, observation: Bits, goal: Bits) -> None:
@@ -115,7 +118,7 @@ class Answers(NamedTuple):
         elif self.panels.members and is_single and window[ASKED] < HANDFUL:
             window[ASKED] += 1  # Rows that keep coming are worth a block after all.
             window[KEPT] = PANELS
-            return bool(kept != PANELS)
+            return self.panels.starts_over(kept != PANELS)
         elif rows > FEW_INPUTS:
             start, window[IN_ORDER] = row - row % LANES, 1
             stop = min(rows, start + AHEAD)
@@ -145,7 +148,7 @@ class Answers(NamedTuple):
         matches, outputs, stride = self.matches, self.outputs, self.stride
         window, size = self.window, self.width * WORDS
         if window[KEPT] == PANELS:
-            self.panels.enter(genome, slot)
+            self.panels.enter(genome, slot, twin)
             return
         if window[IN_ORDER]:
             window[PASSED] = max(window[PASSED], window[LANE] // LANES)
@@ -155,13 +158,11 @@ class Answers(NamedTuple):
                 matches[word * stride + slot] = matches[word * stride + twin]
                 outputs[word * stride + slot] = outputs[word * stride + twin]
             return
-        inputs = self.inputs[first * size : stop * size]
-        for block in range(first, stop):
-            off, on = self.dynamics.run(genome, inputs, block - first)
-            for word in range(WORDS):
-                at = (block * WORDS + word) * stride + slot
-                matches[at] = word_of(off | on, word)
-                outputs[at] = word_of(on, word)
+        words = (stop - first) * WORDS
+        self.dynamics.run(genome, self.inputs[first * size :], self.sets[: 2 * words])
+        for word in range(words):
+            at, on = (first * WORDS + word) * stride + slot, self.sets[words + word]
+            matches[at], outputs[at] = self.sets[word] | on, on
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         window = self.window

@@ -20,7 +20,7 @@ from rulenet.conditions.network.genome import (
     table_at,
     table_mask,
 )
-from rulenet.conditions.network.panels import ONES, ZEROS, Panels
+from rulenet.conditions.network.panels import ONES, ZEROS, Panels, keep_matching
 from rulenet.schema.features import Bits
 
 TRAIL = 32  # The last steps of its episode, which a new rule is run on to catch up.
@@ -96,7 +96,7 @@ class NodeStates(NamedTuple):
         """Say where in `states` a rule's nodes begin."""
         nodes, members = self.settings.nodes, self.panels.members
         if members:
-            return slot // members * BYTES + slot % members * nodes
+            return slot // members * BYTES + self.panels.start_of(slot % members)
         return slot * nodes
 
     def catch_up(self, genome: Genomes, state: Bits) -> int:
@@ -151,7 +151,7 @@ class NodeStates(NamedTuple):
         self.panels.verdicts.view(np.uint8)[slot] = verdict
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
-        self.panels.match(found)
+        keep_matching(self.panels.verdicts, found)
 
     def side(self, slot: int) -> int:
         return self.panels.side(slot)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from rulenet.compiled.jit import kernel
-from rulenet.compiled.lanes import LANES, WORDS, Words, store, vectors
+from rulenet.compiled.lanes import LANES, WORDS, Words, vectors
 from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.dynamics import Dynamics
 from rulenet.conditions.network.formulas import Formula
@@ -31,11 +31,7 @@ Runner = Callable[[Genomes, Words, Words], None]
 @kernel
 def run_all(dynamics: Dynamics, genome: Genomes, inputs: Words, sets: Words) -> None:
     """Write the inputs on which a rule's nodes agree on 0, then those on 1."""
-    blocks = len(sets) // (HEAD * WORDS)
-    for block in range(blocks):
-        off, on = dynamics.run(genome, inputs, block)
-        store(sets, block, off)
-        store(sets, blocks + block, on)
+    dynamics.run(genome, inputs, sets)
 
 
 def as_blocks(bits: Words) -> Words:

@@ -26,9 +26,9 @@ from rulenet.conditions.network.genome import (
     unpack,
 )
 from rulenet.conditions.network.grown import width_of
-from rulenet.conditions.network.panels import Panels
 from rulenet.conditions.network.reading import NetworkReader, run_all
 from rulenet.conditions.network.rules import Index, NetworkRules
+from rulenet.conditions.network.seating import Seating
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
 
@@ -113,7 +113,7 @@ class Networks(Representation):
         )
 
     def index(self, slots: int) -> Index:
-        runners = Dynamics.of(self.settings), Panels.empty(self.settings, slots)
+        runners = Dynamics.of(self.settings), Seating.empty(self.settings, slots)
         return Answers.empty(self.nodes, *runners, slots)
 
     def reader(self, examples: Bits, exact_bits: int) -> NetworkReader:

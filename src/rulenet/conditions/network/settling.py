@@ -45,7 +45,7 @@ class Settler(NamedTuple):
     width: int
     values: Words  # A vector a source.
     votes: Words  # Room for a vector a wire of one node.
-    members: int = 1  # As in `Panels`: any network can be run on a single input.
+    members: int = 1  # As in `Seating`: any network can be run on a single input.
 
     @classmethod
     def of(cls, genomes: Genomes, width: int) -> Self:
@@ -81,13 +81,19 @@ class Settler(NamedTuple):
             at += FIRST_WIRE + len(wires)
         return self.wire(int(entries[OUTPUT]))
 
-    def run(self, genome: Genomes, inputs: Words, block: int) -> tuple[Lanes, Lanes]:
+    def run(self, genome: Genomes, inputs: Words, sets: Words) -> None:
         """A grown network has one action, which it advocates where its output is 1."""
-        for bit in range(self.width):
-            store(self.values, bit, load(inputs, block * self.width + bit))
-        return no_lanes(), self.settle(genome)
+        blocks = len(sets) // (2 * WORDS)
+        for block in range(blocks):
+            for bit in range(self.width):
+                store(self.values, bit, load(inputs, block * self.width + bit))
+            store(sets, block, no_lanes())
+            store(sets, blocks + block, self.settle(genome))
 
-    def enter(self, genome: Genomes, slot: int) -> None:
+    def starts_over(self, is_stale: bool) -> bool:
+        return False
+
+    def enter(self, genome: Genomes, slot: int, twin: int) -> None:
         """Networks are run from their genomes, so nothing is laid out."""
 
     def match_one(self, observation: Bits, found: Words) -> None:
