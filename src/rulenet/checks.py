@@ -60,6 +60,8 @@ def checked(name: str, value: Any, kind: Any) -> Any:
     bounds = getattr(kind, "__metadata__", None)
     if bounds and type(value) is kind.__origin__ and value in bounds[0]:
         return value  # The usual case, without the cost of reading annotations.
+    if value is None and NoneType in getattr(kind, "__args__", ()):
+        return None
     if isinstance(value, np.generic):
         value = value.item()
     options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
@@ -187,7 +189,7 @@ class Parameters:
 
     def _refuse_changed(self, names: Collection[str], choice: str) -> None:
         """Refuse to set parameters that the value of `choice` leaves unused."""
-        for each in fields(self):
-            if each.name in names and getattr(self, each.name) != each.default:
+        for name, each in self.__dataclass_fields__.items():
+            if name in names and getattr(self, name) != each.default:
                 value = getattr(self, choice)
-                raise ValueError(f"{each.name} does nothing with {choice}={value!r}")
+                raise ValueError(f"{name} does nothing with {choice}={value!r}")

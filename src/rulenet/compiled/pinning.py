@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import config, typeof
+from numba import config, mviewbuf, typeof
 from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils, types
 from numba.extending import (
@@ -26,6 +26,7 @@ from numba.extending import (
 
 _FLOAT = float, np.floating
 _WORD = ir.IntType(64)
+_address_of = mviewbuf.memoryview_get_buffer  # `ctypes.data` is five times as slow.
 _types: dict[bytes, Any] = {}  # As Numba's dispatcher keeps them, since typeof is slow.
 
 
@@ -47,7 +48,7 @@ def pinned[Value](value: Value) -> Value:
 class _Pinned:
     def __init__(self, value: Any, kind: Any, memory: Any) -> None:
         self._value, self._numba_type_, self._memory = value, kind, memory
-        self._address = memory.ctypes.data
+        self._address = _address_of(memory)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._value, name)
@@ -56,7 +57,7 @@ class _Pinned:
 def _write(record: Any, words: list[int]) -> None:
     for value in record:
         if isinstance(value, np.ndarray):
-            words.append(value.ctypes.data)
+            words.append(_address_of(value))
             words += value.shape + value.strides
         elif isinstance(value, tuple):
             _write(value, words)

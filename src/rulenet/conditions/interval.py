@@ -6,8 +6,9 @@ mutation round bounds to a few decimals, so that a printed rule is short and exa
 """
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -226,10 +227,9 @@ class Intervals(Representation):
                 np.copyto(high, np.maximum(old.high, low), where=np.isinf(high))
 
     def columns(self, genomes: Genomes) -> dict[str, Any]:
+        written = self._each_interval(genomes, lambda _, *ends: _written(*ends))
         return {
-            "condition": [
-                " ".join(map(_written, rule)) for rule in self.bounds(genomes).tolist()
-            ],
+            "condition": list(map(" ".join, written)),
             "action": self.schema.action_values[genomes[:, 0]],
         }
 
@@ -257,13 +257,29 @@ class Intervals(Representation):
         raise ValueError("intervals do not say what the task is: pass task=")
 
     def advocacy(self, genomes: Genomes, examples: Bits) -> list[Advocacy]:
-        pairs = zip(self.bounds(genomes), genomes[:, 0].tolist(), strict=True)
-        return [[(self._tests(bounds), action)] for bounds, action in pairs]
-
-    def _tests(self, bounds: Floats) -> Tests:
+        tests: Iterable[Tests] = map(self._bit_tests, self.bounds(genomes))
         if self.schema.is_numeric:
-            pairs = enumerate(zip(self.quantities, bounds.tolist(), strict=True))
-            return tuple(t for at, (q, ends) in pairs for t in q.between(at, *ends))
+            parts = self._each_interval(
+                genomes, lambda at, *ends: self.quantities[at].between(at, *ends)
+            )
+            tests = (sum(each, ()) for each in parts)
+        return [[pair] for pair in zip(tests, genomes[:, 0].tolist(), strict=True)]
+
+    def _each_interval[Made](
+        self, genomes: Genomes, make: Callable[[int, float, float], Made]
+    ) -> Iterator[tuple[Made, ...]]:
+        """For each rule, make something of each number's place and bounds.
+
+        Rules share most of their intervals, so each is made once.
+        """
+        make, columns = cache(make), self.bounds(genomes).transpose(1, 2, 0).tolist()
+        made = (
+            map(partial(make, at), *ends, strict=True)
+            for at, ends in enumerate(columns)
+        )
+        return zip(*made, strict=True)
+
+    def _bit_tests(self, bounds: Floats) -> Tests:
         low, high = bounds.T
         has_0, has_1 = ((low <= bit) & (bit <= high) for bit in (0, 1))
         if not (has_0 | has_1).all():
@@ -278,6 +294,6 @@ def _axis(quantity: Quantity) -> tuple[float, float, float, float]:
     return low, high, 10.0 ** max(0, decimals(low, high)), high - low
 
 
-def _written(bounds: list[float]) -> str:
+def _written(*bounds: float) -> str:
     low, high = (repr(bound).removesuffix(".0") for bound in bounds)
     return "#" if (low, high) == ("-inf", "inf") else f"[{low}, {high}]"

@@ -197,9 +197,8 @@ class Ternary(Representation):
         return self.pack(wide[None], genome[0])[0]
 
     def enclosing(self, bounds: Any, actions: Any) -> Genomes:
-        above, at_most = bounds[..., 0], bounds[..., 1]
-        patterns = np.where(above >= 0, 1, np.where(at_most < 1, 0, ANY))
-        return self.pack(patterns, actions)
+        is_1, may_be_1 = bounds[..., 0] >= 0, bounds[..., 1] >= 1
+        return self.pack(np.where(is_1, 1, ANY * may_be_1), actions)
 
     def columns(self, genomes: Genomes) -> dict[str, Any]:
         symbols = np.frombuffer(SYMBOLS.encode(), np.uint8)[self.patterns(genomes)]

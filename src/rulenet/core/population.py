@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import LANES, WORDS, Words, lowest_bit, vectors
@@ -33,13 +34,13 @@ def _hash(genome: Genomes) -> int:
 class Twins(NamedTuple):
     """A hash table of the genomes, which links each rule to the next in its bucket."""
 
-    buckets: Indices
+    buckets: NDArray[np.int32]
     links: Indices
     hashes: Indices
 
     @classmethod
     def empty(cls, slots: int) -> Self:
-        buckets = np.full(2 << (slots - 1).bit_length(), NOBODY)
+        buckets = np.full(2 << (slots - 1).bit_length(), NOBODY, np.int32)
         return cls(buckets, np.zeros(slots, np.int64), np.zeros(slots, np.int64))
 
     def bucket(self, slot: int) -> int:

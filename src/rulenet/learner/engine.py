@@ -88,6 +88,8 @@ class Engine:
     def start(self, populate: bool = False) -> loop.Agent:
         """Build the agent from the state, and if asked let it make its first rules."""
         recipe, state, arrays = self.recipe, self.state, self.state.arrays
+        if populate and recipe.begin:
+            recipe.begin(state)
         rules = recipe.conditions.compile(arrays["genomes"])
         population = Population.around(
             rules, arrays["numerosity"], arrays["timestamp"], state.limit

@@ -34,6 +34,7 @@ class Recipe:
         shares_slots: Whether the copies of a rule make one macroclassifier.
         anticipates: Whether it must be told what an episode's last action led to.
         memory: Makes a memory of the system's own, in place of the `memory` window.
+        begin: Writes into a blank state what learning starts from.
         review: Runs in Python, once the agent has set `state.review_due[0]`: after
             that trial or, in an environment, that step. It returns True if the agent
             must be built again. Its random numbers must come from the state.
@@ -58,6 +59,7 @@ class Recipe:
     shares_slots: bool = True
     anticipates: bool = False
     memory: Callable[[Any, State], Memory] | None = None
+    begin: Callable[[State], None] | None = None
     review: Callable[[State, Any], bool] | None = None
     warm_up: Callable[[], None] | None = None
     hand_over: Callable[[Any, Any], None] | None = None

@@ -22,10 +22,15 @@ DAY = 86_400  # Seconds.
 
 def say(tests: Sequence[Test], variables: Sequence[Variable]) -> str:
     """Word a condition."""
-    if any(_is_impossible(test) for test in tests):
+    return say_all(tests, lambda test: say_test(test, variables))
+
+
+def say_all(tests: Sequence[Test], word: Callable[[Test], str]) -> str:
+    """Word a condition, given how to word each test."""
+    if any(map(_is_impossible, tests)):
         return "never"
     joint = ", " if any(isinstance(test, Phrase) for test in tests) else " and "
-    return joint.join(say_test(test, variables) for test in tests) or "always"
+    return joint.join(map(word, tests)) or "always"
 
 
 def say_test(test: Test, variables: Sequence[Variable]) -> str:

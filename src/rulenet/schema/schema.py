@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 from typing import Annotated, Any, Self
 
@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.checks import Within, checked
-from rulenet.ruleset.conditions import Tests
+from rulenet.ruleset.conditions import Test, Tests
 from rulenet.ruleset.escaping import escaped
 from rulenet.ruleset.variables import Indicator, Variable
-from rulenet.ruleset.wording import say
+from rulenet.ruleset.wording import say, say_all, say_test
 from rulenet.schema import cuts as cuts  # Its features must be known to `from_json`.
 from rulenet.schema.features import ANY as ANY
 from rulenet.schema.features import Bit, Bits, Column, Feature, Value
@@ -27,6 +27,7 @@ MAX_BITS = 4096
 MAX_ACTIONS = 4096
 PAYOFF = 1000.0  # Learners count reward in units in which a success pays this.
 MAX_REWARD = 1e30
+KNOWN_PARTS = 4096  # Rules are many but share their tests, so these many are kept.
 Reward = Annotated[float, Within(1e-12, 10**12)]
 Unit = Annotated[float, Within(1 / MAX_REWARD, MAX_REWARD)]
 Steps = Annotated[int, Within(1, 10**15)]
@@ -260,13 +261,26 @@ class Schema:
 
     def tests(self, pattern: Pattern) -> Tests:
         """Give the tests that inputs pass if they fit a pattern of 0, 1 and `ANY`."""
+        bits, first = np.asarray(pattern, np.uint8).tobytes(), self._first_bits
         return tuple(
             test
-            for owner in np.unique(self.owners[pattern != ANY]).tolist()
-            for test in self.features[owner].tests(
-                self._first_columns[owner], pattern[self.owners == owner]
-            )
+            for owner in dict.fromkeys(self.owners[pattern != ANY].tolist())
+            for test in self._tests_of(owner, bits[first[owner] : first[owner + 1]])
         )
+
+    @cached_property
+    def _first_bits(self) -> list[int]:
+        return [0, *accumulate(np.bincount(self.owners).tolist())]
+
+    @cached_property
+    def _tests_of(self) -> Callable[[int, bytes], Tests]:
+        features, columns = self.features, self._first_columns
+
+        @lru_cache(KNOWN_PARTS)
+        def tests_of(owner: int, bits: bytes) -> Tests:
+            return features[owner].tests(columns[owner], np.frombuffer(bits, np.uint8))
+
+        return tests_of
 
     def bit_names(self) -> list[str]:
         """Name each bit: by its input, or by the test of a column that sets it."""
@@ -282,7 +296,13 @@ class Schema:
 
     def say_rule(self, tests: Tests, action: int) -> str:
         arrow = ": " if self.action_words and not self.is_numeric else " -> "
-        return say(tests, self.inputs) + arrow + self.say_action(action)
+        return say_all(tests, self._say_test) + arrow + self.say_action(action)
+
+    @cached_property
+    def _say_test(self) -> Callable[[Test], str]:
+        word = partial(say_test, variables=self.inputs)
+        known = lru_cache(KNOWN_PARTS)(word)
+        return lambda test: known(test) if isinstance(test, tuple) else word(test)
 
 
 def as_reward(reward: Any) -> float:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -16,6 +18,7 @@ from rulenet.storage.outputs import MODEL
 VERSION = 3
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
+_name_of = cache(str)  # NumPy takes longer to name a type than to hash a small array.
 
 
 class Contents(NamedTuple):
@@ -67,6 +70,6 @@ def read(path: PathLike) -> Contents:
 def _digest(header: str, arrays: Arrays) -> str:
     digest = hashlib.sha256(header.encode())
     for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode())
-        digest.update(array.tobytes())
+        digest.update(f"{name} {_name_of(array.dtype)} {array.shape}".encode())
+        digest.update(np.ascontiguousarray(array))
     return digest.hexdigest()

@@ -185,8 +185,8 @@ def quiz_from(inputs: Bits, answers: Indices, generator: np.random.Generator) ->
 
 def all_inputs(bits: int) -> Bits:
     """List every pattern of bits, in counting order."""
-    counts = np.arange(2**bits, dtype=">u4").view(np.uint8).reshape(-1, 4)
-    return np.ascontiguousarray(np.unpackbits(counts, axis=1)[:, -bits:])
+    counts = np.arange(0, 2**32, 2 ** (32 - bits)).astype(">u4")
+    return np.unpackbits(counts.view(np.uint8).reshape(-1, 4), axis=1, count=bits)
 
 
 def random_inputs(rows: int, bits: int, generator: np.random.Generator) -> Bits:

@@ -41,7 +41,7 @@ class ReplayAgent(NamedTuple):
         self.population.enlist(slot)
 
     def populate(self) -> None:
-        """Start with no rules."""
+        """The recipe writes the first rules, if there are any."""
 
     def consult(self, inputs: Bits, row: int) -> None:
         population, columns = self.population, self.predictions.shape[1]

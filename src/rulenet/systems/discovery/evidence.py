@@ -14,6 +14,10 @@ TOLERANCE, RESOLUTION = 0.002, 1e-8
 START, END, MEAN, VARIANCE, LOWEST, RANGE = FIGURES = range(6)
 
 
+def spread_of(payoffs: Floats) -> float:
+    return float(payoffs.max() - payoffs.min())
+
+
 @compiled
 class NodeSteps(NamedTuple):
     """Steps with their payoffs. Each node has a stretch of `rows`, sorted by action."""

@@ -28,8 +28,8 @@ def trees(arrays: Arrays) -> list[Tree]:
 
 
 def keep(trees: list[Tree], arrays: Arrays) -> None:
-    tables = (np.array([0 * tree.children + n, *tree]) for n, tree in enumerate(trees))
-    arrays["forest"] = np.hstack(list(tables)).T.copy()
+    tables = [np.array([0 * tree.children + n, *tree]) for n, tree in enumerate(trees)]
+    arrays["forest"] = np.concatenate(tables, axis=1).T.copy()
 
 
 def _unpack(nodes: Floats) -> list[Tree]:

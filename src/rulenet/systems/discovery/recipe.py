@@ -131,6 +131,19 @@ class Discovery:
             state.review_due,
         )
 
+    def begin(self, state: State) -> None:
+        """A lone single step is not worth a review, so write rules that know nothing."""
+        schema, arrays = state.schema, state.arrays
+        if schema.is_multi_step:
+            return
+        count = 1 if self.per_action else min(len(schema.actions), state.limit)
+        everywhere = np.full((count, schema.width, 2), (-np.inf, np.inf))
+        arrays["genomes"][:count] = self.conditions.enclosing(everywhere, range(count))
+        for name in "numerosity", "fitness", "niche_size":
+            arrays[name][:count] = 1
+        Watch(arrays["watch"]).wait(0, self.fewest)
+        arrays["watch"][HAS_OWN_RULES] = True
+
     def review(self, state: State, agent: ReplayAgent) -> bool:
         """Replace the rules with better ones, and say whether the agent is outdated."""
         if not self._needs_review(agent):
@@ -220,7 +233,7 @@ class Discovery:
             "genomes": conditions.enclosing(bounds[leaves], actions),
             "prediction": predictions.max(axis=1),
             "experience": experience.sum(axis=1),
-            "error": errors.mean(axis=1),
+            "error": errors.sum(axis=1) / errors.shape[1],
             "fitness": fitness[leaves],
             "niche_size": len(parts),
             "numerosity": 1,

@@ -7,7 +7,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.evidence import RESOLUTION
+from rulenet.systems.discovery.evidence import RESOLUTION, spread_of
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.systems.discovery.values import LeafEstimates, estimate
@@ -46,14 +46,16 @@ def widened_boxes_of(
         return boxes_of(tree, estimates, width)
     leaves, paths = _paths(tree)
     predictions, experience, errors = (array[leaves] for array in estimates)
-    rounding = RESOLUTION * float(np.ptp(steps.rewards))
+    rounding = RESOLUTION * spread_of(steps.rewards)
     is_exact = (errors <= rounding).all(axis=1)
     # Many nodes have the same test, which needs only one set of the steps that pass.
-    tests, test_of = np.unique(tree.thresholds + 1j * tree.columns, return_inverse=True)
+    tests: dict[tuple[int, float], int] = {}
+    pairs = zip(tree.columns.tolist(), tree.thresholds.tolist(), strict=True)
+    test_of = np.array([tests.setdefault(test, len(tests)) for test in pairs])
     count = len(steps.actions)
     passes = np.zeros((len(tests) + 1, -(-count // 64) * 64), bool)
-    for row, test in zip(passes, tests.tolist(), strict=False):
-        np.greater(steps.inputs[:, int(test.imag)], test.real, out=row[:count])
+    for row, (column, threshold) in zip(passes, tests, strict=False):
+        np.greater(steps.inputs[:, column], threshold, out=row[:count])
     passes[-1, :count] = True
     sets = np.packbits(passes, axis=1, bitorder="little").view("<u8")
     covered, gained = np.zeros((2, sets.shape[1]), np.uint64)
@@ -80,13 +82,9 @@ def _paths(tree: Tree) -> tuple[Indices, Indices]:
 
     A test is twice its node, plus 1 if the path goes above its threshold.
     """
-    inner = np.flatnonzero(tree.children)
-    tests = np.full(len(tree.children) + 1, -1)
-    tests[tree.children[inner]], tests[tree.children[inner] + 1] = (
-        2 * inner,
-        2 * inner + 1,
-    )
-    leaves = np.flatnonzero(tree.children == 0)
+    (inner,), (leaves,) = tree.children.nonzero(), (tree.children == 0).nonzero()
+    tests, first = np.full(len(tree.children) + 1, -1), tree.children[inner]
+    tests[first], tests[first + 1] = 2 * inner, 2 * inner + 1
     upward = [tests[leaves]]
     while upward[-1].max() >= 2:
         upward.append(tests[upward[-1] >> 1])

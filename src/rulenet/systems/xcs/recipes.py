@@ -68,6 +68,7 @@ def replay_recipe(
         conditions=conditions,
         statistics=_statistics(Settings(**USUAL)),
         agent=part.agent,
+        begin=part.begin,
         review=part.review,
         warm_up=part.warm_up,
         votes=partial(votes, "prediction"),

@@ -121,9 +121,10 @@ class Function(Question):
         if not 0 < len(niches) <= MAX_NICHES:
             return None
         conditions = np.full((len(niches), self.bits), ANY, np.uint8)
-        for condition, niche in zip(conditions, niches, strict=True):
-            condition[list(niche)] = list(niche.values())
-        return conditions.repeat(2, axis=0), np.tile([0, 1], len(niches))
+        for row, niche in enumerate(niches):
+            for bit, value in niche.items():
+                conditions[row, bit] = value
+        return conditions.repeat(2, axis=0), np.arange(2 * len(niches)) % 2
 
     def score(self, policy: Policy) -> float:
         inputs, answers = self._exam
@@ -175,7 +176,8 @@ class Multiplexer(Function):
 
     def answers(self, inputs: Bits) -> Indices:
         positions = self.address_bits + self.addresses(inputs)
-        return inputs[np.arange(len(inputs)), positions].astype(np.int64)
+        starts = np.arange(len(inputs)) * inputs.shape[1]
+        return inputs.take(starts + positions).astype(np.int64)
 
     def niches(self) -> Iterable[Niche]:
         k = self.address_bits

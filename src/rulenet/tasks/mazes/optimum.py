@@ -19,15 +19,15 @@ def slipping(values: Floats, slip: float) -> Floats:
 
 def mean_steps(layout: MazeLayout, chances: Floats, cap: int) -> float:
     """Follow agents from every cell, given the chance of each move in each."""
-    targets, steps = layout.moves.ravel(), 0.0
-    walkers: Any = np.ones(layout.empty)
-    for _ in range(cap):
-        steps += (walking := walkers.sum())
-        if not walking:
-            break
-        flows = (walkers[:, None] * chances).ravel()
-        walkers = np.bincount(targets, flows, layout.empty)[: layout.empty]
-    return float(steps / layout.empty)
+    targets, steps, empty = layout.moves.ravel(), 0.0, layout.empty
+    walkers: Any = np.ones(empty)
+    for left in range(cap, 0, -1):
+        arrivals = np.bincount(targets, (walkers[:, None] * chances).ravel(), empty)
+        # Each walk ends in a shorter one, so once none finds food, none ever will.
+        if not np.count_nonzero(arrivals[empty:]):
+            return float((steps + left * walkers.sum()) / empty)
+        steps, walkers = steps + walkers.sum(), arrivals[:empty]
+    return float(steps / empty)
 
 
 def knowing_the_cell(layout: MazeLayout, slip: float, cap: int) -> float:
