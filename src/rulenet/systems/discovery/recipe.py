@@ -132,7 +132,7 @@ class Discovery:
         )
 
     def begin(self, state: State) -> None:
-        """A lone single step is not worth a review, so write rules that know nothing."""
+        """One single step is not worth a review, so write rules that know nothing."""
         schema, arrays = state.schema, state.arrays
         if schema.is_multi_step:
             return
