@@ -91,13 +91,12 @@ ZOO: dict[str, tuple[int, int, bool, dict[str, Any]]] = {
 # fmt: on
 
 
-class Recorded(gym.Wrapper[Any, Any, Any, Any]):
-    """Notes each episode, so that a sample of them can be timed with no learner."""
+class Noted(gym.Wrapper[Any, Any, Any, Any]):
+    """Notes the seed and the actions of each episode."""
 
     def __init__(self, case: Case) -> None:
         super().__init__(case.make())
-        self.twin, self.episodes = case.make(), list[tuple[int, list[Any]]]()
-        self.seconds, self.steps = 0.0, 0
+        self.episodes = list[tuple[int, list[Any]]]()
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         self.actions: list[Any] = []
@@ -107,6 +106,14 @@ class Recorded(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         self.actions.append(action)
         return self.env.step(action)
+
+
+class Recorded(Noted):
+    """Times a sample of the episodes with no learner, through the same wrapper."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self.twin, self.seconds, self.steps = Noted(case), 0.0, 0
 
     def repeat(self) -> None:
         """Play one in ten again. Doing so as we go evens out a busy machine."""

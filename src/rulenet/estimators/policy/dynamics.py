@@ -5,23 +5,21 @@ polynomial missed at a nearby real step. This carries over chance, jumps and end
 """
 
 from functools import cache
-from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from rulenet.compiled.cubics import CUBICS, Singles, set_cubics, terms_of
 from rulenet.compiled.jit import compiled
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import Floats, Indices, Mask
 from rulenet.estimators.policy.replay import Transitions
 
-DEGREE, RIDGE = 3, 0.03
+RIDGE = 0.03
 JUMP = 5  # A step that the polynomial misses by so many usual misses is not fitted.
 GROUP = 40  # Steps in a leaf, at most.
 DRAWS = 4  # The nearest of so many steps from a leaf is taken.
-LEAF = -1
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -32,25 +30,35 @@ class Neighbours(NamedTuple):
     Discrete actions have a tree each, and node `a` is the root for action `a`.
     """
 
-    column: Indices  # By node: what it tests, or LEAF.
-    threshold: Floats
-    first: Indices  # Its lower child, or the first of a leaf's steps.
+    column: Indices  # By node: what it tests.
+    threshold: Singles  # At a leaf it is infinite,
+    child: Indices  # and the lower child is the leaf itself.
+    first: Indices  # The first of a leaf's steps.
     steps: Indices  # How many a leaf has.
-    points: Floats  # By step, in the order of the leaves.
+    points: Singles  # By step, in the order of the leaves.
 
-    def near(self, root: int, point: Floats, chance: int) -> tuple[int, float]:
-        """Give a step that is near a point, and its distance."""
-        node = root
-        while self.column[node] != LEAF:
-            node = self.first[node] + (point[self.column[node]] > self.threshold[node])
-        nearest, least = 0, np.inf
+    def descend(self, nodes: Indices, points: Singles) -> None:
+        """Take each point from its node to a leaf. Level by level, none has to wait."""
+        moves = 1
+        while moves:
+            moves = 0
+            for place in range(len(nodes)):
+                node = np.uint64(nodes[place])
+                value = points[place, np.uint64(self.column[node])]
+                nodes[place] = self.child[node] + (value > self.threshold[node])
+                moves |= self.child[node] - np.int64(node)
+
+    def near(self, leaf: int, point: Singles, chance: int) -> tuple[int, float]:
+        """Give a step of a leaf that is near a point, and its distance."""
+        nearest, least = np.uint64(0), np.float32(np.inf)
         for draw in range(DRAWS):
-            share = chance >> 7 * draw & 1023
-            step, distance = self.first[node] + (share * self.steps[node] >> 10), 0.0
+            share, distance = chance >> 7 * draw & 1023, np.float32(0)
+            step = np.uint64(self.first[leaf] + (share * self.steps[leaf] >> 10))
             for i in range(len(point)):
-                distance += (point[i] - self.points[step, i]) ** 2
+                gap = point[i] - self.points[step, i]
+                distance += gap * gap
             nearest, least = step if distance < least else nearest, min(distance, least)
-        return nearest, np.sqrt(least)
+        return int(nearest), np.sqrt(least)
 
 
 @compiled
@@ -63,36 +71,32 @@ class StepModel(NamedTuple):
 
     neighbours: Neighbours
     frame: Floats  # Each coordinate's mean, inverse scale, least and greatest.
-    factors: NDArray[np.uintp]  # By term: an earlier term, and a coordinate.
-    weights: Floats  # [discrete action, effect, term]
+    weights: Singles  # [discrete action, some effects, term, effect among those]
     misses: Floats  # [step, effect]
     is_terminal: Mask
     is_smooth: Mask  # If an input is not, its miss is its next value.
+    units: Floats  # Of the effects, so that single precision has room for any.
+
+    def measure(self, state: Floats, point: Singles) -> None:
+        for i in range(len(point)):
+            point[i] = (state[i] - self.frame[0, i]) * self.frame[1, i]
 
     def advance(
-        self, state: Floats, root: int, chance: int, point: Floats, terms: Floats
-    ) -> tuple[float, float, bool]:
-        """Move `state` on. Give the reward, how far a real step is, and if it ends."""
-        frame, width = self.frame, self.misses.shape[1] - 1
-        for i in range(len(point)):
-            point[i] = (state[i] - frame[0, i]) * frame[1, i]
-        step, distance = self.neighbours.near(root, point, chance)
+        self, state: Floats, root: int, step: int, point: Singles, effects: Singles
+    ) -> float:
+        """Move `state` on, as if by a `step` that is near it, and give the reward."""
+        width = len(self.is_smooth)
         for i in range(len(point)):  # Far from its data a polynomial goes wild.
-            point[i] = min(max(point[i], frame[2, i]), frame[3, i])
-        for term in range(1, len(terms)):
-            terms[term] = terms[self.factors[term, 0]] * point[self.factors[term, 1]]
-        weights, effect = self.weights, 0.0
-        for place in range(width + 1):
-            a = b = c = d = 0.0  # Four sums, so that none waits for another.
-            for four in range(len(terms) // 4):
-                a += weights[root, place, 4 * four] * terms[4 * four]
-                b += weights[root, place, 4 * four + 1] * terms[4 * four + 1]
-                c += weights[root, place, 4 * four + 2] * terms[4 * four + 2]
-                d += weights[root, place, 4 * four + 3] * terms[4 * four + 3]
-            effect = self.misses[step, place] + (a + b) + (c + d)
-            if place < width:
-                state[place] = state[place] * self.is_smooth[place] + effect
-        return effect, distance, self.is_terminal[step]
+            point[i] = min(max(point[i], self.frame[2, i]), self.frame[3, i])
+        for part in range(self.weights.shape[1]):
+            set_cubics(self.weights[root, part], point, effects[part])
+        for i in range(width):
+            state[i] = state[i] * self.is_smooth[i] + self.effect(step, i, effects)
+        return self.effect(step, width, effects)
+
+    def effect(self, step: int, place: int, effects: Singles) -> float:
+        smooth = effects[place >> 3, place & 7] * self.units[place]
+        return self.misses[step, place] + smooth
 
 
 def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
@@ -107,41 +111,42 @@ def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
     points = (points - centre) / scale
     is_smooth = (real.changes != real.changes.round()).any(axis=0)
     effects = np.c_[real.changes + real.inputs * ~is_smooth, real.rewards]
-    factors, weights, misses = _factors(len(scale)), [], []
+    weights, misses = [], []
     with _thread_pools().limit(limits=1):  # Else sums would differ with the cores.
         for rows in roots:
-            terms = _terms(points[rows], factors)
+            terms = _terms(points[rows])
             smooth = effects[rows] * np.r_[is_smooth, True]
             weights.append(_fit(terms, smooth, real.is_terminal[rows]))
             misses.append(effects[rows] - (weights[-1] @ terms).T)
     rows = np.concatenate(roots)
     neighbours, order = _grow(points[rows], list(map(len, roots)))
+    units = np.abs(effects).max(axis=0) + 1e-300
     return StepModel(
         neighbours,
         np.array([centre, 1 / scale, points.min(axis=0), points.max(axis=0)]),
-        factors,
-        np.array(weights),
+        _in_parts(np.array(weights) / units[:, None]),
         np.concatenate(misses)[order],
         real.is_terminal[rows[order]],
         is_smooth,
+        units,
     )
 
 
-def _factors(coordinates: int) -> Any:
-    products = [
-        product
-        for degree in range(DEGREE + 1)
-        for product in combinations_with_replacement(range(coordinates), degree)
-    ]
-    products += [(0,)] * (-len(products) % 4)  # They are added up four at a time.
-    factors = [(products.index(product[:-1]), product[-1]) for product in products[1:]]
-    return np.array([(0, 0), *factors], np.uintp)
+def _in_parts(weights: Floats) -> Singles:
+    """Turn [action, effect, term] into the order that `set_cubics` reads."""
+    actions, effects, terms = weights.shape
+    padded = np.pad(weights, [(0, 0), (0, -effects % CUBICS), (0, 0)])
+    return np.array(
+        padded.reshape(actions, -1, CUBICS, terms).mT, np.float32, order="C"
+    )
 
 
-def _terms(points: Floats, factors: Any) -> Floats:
-    terms = np.ones((len(factors), len(points)))
-    for term, (earlier, column) in enumerate(factors[1:], 1):
-        terms[term] = terms[earlier] * points[:, column]
+def _terms(points: Floats) -> Floats:
+    places = {term: place for place, term in enumerate(terms_of(points.shape[1]))}
+    terms, columns = np.ones((len(places), len(points))), points.T.copy()
+    for term, place in places.items():
+        if term:
+            np.multiply(terms[places[term[:-1]]], columns[term[-1]], out=terms[place])
     return terms
 
 
@@ -172,12 +177,13 @@ def _grow(points: Floats, sizes: list[int]) -> tuple[Neighbours, Indices]:
             own -= centre[:, None]
             squares = (own * own).sum(axis=1)
             if squares[widest := squares.argmax()] > 1e-12:
-                nodes.append((int(widest), centre[widest], len(groups), 0))
+                nodes.append((int(widest), centre[widest], len(groups), 0, 0))
                 groups += [rows[own[widest] <= 0], rows[own[widest] > 0]]
                 continue
-        nodes.append((LEAF, 0.0, placed, len(rows)))
+        nodes.append((0, np.inf, len(nodes), placed, len(rows)))
         leaves.append(rows)
         placed += len(rows)
     order = np.concatenate(leaves)
-    column, threshold, first, steps = map(np.array, zip(*nodes, strict=True))
-    return Neighbours(column, threshold, first, steps, points[order]), order
+    column, threshold, *others = map(np.array, zip(*nodes, strict=True))
+    threshold, points = threshold.astype(np.float32), points[order].astype(np.float32)
+    return Neighbours._make([column, threshold, *others, points]), order

@@ -10,10 +10,12 @@ import numpy as np
 
 from rulenet.checks import checked_mask
 from rulenet.compiled.binding import bound
+from rulenet.compiled.pinning import pinned
 from rulenet.estimators.policy.interface import Interface
 from rulenet.estimators.policy.lists import (
     MAX_VALUE,
     NOT_FINITE,
+    Decision,
     DecisionList,
     Floats,
     decide,
@@ -27,9 +29,10 @@ Env = gymnasium.Env[Any, Any]
 
 @cache
 def _compiled_decide() -> Callable[..., int]:
-    """Spare each step the search for the kernel that fits its arguments' types."""
+    """Spare each step the search for the kernel that fits its argument's type."""
     row, table = np.zeros(1), np.zeros((1, 1))
-    return bound(decide, table, table, table[None], table, row, row, row > 0)
+    policy = DecisionList(table, table, table[None])
+    return bound(decide, pinned(Decision(policy, table, row, row, row > 0)))
 
 
 class Controller:
@@ -54,9 +57,11 @@ class Controller:
         else:
             self._labels, outputs = (), step[: interface.outputs]
             self._amounts = outputs.reshape(decision.shape)
-        self._everything: Any = np.ones(interface.outputs, np.bool_)
-        arrays = (np.ascontiguousarray(a, float) for a in (*policy, interface.limits))
-        self._decide = partial(_compiled_decide(), *arrays, self.inputs, outputs)
+        self._allowed, self._is_masked = np.ones(interface.outputs, np.bool_), False
+        own = DecisionList._make(np.ascontiguousarray(a, float) for a in policy)
+        limits = np.ascontiguousarray(interface.limits, float)
+        arrays = Decision(own, limits, self.inputs, outputs, self._allowed)
+        self._decide = partial(_compiled_decide(), pinned(arrays))
 
     def is_row(self, observation: Any) -> bool:
         """Say whether this is the usual kind of observation: one flat array."""
@@ -83,10 +88,11 @@ class Controller:
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         self.see(observation)
-        allowed = self._everything
-        place = self._decide(
-            allowed if mask is None else checked_mask(mask, len(allowed))
-        )
+        if mask is not None or self._is_masked:
+            allowed = checked_mask(mask, len(self._allowed))
+            self._is_masked = allowed is not None
+            self._allowed[:] = True if allowed is None else allowed
+        place = self._decide()
         if place == NOT_FINITE:
             check_finite(self.interface, self.inputs)
         if self._labels:

@@ -83,44 +83,48 @@ class DecisionList(NamedTuple):
 
 @inlined
 def follow(
-    low: Floats,
-    high: Floats,
-    weights: Floats,
+    lists: DecisionList,
+    rules: tuple[int, int],
     limits: Floats,
     inputs: Floats,
     outputs: Floats,
 ) -> None:
-    """Fill `outputs`, each kept within its pair of `limits`."""
-    rule, column, width = 0, 0, low.shape[1]
-    while rule < len(weights) - 1 and column < width:
+    """Fill `outputs` within their `limits`, by the list that a range of rules is."""
+    low, high, weights = lists.low, lists.high, lists.weights
+    rule, column, width = np.uint64(rules[0]), np.uint64(0), np.uint64(low.shape[1])
+    while rule < np.uint64(rules[1] - 1) and column < width:
         if low[rule, column] < inputs[column] <= high[rule, column]:
-            column += 1
+            column += np.uint64(1)
         else:
-            rule, column = rule + 1, 0
+            rule, column = rule + np.uint64(1), np.uint64(0)
     for place in range(len(outputs)):
         total = weights[rule, place, 0]  # Added in the order that exports follow.
-        for column in range(width):
-            total += weights[rule, place, 1 + column] * inputs[column]
+        for i in range(low.shape[1]):
+            total += weights[rule, place, 1 + i] * inputs[i]
         outputs[place] = min(max(total, limits[place, 0]), limits[place, 1])
 
 
+class Decision(NamedTuple):
+    """What `decide` reads and writes. As one argument it is much quicker to pass."""
+
+    policy: DecisionList
+    limits: Floats
+    inputs: Floats
+    outputs: Floats
+    mask: Mask
+
+
 @kernel
-def decide(
-    low: Floats,
-    high: Floats,
-    weights: Floats,
-    limits: Floats,
-    inputs: Floats,
-    outputs: Floats,
-    mask: Mask,
-) -> int:
+def decide(decision: Decision) -> int:
     """Fill `outputs`, and give the place of the highest that `mask` allows."""
+    policy, inputs, outputs = decision.policy, decision.inputs, decision.outputs
     for value in inputs:
         if not abs(value) <= MAX_VALUE:
             return NOT_FINITE
-    follow(low, high, weights, limits, inputs, outputs)
+    rules = 0, len(policy.weights)
+    follow(policy, rules, decision.limits, inputs, outputs)
     best = -1
     for place in range(len(outputs)):
-        if mask[place] and (best < 0 or outputs[place] > outputs[best]):
+        if decision.mask[place] and (best < 0 or outputs[place] > outputs[best]):
             best = place
     return best

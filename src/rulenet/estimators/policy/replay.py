@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulenet.compiled.cubics import MAX_COORDINATES
 from rulenet.estimators.policy.contests import FIRST_SEED
 from rulenet.estimators.policy.episodes import (
     Controller,
@@ -17,8 +18,8 @@ from rulenet.estimators.policy.lists import Floats, Mask
 
 STEPS, STARTS = 20_000, 200  # That are kept.
 RECENCY = 3  # A new step is so many times likelier to be kept than in a fair sample.
+GOLDEN = (5**0.5 - 1) / 2
 MAX_ACTIONS = 16  # Each discrete one needs steps of its own.
-MAX_COORDINATES = 8  # With more inputs and actions, no step has near neighbours.
 
 
 class Transitions(NamedTuple):
@@ -34,6 +35,7 @@ class Experience:
 
     def __init__(self, interface: Interface) -> None:
         self.edges = np.cumsum([interface.width, interface.action_width] * 2)[:3]
+        # With more inputs and actions, no step has near neighbours.
         is_small = self.edges[1] <= MAX_COORDINATES and interface.outputs <= MAX_ACTIONS
         # The simulator knows nothing of masks.
         self.is_kept = bool(is_small) and not interface.has_masks
@@ -54,13 +56,15 @@ class Experience:
         inputs, actions, rewards, is_terminal = episode
         slots = steps + np.arange(len(rewards))
         if slots[-1] >= STEPS:
-            generator = np.random.default_rng([seed, steps])
-            drawn = generator.integers(max(STEPS, steps // RECENCY), size=len(slots))
+            # Multiples of the golden ratio scatter the steps evenly over the slots.
+            shares = (slots + seed % 2**20) * GOLDEN % 1
+            drawn = (shares * max(STEPS, steps // RECENCY)).astype(np.intp)
             slots = np.where(slots < STEPS, slots, drawn)
         last = np.zeros((len(rewards), 2))
         last[:, 0], last[-1, 1] = rewards, is_terminal
-        rows = np.hstack((inputs[:-1], actions, inputs[1:] - inputs[:-1], last))
-        self.steps[slots[slots < STEPS]] = rows[slots < STEPS]
+        before, is_kept = inputs[:-1], slots < STEPS
+        rows = np.concatenate((before, actions, inputs[1:] - before, last), axis=1)
+        self.steps[slots[is_kept]] = rows[is_kept]
 
     def transitions(self, steps: int) -> Transitions:
         rows = self.steps[:steps].astype(np.float64)

@@ -1,15 +1,17 @@
 """Playing policies in a model of the environment, which costs no real steps."""
 
-from typing import Any
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from rulenet.compiled.binding import bound
-from rulenet.compiled.jit import kernel
+from rulenet.compiled.cubics import CUBICS, Singles
+from rulenet.compiled.jit import compiled, kernel
+from rulenet.compiled.pinning import pinned
 from rulenet.estimators.policy.contests import GLIMPSES, Games, Outcomes
 from rulenet.estimators.policy.dynamics import StepModel, learn_dynamics
 from rulenet.estimators.policy.interface import Interface
-from rulenet.estimators.policy.lists import Floats, Indices, follow
+from rulenet.estimators.policy.lists import DecisionList, Floats, Indices, follow
 from rulenet.estimators.policy.replay import Transitions
 
 TRUST = 2.0  # Standard deviations from a real step, within which the model is trusted.
@@ -17,6 +19,10 @@ TRUST = 2.0  # Standard deviations from a real step, within which the model is t
 # rehearsal often fails in the real duel, but brings back steps from where none were.
 BOLD, WARY = 0.05, 0.5
 MAX_STEPS = 2000  # Of a simulated episode.
+SEATS = 16  # Games at once. A step mostly waits for memory, while others can go on.
+GAME, POLICY, STEPS, CHANCE, ROOT, NEAR = COUNTS = range(6)
+TOTAL, BEST, WORST = TALLIES = range(3)
+EMPTY = -1
 
 
 class Simulator:
@@ -28,81 +34,155 @@ class Simulator:
         max_steps: int,
         pessimism: float,
     ) -> None:
-        self.limits, self.starts = interface.limits, starts
-        self.dynamics = dynamics = learn_dynamics(interface, real)
-        self.penalty = pessimism * float(np.abs(real.rewards).mean())
-        self.steps = 0  # Simulated so far.
-        self._trace = np.empty((min(max_steps, MAX_STEPS), interface.width))
-        state, point = np.empty((2, dynamics.frame.shape[1]))
-        terms, outputs = np.ones(len(dynamics.factors)), np.empty(interface.outputs)
-        self._scratch = state, point, terms, outputs
-        self._simulate: Any = None
+        dynamics = learn_dynamics(interface, real)
+        penalty = pessimism * float(np.abs(real.rewards).mean())
+        coordinates, self.width = dynamics.frame.shape[1], interface.width
+        self.steps, self.max_steps = 0, min(max_steps, MAX_STEPS)
+        self.seats = pinned(
+            Seats(
+                dynamics,
+                penalty,
+                interface.limits,
+                starts,
+                np.zeros((SEATS, len(COUNTS)), np.int64),
+                np.zeros((SEATS, len(TALLIES))),
+                np.zeros(SEATS, np.int64),
+                np.zeros((SEATS, coordinates)),
+                np.zeros((SEATS, coordinates), np.float32),
+                np.empty((SEATS, self.max_steps, interface.width)),
+                np.empty(interface.outputs),
+                np.empty((dynamics.weights.shape[1], CUBICS), np.float32),
+            )
+        )
 
     def play(self, games: Games) -> Outcomes:
         shape = len(games.policies), len(games.seeds)
-        figures = np.empty((shape[0], 4, shape[1]))
-        glimpses = np.empty((*shape, GLIMPSES, self._trace.shape[1]))
-        shared = self.limits, self.starts, games.seeds, self._trace[: games.horizon]
-        for policy, *filled in zip(games.policies, figures, glimpses, strict=True):
-            arguments = (
-                self.dynamics,
-                self.penalty,
-                *policy,
-                *shared,
-                *self._scratch,
-                *filled,
-            )
-            self._simulate = self._simulate or bound(_simulate, *arguments)
-            self._simulate(*arguments)
-        results = Outcomes._make([*figures.swapaxes(0, 1), glimpses])
+        schedule = Schedule(
+            DecisionList._make(map(np.concatenate, zip(*games.policies, strict=True))),
+            np.array([0, *accumulate(policy.rules for policy in games.policies)]),
+            games.seeds,
+            min(games.horizon, self.max_steps),
+            np.empty((4, shape[0] * shape[1])),
+            np.empty((shape[0] * shape[1], GLIMPSES, self.width)),
+        )
+        _simulate(self.seats, pinned(schedule))
+        figures = schedule.figures.reshape(-1, *shape)
+        glimpses = schedule.glimpses.reshape(*shape, GLIMPSES, -1)
+        results = Outcomes._make([*figures, glimpses])
         self.steps += int(results.steps.sum())
         return results
 
 
-@kernel
-def _simulate(
-    dynamics: StepModel,
-    penalty: float,
-    low: Floats,
-    high: Floats,
-    weights: Floats,
-    limits: Floats,
-    starts: Floats,
-    seeds: Indices,
-    trace: Floats,
-    state: Floats,
-    point: Floats,
-    terms: Floats,
-    outputs: Floats,
-    figures: Floats,
-    glimpses: Floats,
-) -> None:
-    """Play one policy from each seed, and fill in the fields of `Outcomes`."""
-    width = trace.shape[1]
-    for game, chance in enumerate(seeds):
+class Schedule(NamedTuple):
+    """Each policy is to play each seed. The last two get the fields of `Outcomes`."""
+
+    lists: DecisionList  # The rules of all the policies, one after another.
+    first_rules: Indices
+    seeds: Indices
+    horizon: int
+    figures: Floats
+    glimpses: Floats
+
+
+@compiled
+class Seats(NamedTuple):
+    """The games that are under way. From `counts` to `traces`, each has a row."""
+
+    dynamics: StepModel
+    penalty: float
+    limits: Floats
+    starts: Floats
+    counts: Indices
+    tallies: Floats  # Of rewards.
+    nodes: Indices
+    states: Floats
+    points: Singles
+    traces: Floats
+    outputs: Floats
+    effects: Singles
+
+    def begin(self, seat: int, game: int, schedule: Schedule) -> None:
+        counts, tallies, seeds = self.counts[seat], self.tallies[seat], schedule.seeds
+        counts[GAME], counts[POLICY], counts[STEPS] = game, game // len(seeds), 0
+        counts[CHANCE] = seeds[game % len(seeds)]
+        tallies[TOTAL], tallies[BEST], tallies[WORST] = 0.0, -np.inf, np.inf
+        for i in range(self.starts.shape[1]):
+            self.states[seat, i] = self.starts[counts[CHANCE] % len(self.starts), i]
+
+    def act(self, seat: int, schedule: Schedule) -> None:
+        counts, state, outputs = self.counts[seat], self.states[seat], self.outputs
+        width, root = self.traces.shape[2], 0
         for i in range(width):
-            state[i] = starts[chance % len(starts), i]
-        total, best, worst, steps, has_ended = 0.0, -np.inf, np.inf, 0, False
-        while steps < len(trace) and not has_ended:
-            for i in range(width):
-                trace[steps, i] = state[i]
-            follow(low, high, weights, limits, state, outputs)
-            root = 0
-            for place in range(len(outputs)):
-                if len(state) > width:
-                    state[width + place] = outputs[place]
-                elif outputs[place] > outputs[root]:
-                    root = place
-            chance = chance * 48271 % 2147483647  # Park and Miller's generator.
-            reward, distance, has_ended = dynamics.advance(
-                state, root, chance, point, terms
-            )
-            total += reward - penalty * min(max(0.0, distance - TRUST), TRUST)
-            best, worst, steps = max(best, reward), min(worst, reward), steps + 1
-        figures[0, game] = total
-        figures[1, game], figures[2, game] = steps, best
-        figures[3, game] = best - worst <= 1e-6 * abs(best) and not (has_ended and best)
+            self.traces[seat, counts[STEPS], i] = state[i]
+        firsts, policy = schedule.first_rules, counts[POLICY]
+        rules = firsts[policy], firsts[policy + 1]
+        follow(schedule.lists, rules, self.limits, state, outputs)
+        for place in range(len(outputs)):
+            if len(state) > width:
+                state[width + place] = outputs[place]
+            else:
+                root = place if outputs[place] > outputs[root] else root
+        counts[ROOT] = self.nodes[seat] = root
+        self.dynamics.measure(state, self.points[seat])
+
+    def look_around(self, seat: int) -> None:
+        counts = self.counts[seat]
+        counts[CHANCE] = counts[CHANCE] * 48271 % 2147483647  # After Park and Miller.
+        counts[NEAR], distance = self.dynamics.neighbours.near(
+            self.nodes[seat], self.points[seat], counts[CHANCE]
+        )
+        self.tallies[seat, TOTAL] -= self.penalty * min(
+            max(0.0, distance - TRUST), TRUST
+        )
+
+    def step(self, seat: int, schedule: Schedule) -> None:
+        counts, tallies = self.counts[seat], self.tallies[seat]
+        reward = self.dynamics.advance(
+            self.states[seat],
+            counts[ROOT],
+            counts[NEAR],
+            self.points[seat],
+            self.effects,
+        )
+        tallies[TOTAL] += reward
+        tallies[BEST] = max(tallies[BEST], reward)
+        tallies[WORST] = min(tallies[WORST], reward)
+        counts[STEPS] += 1
+        has_ended = self.dynamics.is_terminal[counts[NEAR]]
+        if has_ended or counts[STEPS] == schedule.horizon:
+            self.end(seat, schedule, has_ended)
+
+    def end(self, seat: int, schedule: Schedule, has_ended: bool) -> None:
+        game, steps = self.counts[seat, GAME], self.counts[seat, STEPS]
+        total, best, worst = self.tallies[seat]
+        figures, seed = schedule.figures, schedule.seeds[game % len(schedule.seeds)]
+        figures[0, game], figures[1, game], figures[2, game] = total, steps, best
+        figures[3, game] = best - worst <= 1e-5 * abs(best) and not (has_ended and best)
         for glimpse in range(GLIMPSES):
-            step = (glimpse * steps + seeds[game] % steps) // GLIMPSES
-            for i in range(width):
-                glimpses[game, glimpse, i] = trace[step, i]
+            step = (glimpse * steps + seed % steps) // GLIMPSES
+            for i in range(self.traces.shape[2]):
+                schedule.glimpses[game, glimpse, i] = self.traces[seat, step, i]
+        self.counts[seat, GAME] = EMPTY
+
+
+@kernel
+def _simulate(seats: Seats, schedule: Schedule) -> None:
+    counts, begun, taken = seats.counts, 0, SEATS
+    for seat in range(SEATS):
+        counts[seat, GAME] = EMPTY
+    while taken:
+        taken = 0
+        for seat in range(SEATS):
+            if counts[seat, GAME] == EMPTY and begun < len(schedule.glimpses):
+                seats.begin(seat, begun, schedule)
+                begun += 1
+            if counts[seat, GAME] != EMPTY:
+                seats.act(seat, schedule)
+                taken = seat + 1
+        seats.dynamics.neighbours.descend(seats.nodes[:taken], seats.points)
+        for seat in range(taken):
+            if counts[seat, GAME] != EMPTY:
+                seats.look_around(seat)
+        for seat in range(taken):
+            if counts[seat, GAME] != EMPTY:
+                seats.step(seat, schedule)
