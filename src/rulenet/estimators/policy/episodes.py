@@ -51,6 +51,7 @@ class Controller:
         first, decision = interface.parts[0], interface.decision
         is_row = len(interface.parts) == len(first.shape) == 1 and not first.path
         self._row_shape = first.shape if is_row else None
+        self._plain_shape = None if interface.memory else self._row_shape
         self._dtype, self._memory = np.dtype(interface.dtype), interface.memory
         if isinstance(decision, Choice):
             self._labels, outputs = decision.labels, np.zeros(interface.outputs)
@@ -73,7 +74,7 @@ class Controller:
 
     def see(self, observation: Any) -> None:
         """Fill `inputs` with an observation, and the earlier steps behind it."""
-        if type(observation) is np.ndarray and observation.shape == self._row_shape:
+        if self.is_row(observation):
             self._now[...] = observation
         else:
             self._now[...] = flatten(self.interface.parts, observation)
@@ -87,7 +88,10 @@ class Controller:
             past[:] = np.tile(np.concatenate((nothing, self._now)), self._memory)
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        self.see(observation)
+        if type(observation) is np.ndarray and observation.shape == self._plain_shape:
+            self._now[...] = observation  # As `see` would, without the cost of a call.
+        else:
+            self.see(observation)
         if mask is not None or self._is_masked:
             allowed = checked_mask(mask, len(self._allowed))
             self._is_masked = allowed is not None
@@ -164,11 +168,11 @@ def play(
         mask = info.get("action_mask") if has_masks and info else None
         action = act(observation, mask)
         observation, reward, is_terminal, is_truncated, info = step(action)
-        if not (isinstance(reward, float) and abs(reward) <= MAX_VALUE):
-            reward = as_reward(reward)
-        rewards.append(reward)
+        rewards.append(reward if isinstance(reward, float) else as_reward(reward))
         if is_terminal or is_truncated:
             break
+    paid = np.array(rewards)
+    as_reward(rewards[abs(paid).argmax()])  # That is NaN if any is.
     controller.see(observation)
     check_finite(interface, controller.inputs)
     steps = np.frombuffer(b"".join(controller.steps)).reshape(len(rewards), -1)
@@ -177,7 +181,7 @@ def play(
         steps[:, interface.action_width :],
     )
     inputs = np.concatenate((inputs, controller.inputs[None]))
-    return Episode(inputs, actions, np.array(rewards), bool(is_terminal))
+    return Episode(inputs, actions, paid, bool(is_terminal))
 
 
 def play_all(

@@ -34,7 +34,7 @@ RATIO = 4  # One in so many mutants goes on to a race's next stage.
 FINAL = 4  # Times a candidate's episodes, in the race of the simplifications.
 LEAST_DUEL = 16  # Episodes.
 PROOF = 40  # Perfect episodes, after which a task counts as solved.
-# In the simulator a candidate gets about so many steps, in 2 to 6 episodes, and each
+# In the simulator a candidate gets about so many steps, in 1 to 6 episodes, and each
 # side of a duel gets so many times as much.
 SIMULATED_STEPS, SIMULATED_DUEL = 600, 40
 DOUBLING = 100_000  # Real steps, after which a candidate there gets twice as many.
@@ -174,7 +174,7 @@ class Rounds:
         """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
         for plan in SIMULATED_PLANS:
-            episodes = min(max(SIMULATED_STEPS / standing.length, 2), 6)
+            episodes = min(max(SIMULATED_STEPS / standing.length, 1), 6)
             more = round(episodes * (1 + steps / DOUBLING))
             effort = SIMULATED_MUTANTS, more, round(SIMULATED_DUEL * episodes)
             standing = hold(self._round(standing, plan, *effort), play)

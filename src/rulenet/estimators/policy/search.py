@@ -128,7 +128,8 @@ class PolicySearch:
         if now.challengers:
             contest = rounds.duels(standing, now.challengers, now.steps)
             standing = yield from contest
-            vain = now.vain_steps - now.last_rehearsal * standing.has_risen
+            refund = now.last_rehearsal * min(self._room, 1) * standing.has_risen
+            vain = now.vain_steps - round(refund)
             return replace(now, standing=standing, challengers=(), vain_steps=vain)
         if self.replay.is_kept and now.vain_steps < self._allowance(now):
             return self._rehearse(rounds, now)
@@ -140,10 +141,15 @@ class PolicySearch:
         """Give the simulated steps that may have been spent in vain by now."""
         if now.standing.is_perfect:  # The simulator could show nothing better.
             return 0
+        room = self._room
+        return VAIN_AT_FIRST * room + VAIN_PER_STEP * min(room, 1) * now.steps
+
+    @property
+    def _room(self) -> float:
+        """Weigh the space of inputs and actions. A small one is soon searched."""
         interface = self.interface
         coordinates = interface.width + interface.outputs * (not interface.is_discrete)
-        size = min(1, coordinates / 4)  # A small space is soon searched through.
-        return VAIN_AT_FIRST + VAIN_PER_STEP * size**3 * now.steps
+        return min(max(coordinates / 4, 0.75) ** 4, 3.5)
 
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
         """This round plays no real episode, so the replay cannot change under it."""
