@@ -24,7 +24,7 @@ from rulenet.estimators.policy.regions import Habitat, spread_of
 from rulenet.estimators.policy.simplifying import distinct, rounded, simplifications
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
-FIRST_RIVALS = 24
+FIRST_RIVALS, FIRST_HORIZON = 48, 200
 MUTANTS, SIMULATED_MUTANTS = 32, 96
 SHORT_HORIZON = 280
 # As the search goes on, gains get smaller and take more episodes to see. So each
@@ -150,16 +150,16 @@ class Rounds:
         )
 
     def opening(self, standing: Standing) -> Contest[Standing]:
-        """Take the best of many random rules."""
+        """Take the best of many random rules, judged on the start of an episode."""
         habitat = self.habitat(standing)
         drawn = Mutator(habitat, 1, self.generator).fresh(FIRST_RIVALS)
         policies = [rounded(policy, habitat) for policy in drawn]
         policies.insert(0, standing.champion)
-        referee = self.referee(standing)
+        referee = self.referee(standing, FIRST_HORIZON)
         results = yield referee.games(policies, 1)
-        best = int(referee.merits(results).argmax())
+        best = policies[referee.merits(results).argmax()]
         standing = replace(standing, first_spread=_scale_of(results.states))
-        return standing.after(policies[best], results.of([best]))
+        return standing.after(best, (yield self.referee(standing).games([best], 1)))
 
     def real(self, standing: Standing, turn: int, steps: int) -> Contest[Standing]:
         """Make a round that begins after so many `steps`. Plans take turns."""
