@@ -1,6 +1,7 @@
 """RuleNetPolicy with default settings, beside Stable-Baselines3's PPO.
 
-python benchmarks/policies.py [--unseen] [--only NAME...] [--seeds N] [--ppo TIMES]
+python benchmarks/policies.py [--unseen] [--only NAME...] [--seeds N]
+                              [--ppo TIMES [--ppo-seeds N]]
 
 Returns are means over the seeds 0 to 99, which learning never plays. Times are CPU
 time in one process, after compiling. PPO stops at the bar, or after TIMES our time.
@@ -165,8 +166,8 @@ def ours(case: Case, seed: int) -> dict[str, float]:
     }
 
 
-def ppo(case: Case, our_seconds: float, times: float) -> str:
-    """Train with one seed, and test whenever the time has grown by a quarter."""
+def ppo(case: Case, seed: int, our_seconds: float, times: float) -> tuple[float, ...]:
+    """Test whenever the time has grown by a quarter. Give return, steps and seconds."""
     import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
@@ -176,10 +177,10 @@ def ppo(case: Case, our_seconds: float, times: float) -> str:
     count, steps, normalises, settings = deepcopy(ZOO[case.id])
     if "activation_fn" in (network := settings.get("policy_kwargs", {})):
         network["activation_fn"] = getattr(torch.nn, network["activation_fn"])
-    envs: Any = make_vec_env(case.make, count, seed=10**6)
+    envs: Any = make_vec_env(case.make, count, seed=10**6 * (1 + seed))
     if normalises:
         envs = VecNormalize(envs, gamma=settings.get("gamma", 0.99))
-    model = PPO("MlpPolicy", envs, seed=10**6, **settings)
+    model = PPO("MlpPolicy", envs, seed=10**6 * (1 + seed), **settings)
 
     def test(episodes: int) -> float:
         games = [case.make() for _ in range(episodes)]
@@ -211,10 +212,7 @@ def ppo(case: Case, our_seconds: float, times: float) -> str:
         return not has_passed
 
     model.learn(steps, callback=goes_on)
-    return (
-        f"PPO returns {test(100):.1f} after {model.num_timesteps:,} steps and "
-        f"{seconds:.1f} s, {seconds / our_seconds:.1f} times our {our_seconds:.2f} s"
-    )
+    return test(100), model.num_timesteps, seconds
 
 
 def main() -> None:
@@ -223,6 +221,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*CASES, *UNSEEN])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--ppo", type=float, metavar="TIMES")
+    parser.add_argument("--ppo-seeds", type=int, default=1)
     parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
     names = options.only or (UNSEEN if options.unseen else CASES)
@@ -239,7 +238,14 @@ def main() -> None:
             print(f"  {key:15}{value:8.4g}   {each}", flush=True)
         if options.ppo:
             seconds = min(medians["seconds to bar"], medians["seconds"])
-            print(" ", ppo(case, seconds, options.ppo), flush=True)
+            seeds = range(options.ppo_seeds)
+            rivals = [ppo(case, seed, seconds, options.ppo) for seed in seeds]
+            for rival in rivals:
+                print(
+                    "  PPO returns {:.1f} after {:,} steps and {:.1f} s".format(*rival)
+                )
+            ratio = median(rival[2] for rival in rivals) / seconds
+            print(f"  Its median is {ratio:.1f} times our {seconds:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

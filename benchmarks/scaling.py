@@ -1,12 +1,16 @@
 """Time each call that users make, and see how learning grows with its size.
 
-python benchmarks/scaling.py [--tiny] [--only PART] [--save FILE] [--beside FILE]
+python benchmarks/scaling.py [--tiny] [--only PART] [--beside SRC]
 
-To compare with a release, run it there with --save, and then here with --beside.
+`--beside` takes the `src` folder of another release. The two then time their calls by
+turns, and the table has the ratio of each call's least times.
 """
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -18,7 +22,7 @@ import numpy as np
 
 import rulenet as rn
 
-ROWS = 10_000
+ROWS, TURNS = 10_000, 3
 LEARNERS = "RBNLCS", "YCS", "XCS", "ACS", "ACS2", "CLCS", "CXCS", "CompetitiveNetwork"
 
 
@@ -44,8 +48,8 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
-def calls(path, is_tiny, earlier):
-    """Print each time, or its ratio to that in `earlier`. Give the times."""
+def calls(path, is_tiny):
+    """Give, by task and learner, the number of rules and the time of each call."""
     generator = np.random.default_rng(0)
     maze = rn.Maze.random(10, 10, random_state=0)
     tasks = {
@@ -60,8 +64,6 @@ def calls(path, is_tiny, earlier):
     if is_tiny:
         tasks = {"mux20": (rn.Multiplexer(20), 100, tasks["mux20"][2])}
     found = {}
-    names = "Trial, µs", "`act`, µs", "Row, µs", "`evaluate`, ms", "`rules`, ms"
-    heading("Task", "Learner", "Rules", *names, "`save`, ms", "`load`, ms")
     for name, (task, trials, rows) in tasks.items():
         for learner in (getattr(rn, n) for n in (["YCS"] if is_tiny else LEARNERS)):
             try:
@@ -80,13 +82,26 @@ def calls(path, is_tiny, earlier):
                 seconds(rn.load, path),
             ]
             times = [1e6 * t for t in micro] + [1e3 * t for t in milli]
-            found[key := f"{name} {learner.__name__}"] = times
-            if key in earlier:
-                times = [
-                    f"×{t / e:.2f}" for t, e in zip(times, earlier[key], strict=True)
-                ]
-            row(name, learner.__name__, f"{model.summary()['rules']:,}", *times)
+            found[f"{name} | {learner.__name__}"] = model.summary()["rules"], *times
     return found
+
+
+def by_turns(source):
+    """Time the calls here and in another release, and give the ratios."""
+    command, runs = [sys.executable, __file__, "--only", "json"], ([], [])
+    for _ in range(TURNS):
+        for side, extra in enumerate([{}, {"PYTHONPATH": str(source.resolve())}]):
+            text = subprocess.check_output(command, env=os.environ | extra)
+            runs[side].append(json.loads(text))
+    ours, theirs = (
+        {key: np.min([run[key] for run in side], axis=0) for key in side[0]}
+        for side in runs
+    )
+    return {
+        key: [f"{ours[key][0]:,.0f} for {other[0]:,.0f}"]
+        + [f"×{ratio:.2f}" for ratio in (ours[key] / other)[1:]]
+        for key, other in theirs.items()
+    }
 
 
 def learn(learner, size=2000, bits=20, trials=10_000):
@@ -119,16 +134,20 @@ def growth():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tiny", action="store_true")
-    parser.add_argument("--only", choices=["calls", "growth"])
-    parser.add_argument("--save", type=Path)
+    parser.add_argument("--only", choices=["calls", "growth", "json"])
     parser.add_argument("--beside", type=Path)
     options = parser.parse_args()
     if options.only != "growth":
-        earlier = json.loads(options.beside.read_text()) if options.beside else {}
         with TemporaryDirectory() as folder:
-            times = calls(Path(folder, "model.rulenet"), options.tiny, earlier)
-        if options.save:
-            options.save.write_text(json.dumps(times))
+            own = partial(calls, Path(folder, "model.rulenet"), options.tiny)
+            found = by_turns(options.beside) if options.beside else own()
+        if options.only == "json":
+            print(json.dumps(found))
+            return
+        names = "Trial, µs", "`act`, µs", "Row, µs", "`evaluate`, ms", "`rules`, ms"
+        heading("Task", "Learner", "Rules", *names, "`save`, ms", "`load`, ms")
+        for key, (rules, *times) in found.items():
+            row(key, rules if options.beside else f"{rules:,.0f}", *times)
     if options.only != "calls" and not options.tiny:
         growth()
 

@@ -344,7 +344,8 @@ class Learner(Parameters, Model):
             return model
         model = cut_down(model, situations(model, task), task)
         model.reset()
-        model.engine_.forget_observations()
+        model.engine_.state.forget_observations()
+        model.engine_.restart()
         return model
 
     def describe(self, top: int = 10) -> str:

@@ -257,13 +257,6 @@ class Engine:
         book.write(self.state, self.recipe.shares_slots)
         self.state.reset_parts()
 
-    def forget_observations(self) -> None:
-        """Empty the replay, and all else that tells of the data but the examples."""
-        for name, kind in self.state.saved.items():
-            if kind.holds_observations:
-                self.state.arrays[name] = kind.blank(len(self.state.arrays["genomes"]))
-        self.restart()
-
     def curve(self) -> dict[str, NDArray[Any]]:
         """Give the columns of `history_`, without importing pandas."""
         schema, recipe = self.state.schema, self.recipe

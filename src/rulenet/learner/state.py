@@ -187,6 +187,12 @@ class State:
             if kind.reset_to is not None:
                 self.arrays[name][self.slots if kind.per_rule else ...] = kind.reset_to
 
+    def forget_observations(self) -> None:
+        """Empty the replay, and all else that tells of the data but the examples."""
+        for name, kind in self.saved.items():
+            if kind.holds_observations:
+                self.arrays[name] = kind.blank(len(self.arrays["genomes"]))
+
     def to_arrays(self, observations: bool = True) -> Arrays:
         """Give the arrays for a file, with or without those that hold observations."""
         examples = self.examples if observations else self.examples[:0]
