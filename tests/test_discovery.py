@@ -269,3 +269,14 @@ def test_a_spoiled_replay_or_tree_is_refused(name, place, value):
     contents.arrays[name][place] = value
     with pytest.raises(ValueError, match=name):
         rn.XCS.from_contents(contents)
+
+
+def test_before_its_first_review_xcs_knows_what_each_action_pays_on_average():
+    task = rn.BooleanTask(lambda bits: bits[:3].any(), 12)
+    model = rn.XCS(random_state=0).learn(task, 400)
+    rules = model.rules().sort_values("action")
+    assert rules.condition.tolist() == ["#" * 12] * 2
+    assert rules.experience.sum() == 400
+    np.testing.assert_allclose(rules.prediction, [125, 875], atol=70)
+    assert model.evaluate(task) == 7 / 8
+    assert model.learn(task, 100).evaluate(task) == 1

@@ -1,6 +1,7 @@
 """RuleNetPolicy learns, keeps its budget, resumes exactly, and is what it prints."""
 
 import pickle
+import re
 from itertools import pairwise
 
 import gymnasium as gym
@@ -152,8 +153,8 @@ def test_evaluate_is_plain_play_and_numbers_are_short(learned):
     returns = [episode(learned[heater], heater(), seed)[1] for seed in range(100)]
     assert learned[heater].evaluate(heater()) == pytest.approx(np.mean(returns))
     for policy in learned.values():
-        words = " ".join(policy.rules()["text"]).split()
-        assert max(len(word) for word in words if word[-1].isdigit()) <= 8
+        numbers = re.findall(r"-?[\d.]+", " ".join(policy.rules()["text"]))
+        assert max(map(len, numbers)) <= 8
 
 
 def test_with_no_budget_it_stops_at_a_policy_that_never_fails():

@@ -1,5 +1,6 @@
 from itertools import product
 
+import joblib
 import numpy as np
 import pytest
 
@@ -115,3 +116,11 @@ def test_a_steady_function_is_not_called_again():
     before = len(calls)
     problems(task, seed=1)
     assert len(calls) == before < 2000
+
+
+def test_a_task_whose_arrays_are_read_only_is_learned(tmp_path):
+    task = rn.Multiplexer(6)
+    rn.XCS().learn(task, 1)  # It now holds its inputs and answers.
+    joblib.dump(task, tmp_path / "task")
+    mapped = joblib.load(tmp_path / "task", mmap_mode="r")
+    assert rn.XCS(random_state=0).learn(mapped, 2000).evaluate(task) == 1

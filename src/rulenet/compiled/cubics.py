@@ -13,9 +13,11 @@ from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
+from rulenet.compiled.lanes import emit_repeated
+
 DEGREE = 3
 CUBICS = 8  # That are worked out together.
-MAX_COORDINATES = 8
+MAX_COORDINATES = 8  # Kernels have no code for a longer point.
 Singles = NDArray[np.float32]
 Term = tuple[int, ...]  # The coordinates that it is a product of.
 
@@ -63,24 +65,18 @@ def _emit_cubics(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         builder.bitcast(array.data, _VECTOR.as_pointer()) for array in (weights, totals)
     )
 
-    def repeated(place: int) -> Any:
-        value = builder.load(builder.gep(point.data, [_I64(place)]))
-        first = builder.insert_element(_VECTOR(None), value, _I64(0))
-        return builder.shuffle_vector(
-            first, first, ir.VectorType(ir.IntType(32), CUBICS)(None)
-        )
-
     end = builder.append_basic_block()
     switch = builder.switch(point.nitems, end)
     for count in range(1, MAX_COORDINATES + 1):
         builder.position_at_end(case := builder.append_basic_block())
         switch.add_case(count, case)
+        places = (builder.gep(point.data, [_I64(place)]) for place in range(count))
         value = _horner(
             (
                 builder.load(builder.gep(rows, [_I64(row)]), align=4)
                 for row, _ in enumerate(terms_of(count))
             ),
-            [repeated(place) for place in range(count)],
+            [emit_repeated(builder, builder.load(at), CUBICS) for at in places],
             lambda a, b, c: builder.fadd(a, builder.fmul(b, c)),
         )
         builder.store(value, target, align=4)

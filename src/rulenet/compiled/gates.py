@@ -18,7 +18,7 @@ from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import inlined, kernel
-from rulenet.compiled.lanes import WORDS, Words
+from rulenet.compiled.lanes import WORDS, Words, emit_repeated
 
 INPUTS = 4
 ENTRIES = 2**INPUTS  # Of a truth table, in which input 0 is the lowest digit.
@@ -145,11 +145,7 @@ def _emit_kind(function: Any, kind: int, code: Any) -> None:
     builder = ir.IRBuilder(start := function.append_basic_block())
     gate, first, stop, _ = function.args
     row = [builder.load(builder.gep(gate, [_I64(cell)])) for cell in range(COLUMNS)]
-    zero = _VECTOR(None)
-    signs = [
-        builder.shuffle_vector(builder.insert_element(zero, sign, _I64(0)), zero, zero)
-        for sign in row[SIGNS:]
-    ]
+    signs = [emit_repeated(builder, sign, _VECTOR.count) for sign in row[SIGNS:]]
     builder.branch(loop := function.append_basic_block())
 
     builder.position_at_end(loop)
@@ -160,7 +156,9 @@ def _emit_kind(function: Any, kind: int, code: Any) -> None:
     ]
     *pins, output, switch = (builder.load(place, align=8) for place in places)
     known = {_VARIABLES[i]: builder.xor(pins[i], signs[i]) for i in range(INPUTS)}
-    value = _emit_formula(builder, catalogue()[1][kind % KINDS], known | {0: zero})
+    value = _emit_formula(
+        builder, catalogue()[1][kind % KINDS], known | {0: _VECTOR(None)}
+    )
     value = builder.xor(value, signs[INPUTS])
     if kind >= KINDS:
         value = builder.xor(output, builder.and_(value, switch))

@@ -132,20 +132,24 @@ def _lower(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
         return emit(builder, *values)
 
 
-def _repeat(builder: Any, word: Any) -> Any:
-    first = builder.insert_element(_ZERO, word, _I64(0))
-    return builder.shuffle_vector(first, _ZERO, ir.VectorType(ir.IntType(32), 8)(None))
+def emit_repeated(builder: Any, value: Any, count: int = WORDS) -> Any:
+    """Emit a vector that holds a value so many times."""
+    zero = ir.VectorType(value.type, count)(None)
+    first = builder.insert_element(zero, value, _I64(0))
+    return builder.shuffle_vector(
+        first, zero, ir.VectorType(ir.IntType(32), count)(None)
+    )
 
 
 def _emit_column(builder: Any, address: Any, bit: Any) -> Any:
-    mask = _repeat(builder, builder.shl(_I64(1), bit))
+    mask = emit_repeated(builder, builder.shl(_I64(1), bit))
     chosen = builder.and_(builder.load(address, align=8), mask)
     flags = builder.icmp_unsigned("!=", chosen, _ZERO)
     return builder.zext(builder.bitcast(flags, ir.IntType(WORDS)), _I64)
 
 
 def _emit_every_byte(builder: Any, value: Any) -> Any:
-    return _repeat(builder, builder.mul(value, _I64(0x0101010101010101)))
+    return emit_repeated(builder, builder.mul(value, _I64(0x0101010101010101)))
 
 
 def _intrinsic(builder: Any, name: str, values: Any, places: Any) -> Any:
@@ -232,7 +236,7 @@ _lower(pick, _LANES(_LANES, _LANES), _emit_pick)
 _lower(pick_near, _LANES(_LANES, _LANES), _emit_pick_near)
 _lower(saturate, _LANES(_LANES), _emit_saturate)
 _lower(byte_flags, _WORD(_LANES), lambda b, x: b.bitcast(_nonzero_bytes(b, x), _I64))
-_lower(spread, _LANES(_INT), lambda b, bit: _repeat(b, b.neg(bit)))
+_lower(spread, _LANES(_INT), lambda b, bit: emit_repeated(b, b.neg(bit)))
 _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(store, types.none(_RUN, _INT, _LANES), lambda b, at, x: b.store(x, at, align=8))
 _lower(no_lanes, _LANES(), lambda b: _ZERO)

@@ -26,7 +26,6 @@ from numba.extending import (
 
 _FLOAT = float, np.floating
 _WORD = ir.IntType(64)
-_address_of = mviewbuf.memoryview_get_buffer  # `ctypes.data` is five times as slow.
 _types: dict[bytes, Any] = {}  # As Numba's dispatcher keeps them, since typeof is slow.
 
 
@@ -43,6 +42,11 @@ def pinned[Value](value: Value) -> Value:
     _write(value, words)
     memory = np.array(words, np.int64)
     return cast(Value, _Pinned(value, _types[key], memory))
+
+
+def _address_of(array: Any) -> int:
+    """`ctypes.data` is five times as slow. True lets the array be read-only."""
+    return mviewbuf.memoryview_get_buffer(array, True)
 
 
 class _Pinned:

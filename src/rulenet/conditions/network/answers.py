@@ -50,13 +50,15 @@ class RowRunner(Protocol):
     def members(self) -> int:
         """Is 0 if the networks are too large for it."""
 
-    def starts_over(self, is_stale: bool) -> bool:
-        """Say whether all rules must enter again, as they must if it `is_stale`."""
+    def renew(self, is_stale: bool) -> bool:
+        """Drop all rules if it `is_stale` or crowded, and say if they were dropped."""
 
     def enter(self, genome: Genomes, slot: int, twin: int) -> None: ...
 
     def match_one(self, observation: Bits, found: Words) -> None:
         """Clear the bit of each rule that does not match."""
+
+    def side(self, slot: int) -> int: ...
 
 
 @compiled
@@ -118,7 +120,7 @@ class Answers(NamedTuple):
         elif self.panels.members and is_single and window[ASKED] < HANDFUL:
             window[ASKED] += 1  # Rows that keep coming are worth a block after all.
             window[KEPT] = PANELS
-            return self.panels.starts_over(kept != PANELS)
+            return self.panels.renew(kept != PANELS)
         elif rows > FEW_INPUTS:
             start, window[IN_ORDER] = row - row % LANES, 1
             stop = min(rows, start + AHEAD)
@@ -185,6 +187,6 @@ class Answers(NamedTuple):
 
     def side(self, slot: int) -> int:
         if self.window[KEPT] == PANELS:
-            return self.panels.side(slot)  # type: ignore[attr-defined]
+            return self.panels.side(slot)
         lane = int(self.window[LANE])
         return int(self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63) & 1)

@@ -29,6 +29,7 @@ from rulenet.conditions.network.genome import (
     SOURCE_IS_0,
     connectivity,
     links_at,
+    padded,
     source,
     table_at,
 )
@@ -60,7 +61,7 @@ class Circuit(NamedTuple):
             gate_code(),
             np.zeros(nodes, np.bool_),
             np.zeros(nodes, np.int64),
-            np.zeros((INPUTS), np.int32),
+            np.zeros(INPUTS, np.int32),
         )
 
     def place(self, bank: int, node: int) -> int:
@@ -68,7 +69,7 @@ class Circuit(NamedTuple):
         return (bank * len(self.is_read) + node) * BLOCKS
 
     def lay_out(self, genome: Genomes) -> int:
-        """Write the gates, and count the first ones: those of nodes that none reads."""
+        """Write the gates, those of unread nodes first. Say where the others begin."""
         nodes, order, unread, count = len(self.is_read), self.order, 0, 0
         for node in range(nodes):
             self.is_read[node] = False
@@ -78,19 +79,18 @@ class Circuit(NamedTuple):
         for node in range(nodes):  # From both ends, with no branch to mispredict.
             order[unread] = order[nodes - 1 - (node - unread)] = node
             unread += not self.is_read[node]
-        waiting = 0
+        first_read = 0
         for place in range(nodes):
             count += self.add(genome, order[place], count)
-            waiting = count if place < unread else waiting
+            first_read = count if place < unread else first_read
         self.gates[0, count, KIND] = self.gates[1, count, KIND] = END
-        return waiting
+        return first_read
 
     def add(self, genome: Genomes, node: int, count: int) -> int:
         """Write one node's gates after so many others, and count the node's."""
         table, links = genome[table_at(node)], genome[links_at(node)]
         pins, k = self.pins, connectivity(links)
-        for lacking in range(k, INPUTS):
-            table |= table << (1 << lacking)  # Such a source makes no difference.
+        table = padded(table, k, INPUTS)
         for position in range(INPUTS - 1, k - 1):
             table ^= (table & SOURCE_IS_0[position]) << (2 << position)
         terms, spare = 1 << max(k - INPUTS, 0), self.place(SPARE, 0)

@@ -64,7 +64,7 @@ class Dynamics(NamedTuple):
         `inputs` has a vector for each block and node, and each set one for each block.
         """
         settings, circuit, total = self.settings, self.circuit, len(sets) // (2 * WORDS)
-        unread = circuit.lay_out(genome)
+        first_read = circuit.lay_out(genome)
         until = settings.cycles - settings.held_cycles
         for first in range(0, total, BLOCKS):
             blocks = min(BLOCKS, total - first)
@@ -72,7 +72,7 @@ class Dynamics(NamedTuple):
             bank = cycle = marked = 0
             while cycle < settings.cycles:
                 # A node that no other reads can wait until it is judged.
-                circuit.cycle(bank, unread if cycle < until else 0, blocks)
+                circuit.cycle(bank, first_read if cycle < until else 0, blocks)
                 bank, cycle = 1 - bank, cycle + 1
                 if cycle > until:
                     self.judge(

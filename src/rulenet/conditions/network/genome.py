@@ -63,6 +63,14 @@ def table_mask(k: int) -> int:
 
 
 @inlined
+def padded(table: int, k: int, inputs: int) -> int:
+    """Give a table of `k` inputs as one of more, of which it ignores the others."""
+    for lacking in range(k, inputs):
+        table |= table << (1 << lacking)
+    return table
+
+
+@inlined
 def entry_of(genome: Genomes, node: int, own: int, state: Bits) -> int:
     """Find the entry of a node's table that its own bit and its sources select."""
     links, entry = genome[links_at(node)], np.int64(own & 1)

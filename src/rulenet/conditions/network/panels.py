@@ -31,6 +31,7 @@ from rulenet.conditions.network.genome import (
     MAX_CONNECTIVITY,
     connectivity,
     links_at,
+    padded,
     source,
     table_at,
 )
@@ -139,8 +140,7 @@ class Panels(NamedTuple):
         for node in range(self.settings.nodes):
             table, links = genome[table_at(node)], genome[links_at(node)]
             self.top_k[panel] = max(self.top_k[panel], connectivity(links))
-            for k in range(connectivity(links), MAX_CONNECTIVITY):
-                table |= table << (1 << k)  # Sources that it lacks make no difference.
+            table = padded(table, connectivity(links), MAX_CONNECTIVITY)
             for position in range(SOURCES):
                 layout[position * BYTES + node] = first + source(links, position)
             # In a plane, the third source takes the place of the node's own bit.

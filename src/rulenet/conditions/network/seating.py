@@ -43,7 +43,7 @@ class Seating(NamedTuple):
             vectors(slots // BYTES),
         )
 
-    def starts_over(self, is_stale: bool) -> bool:
+    def renew(self, is_stale: bool) -> bool:
         panels = self.panels
         if is_stale or panels.used[0] >= self.limit[0]:
             for panel in range(panels.used[0]):
@@ -58,7 +58,7 @@ class Seating(NamedTuple):
         k, used = connectivity(genome[links_at(0)]), self.panels.used[0]
         if twin != NOBODY:
             self.seats[slot] = self.seats[twin]
-        elif used < self.room:  # Else all start over before the next match.
+        elif used < self.room:  # Else `renew` seats all before the next match.
             is_open = self.next_seats[k] % self.members
             seat = self.next_seats[k] if is_open else used * self.members
             self.panels.enter(genome, seat)

@@ -90,7 +90,7 @@ class Settler(NamedTuple):
             store(sets, block, no_lanes())
             store(sets, blocks + block, self.settle(genome))
 
-    def starts_over(self, is_stale: bool) -> bool:
+    def renew(self, is_stale: bool) -> bool:
         return False
 
     def enter(self, genome: Genomes, slot: int, twin: int) -> None:
@@ -106,6 +106,9 @@ class Settler(NamedTuple):
                 left &= left - np.uint64(1)
                 if not any_set(self.settle(self.genomes[64 * word + bit])):
                     found[word] ^= np.uint64(1) << np.uint64(bit)
+
+    def side(self, slot: int) -> int:
+        return 1
 
 
 @compiled

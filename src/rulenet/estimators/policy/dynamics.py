@@ -71,7 +71,7 @@ class StepModel(NamedTuple):
 
     neighbours: Neighbours
     frame: Floats  # Each coordinate's mean, inverse scale, least and greatest.
-    weights: Singles  # [discrete action, some effects, term, effect among those]
+    weights: Singles  # [discrete action, term, effect], with room for `CUBICS` effects
     misses: Floats  # [step, effect]
     is_terminal: Mask
     is_smooth: Mask  # If an input is not, its miss is its next value.
@@ -88,15 +88,13 @@ class StepModel(NamedTuple):
         width = len(self.is_smooth)
         for i in range(len(point)):  # Far from its data a polynomial goes wild.
             point[i] = min(max(point[i], self.frame[2, i]), self.frame[3, i])
-        for part in range(self.weights.shape[1]):
-            set_cubics(self.weights[root, part], point, effects[part])
+        set_cubics(self.weights[root], point, effects)
         for i in range(width):
             state[i] = state[i] * self.is_smooth[i] + self.effect(step, i, effects)
         return self.effect(step, width, effects)
 
     def effect(self, step: int, place: int, effects: Singles) -> float:
-        smooth = effects[place >> 3, place & 7] * self.units[place]
-        return self.misses[step, place] + smooth
+        return self.misses[step, place] + effects[place] * self.units[place]
 
 
 def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
@@ -124,7 +122,7 @@ def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
     return StepModel(
         neighbours,
         np.array([centre, 1 / scale, points.min(axis=0), points.max(axis=0)]),
-        _in_parts(np.array(weights) / units[:, None]),
+        _for_cubics(np.array(weights) / units[:, None]),
         np.concatenate(misses)[order],
         real.is_terminal[rows[order]],
         is_smooth,
@@ -132,13 +130,10 @@ def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
     )
 
 
-def _in_parts(weights: Floats) -> Singles:
+def _for_cubics(weights: Floats) -> Singles:
     """Turn [action, effect, term] into the order that `set_cubics` reads."""
-    actions, effects, terms = weights.shape
-    padded = np.pad(weights, [(0, 0), (0, -effects % CUBICS), (0, 0)])
-    return np.array(
-        padded.reshape(actions, -1, CUBICS, terms).mT, np.float32, order="C"
-    )
+    padded = np.pad(weights, [(0, 0), (0, CUBICS - weights.shape[1]), (0, 0)])
+    return np.array(padded.mT, np.float32, order="C")
 
 
 def _terms(points: Floats) -> Floats:

@@ -172,7 +172,7 @@ def play(
         if is_terminal or is_truncated:
             break
     paid = np.array(rewards)
-    as_reward(rewards[abs(paid).argmax()])  # That is NaN if any is.
+    as_reward(paid[abs(paid).argmax()].item())  # It checks all: NaN counts as largest.
     controller.see(observation)
     check_finite(interface, controller.inputs)
     steps = np.frombuffer(b"".join(controller.steps)).reshape(len(rewards), -1)

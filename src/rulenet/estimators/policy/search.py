@@ -31,6 +31,8 @@ from rulenet.tasks.gym.environment import Environment
 # Rehearsals that do not raise the return may simulate so many steps in all: some from
 # the start, and some more for each real step.
 VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 24
+# Those hold for so many inputs and continuous actions, and scale between these factors.
+USUAL_COORDINATES, NARROWEST, BROADEST = 4, 0.75**4, 3.5
 LEAST_COST = 400_000  # That a rehearsal counts as, however short its episodes.
 OPENING = 1  # The round after the survey.
 
@@ -128,7 +130,7 @@ class PolicySearch:
         if now.challengers:
             contest = rounds.duels(standing, now.challengers, now.steps)
             standing = yield from contest
-            refund = now.last_rehearsal * min(self._room, 1) * standing.has_risen
+            refund = now.last_rehearsal * min(self._breadth, 1) * standing.has_risen
             vain = now.vain_steps - round(refund)
             return replace(now, standing=standing, challengers=(), vain_steps=vain)
         if self.replay.is_kept and now.vain_steps < self._allowance(now):
@@ -141,15 +143,15 @@ class PolicySearch:
         """Give the simulated steps that may have been spent in vain by now."""
         if now.standing.is_perfect:  # The simulator could show nothing better.
             return 0
-        room = self._room
-        return VAIN_AT_FIRST * room + VAIN_PER_STEP * min(room, 1) * now.steps
+        breadth = self._breadth
+        return VAIN_AT_FIRST * breadth + VAIN_PER_STEP * min(breadth, 1) * now.steps
 
     @property
-    def _room(self) -> float:
+    def _breadth(self) -> float:
         """Weigh the space of inputs and actions. A small one is soon searched."""
         interface = self.interface
         coordinates = interface.width + interface.outputs * (not interface.is_discrete)
-        return min(max(coordinates / 4, 0.75) ** 4, 3.5)
+        return min(max((coordinates / USUAL_COORDINATES) ** 4, NARROWEST), BROADEST)
 
     def _rehearse(self, rounds: Rounds, now: Checkpoint) -> Checkpoint:
         """This round plays no real episode, so the replay cannot change under it."""
@@ -189,9 +191,10 @@ class Field:
         search, checkpoint, self.used = self.search, self.search.state[0], 0
         generator = np.random.default_rng([search.seed, checkpoint.round])
         rounds = Rounds(search.interface, self.max_rules, self.max_steps, generator)
-        with suppress(LogMisfit):  # The round is given up, and its steps still count.
-            checkpoint = hold(round_(rounds, checkpoint), self.play)
-        search.close_round(checkpoint)
+        try:
+            search.close_round(hold(round_(rounds, checkpoint), self.play))
+        except LogMisfit:  # The round is to begin again, and its steps still count.
+            search.state = replace(checkpoint, steps=search.steps), []
 
     def play(self, wanted: Games) -> Outcomes:
         seeds, log = wanted.seeds.tolist(), self.search.state[1]

@@ -19,10 +19,11 @@ TRUST = 2.0  # Standard deviations from a real step, within which the model is t
 # rehearsal often fails in the real duel, but brings back steps from where none were.
 BOLD, WARY = 0.05, 0.5
 MAX_STEPS = 2000  # Of a simulated episode.
-SEATS = 16  # Games at once. A step mostly waits for memory, while others can go on.
+COURTS = 16  # Games at once. A step mostly waits for memory, while others go on.
 GAME, POLICY, STEPS, CHANCE, ROOT, NEAR = COUNTS = range(6)
 TOTAL, BEST, WORST = TALLIES = range(3)
 EMPTY = -1
+ROUNDING = 1e-5  # Rewards within this share are equal in single precision.
 
 
 class Simulator:
@@ -38,20 +39,20 @@ class Simulator:
         penalty = pessimism * float(np.abs(real.rewards).mean())
         coordinates, self.width = dynamics.frame.shape[1], interface.width
         self.steps, self.max_steps = 0, min(max_steps, MAX_STEPS)
-        self.seats = pinned(
-            Seats(
+        self.courts = pinned(
+            Courts(
                 dynamics,
                 penalty,
                 interface.limits,
                 starts,
-                np.zeros((SEATS, len(COUNTS)), np.int64),
-                np.zeros((SEATS, len(TALLIES))),
-                np.zeros(SEATS, np.int64),
-                np.zeros((SEATS, coordinates)),
-                np.zeros((SEATS, coordinates), np.float32),
-                np.empty((SEATS, self.max_steps, interface.width)),
+                np.zeros((COURTS, len(COUNTS)), np.int64),
+                np.zeros((COURTS, len(TALLIES))),
+                np.zeros(COURTS, np.int64),
+                np.zeros((COURTS, coordinates)),
+                np.zeros((COURTS, coordinates), np.float32),
+                np.empty((COURTS, self.max_steps, interface.width)),
                 np.empty(interface.outputs),
-                np.empty((dynamics.weights.shape[1], CUBICS), np.float32),
+                np.empty(CUBICS, np.float32),
             )
         )
 
@@ -65,7 +66,7 @@ class Simulator:
             np.empty((4, shape[0] * shape[1])),
             np.empty((shape[0] * shape[1], GLIMPSES, self.width)),
         )
-        _simulate(self.seats, pinned(schedule))
+        _simulate(self.courts, pinned(schedule))
         figures = schedule.figures.reshape(-1, *shape)
         glimpses = schedule.glimpses.reshape(*shape, GLIMPSES, -1)
         results = Outcomes._make([*figures, glimpses])
@@ -85,7 +86,7 @@ class Schedule(NamedTuple):
 
 
 @compiled
-class Seats(NamedTuple):
+class Courts(NamedTuple):
     """The games that are under way. From `counts` to `traces`, each has a row."""
 
     dynamics: StepModel
@@ -101,19 +102,19 @@ class Seats(NamedTuple):
     outputs: Floats
     effects: Singles
 
-    def begin(self, seat: int, game: int, schedule: Schedule) -> None:
-        counts, tallies, seeds = self.counts[seat], self.tallies[seat], schedule.seeds
+    def begin(self, court: int, game: int, schedule: Schedule) -> None:
+        counts, tallies, seeds = self.counts[court], self.tallies[court], schedule.seeds
         counts[GAME], counts[POLICY], counts[STEPS] = game, game // len(seeds), 0
         counts[CHANCE] = seeds[game % len(seeds)]
         tallies[TOTAL], tallies[BEST], tallies[WORST] = 0.0, -np.inf, np.inf
         for i in range(self.starts.shape[1]):
-            self.states[seat, i] = self.starts[counts[CHANCE] % len(self.starts), i]
+            self.states[court, i] = self.starts[counts[CHANCE] % len(self.starts), i]
 
-    def act(self, seat: int, schedule: Schedule) -> None:
-        counts, state, outputs = self.counts[seat], self.states[seat], self.outputs
+    def act(self, court: int, schedule: Schedule) -> None:
+        counts, state, outputs = self.counts[court], self.states[court], self.outputs
         width, root = self.traces.shape[2], 0
         for i in range(width):
-            self.traces[seat, counts[STEPS], i] = state[i]
+            self.traces[court, counts[STEPS], i] = state[i]
         firsts, policy = schedule.first_rules, counts[POLICY]
         rules = firsts[policy], firsts[policy + 1]
         follow(schedule.lists, rules, self.limits, state, outputs)
@@ -122,26 +123,26 @@ class Seats(NamedTuple):
                 state[width + place] = outputs[place]
             else:
                 root = place if outputs[place] > outputs[root] else root
-        counts[ROOT] = self.nodes[seat] = root
-        self.dynamics.measure(state, self.points[seat])
+        counts[ROOT] = self.nodes[court] = root
+        self.dynamics.measure(state, self.points[court])
 
-    def look_around(self, seat: int) -> None:
-        counts = self.counts[seat]
+    def look_around(self, court: int) -> None:
+        counts = self.counts[court]
         counts[CHANCE] = counts[CHANCE] * 48271 % 2147483647  # After Park and Miller.
         counts[NEAR], distance = self.dynamics.neighbours.near(
-            self.nodes[seat], self.points[seat], counts[CHANCE]
+            self.nodes[court], self.points[court], counts[CHANCE]
         )
-        self.tallies[seat, TOTAL] -= self.penalty * min(
+        self.tallies[court, TOTAL] -= self.penalty * min(
             max(0.0, distance - TRUST), TRUST
         )
 
-    def step(self, seat: int, schedule: Schedule) -> None:
-        counts, tallies = self.counts[seat], self.tallies[seat]
+    def step(self, court: int, schedule: Schedule) -> None:
+        counts, tallies = self.counts[court], self.tallies[court]
         reward = self.dynamics.advance(
-            self.states[seat],
+            self.states[court],
             counts[ROOT],
             counts[NEAR],
-            self.points[seat],
+            self.points[court],
             self.effects,
         )
         tallies[TOTAL] += reward
@@ -150,39 +151,41 @@ class Seats(NamedTuple):
         counts[STEPS] += 1
         has_ended = self.dynamics.is_terminal[counts[NEAR]]
         if has_ended or counts[STEPS] == schedule.horizon:
-            self.end(seat, schedule, has_ended)
+            self.end(court, schedule, has_ended)
 
-    def end(self, seat: int, schedule: Schedule, has_ended: bool) -> None:
-        game, steps = self.counts[seat, GAME], self.counts[seat, STEPS]
-        total, best, worst = self.tallies[seat]
+    def end(self, court: int, schedule: Schedule, has_ended: bool) -> None:
+        game, steps = self.counts[court, GAME], self.counts[court, STEPS]
+        total, best, worst = self.tallies[court]
         figures, seed = schedule.figures, schedule.seeds[game % len(schedule.seeds)]
         figures[0, game], figures[1, game], figures[2, game] = total, steps, best
-        figures[3, game] = best - worst <= 1e-5 * abs(best) and not (has_ended and best)
+        figures[3, game] = best - worst <= ROUNDING * abs(best) and not (
+            has_ended and best
+        )
         for glimpse in range(GLIMPSES):
             step = (glimpse * steps + seed % steps) // GLIMPSES
             for i in range(self.traces.shape[2]):
-                schedule.glimpses[game, glimpse, i] = self.traces[seat, step, i]
-        self.counts[seat, GAME] = EMPTY
+                schedule.glimpses[game, glimpse, i] = self.traces[court, step, i]
+        self.counts[court, GAME] = EMPTY
 
 
 @kernel
-def _simulate(seats: Seats, schedule: Schedule) -> None:
-    counts, begun, taken = seats.counts, 0, SEATS
-    for seat in range(SEATS):
-        counts[seat, GAME] = EMPTY
+def _simulate(courts: Courts, schedule: Schedule) -> None:
+    counts, begun, taken = courts.counts, 0, COURTS
+    for court in range(COURTS):
+        counts[court, GAME] = EMPTY
     while taken:
         taken = 0
-        for seat in range(SEATS):
-            if counts[seat, GAME] == EMPTY and begun < len(schedule.glimpses):
-                seats.begin(seat, begun, schedule)
+        for court in range(COURTS):
+            if counts[court, GAME] == EMPTY and begun < len(schedule.glimpses):
+                courts.begin(court, begun, schedule)
                 begun += 1
-            if counts[seat, GAME] != EMPTY:
-                seats.act(seat, schedule)
-                taken = seat + 1
-        seats.dynamics.neighbours.descend(seats.nodes[:taken], seats.points)
-        for seat in range(taken):
-            if counts[seat, GAME] != EMPTY:
-                seats.look_around(seat)
-        for seat in range(taken):
-            if counts[seat, GAME] != EMPTY:
-                seats.step(seat, schedule)
+            if counts[court, GAME] != EMPTY:
+                courts.act(court, schedule)
+                taken = court + 1
+        courts.dynamics.neighbours.descend(courts.nodes[:taken], courts.points)
+        for court in range(taken):
+            if counts[court, GAME] != EMPTY:
+                courts.look_around(court)
+        for court in range(taken):
+            if counts[court, GAME] != EMPTY:
+                courts.step(court, schedule)

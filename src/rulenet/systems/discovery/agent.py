@@ -11,7 +11,7 @@ from rulenet.core.prediction_array import TINY, PredictionArray
 from rulenet.schema.features import Bits
 from rulenet.systems.control.exploring import Explorer
 from rulenet.systems.discovery.replay import Replay
-from rulenet.systems.discovery.watch import Watch
+from rulenet.systems.discovery.watch import HAS_OWN_RULES, Watch
 from rulenet.tasks.base import Indices
 
 TRIES = 6  # Of each action, before an explorer trusts the rules of a place.
@@ -90,6 +90,7 @@ class ReplayAgent(NamedTuple):
             self.consult(inputs, step.after)
             payoff += self.discount * array.highest()
         if step.explores or self.keeps_exploit_steps:
+            self.tally(step)
             self.replay.record(inputs[step.row], step)
             if not step.is_over:
                 self.replay.arrive(inputs[step.after], array.highest(), array.allowed)
@@ -98,6 +99,19 @@ class ReplayAgent(NamedTuple):
         if step.is_last:
             self.explorer.end_spell()
         return payoff
+
+    def tally(self, step: Step) -> None:
+        """The rules that XCS starts with have no fitness, and keep running means."""
+        rule = min(step.action, self.population.limit)
+        is_first = self.population.numerosity[rule] and not self.fitness[rule]
+        if is_first and self.watch.figures[HAS_OWN_RULES]:
+            self.experience[rule, 0] += 1
+            rate = 1 / self.experience[rule, 0]
+            self.predictions[rule, 0] += rate * (
+                step.reward - self.predictions[rule, 0]
+            )
+            miss = abs(step.reward - self.predictions[rule, 0])
+            self.errors[rule] += rate * (miss - self.errors[rule])
 
     def census(self, figures: Floats) -> None:
         figures[0] = mean_over(self.population, self.errors)

@@ -132,16 +132,18 @@ class Discovery:
         )
 
     def begin(self, state: State) -> None:
-        """One single step is not worth a review, so write rules that know nothing."""
+        """Start XCS on single steps with a rule for each action, that always matches.
+
+        That spares it a review of one step, which would take as long as a thousand.
+        """
         schema, arrays = state.schema, state.arrays
-        if schema.is_multi_step:
+        if schema.is_multi_step or self.per_action:
             return
-        count = 1 if self.per_action else min(len(schema.actions), state.limit)
+        count = min(len(schema.actions), state.limit)
         everywhere = np.full((count, schema.width, 2), (-np.inf, np.inf))
         arrays["genomes"][:count] = self.conditions.enclosing(everywhere, range(count))
-        for name in "numerosity", "fitness", "niche_size":
-            arrays[name][:count] = 1
-        Watch(arrays["watch"]).wait(0, self.fewest)
+        arrays["numerosity"][:count] = arrays["niche_size"][:count] = 1
+        Watch(arrays["watch"]).wait(0, 1 + self.fewest)
         arrays["watch"][HAS_OWN_RULES] = True
 
     def review(self, state: State, agent: ReplayAgent) -> bool:

@@ -12,7 +12,7 @@ from rulenet.conditions.base import NOBODY
 from rulenet.core.loop import Floats
 from rulenet.schema.schema import Schema
 from rulenet.systems.discovery import slopes
-from rulenet.systems.discovery.evidence import RESOLUTION, spread_of
+from rulenet.systems.discovery.evidence import RESOLUTION, range_of
 from rulenet.systems.discovery.growth import (
     FAR_OFF,
     FEWEST_STEPS,
@@ -86,7 +86,7 @@ class Review:
         may_guess, looks_ahead = len(rows) > GUESS_STEPS, steps.leads_on.any()
         for turn in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
             payoffs, squares = valuation.payoffs, valuation.squares
-            spread = spread_of(payoffs[rows])
+            spread = range_of(payoffs[rows])
             grow = partial(grower.grow, payoffs, spread, self.most_leaves)
             # Later rounds of many steps only carry values further back.
             may_restart = len(tree.children) > 1 and not (turn and looks_ahead)
@@ -158,7 +158,7 @@ class Review:
         stride = 1 + len(rows) // TREE_STEPS
         some = rows[self.rng.below(stride) :: stride]
         grower = Grower(steps, some, self.inputs, self.actions, self.rng)
-        spread = spread_of(payoffs[rows])
+        spread = range_of(payoffs[rows])
         most = max(1, self.most_leaves // TREES)
         new = grower.grow(goal, spread, most, Tree.blank(), look_ahead=0).tree
         trees, leaves = [*trees, new][-TREES:], [*leaves, leaves_of(new, steps.inputs)]

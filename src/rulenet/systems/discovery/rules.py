@@ -7,7 +7,7 @@ import numpy as np
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import Words, lowest_bit
 from rulenet.core.loop import Floats
-from rulenet.systems.discovery.evidence import RESOLUTION, spread_of
+from rulenet.systems.discovery.evidence import RESOLUTION, range_of
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.tree import Tree, leaves_of
 from rulenet.systems.discovery.values import LeafEstimates, estimate
@@ -46,7 +46,7 @@ def widened_boxes_of(
         return boxes_of(tree, estimates, width)
     leaves, paths = _paths(tree)
     predictions, experience, errors = (array[leaves] for array in estimates)
-    rounding = RESOLUTION * spread_of(steps.rewards)
+    rounding = RESOLUTION * range_of(steps.rewards)
     is_exact = (errors <= rounding).all(axis=1)
     # Many nodes have the same test, which needs only one set of the steps that pass.
     tests: dict[tuple[int, float], int] = {}

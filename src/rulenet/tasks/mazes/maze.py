@@ -236,8 +236,8 @@ class Maze(Task):
         """
         empty, directions = self.layout.moves.shape
         actions = np.reshape(policy(self.examples()), (empty, -1, 1))
-        chosen = np.mean(actions == np.arange(directions), axis=1)
-        taken = optimum.slipping(chosen, self.slip)
+        chosen = (actions == np.arange(directions)).sum(axis=1) / actions.shape[1]
+        taken = optimum.slipping(chosen, self.slip) if self.slip else chosen
         return optimum.mean_steps(self.layout, taken, self.max_steps)
 
     def examples(self) -> Bits:
