@@ -36,6 +36,7 @@ from rulenet.conditions.network.genome import (
 
 BLOCKS = 4  # Vectors to a run. They repay a gate's jump, and fit the fastest cache.
 # A bank has a run for each node. Cycles go back and forth between banks 0 and 1.
+# The others hold the inputs, an earlier state, and half of a sum.
 HELD, MARK, SPARE = 2, 3, 4
 NO_SWITCH = -1
 MOST_GATES = 5  # To a node, for K of 6.
@@ -91,6 +92,7 @@ class Circuit(NamedTuple):
         table, links = genome[table_at(node)], genome[links_at(node)]
         pins, k = self.pins, connectivity(links)
         table = padded(table, k, INPUTS)
+        # An upper half of the table becomes how it differs from the lower.
         for position in range(INPUTS - 1, k - 1):
             table ^= (table & SOURCE_IS_0[position]) << (2 << position)
         terms, spare = 1 << max(k - INPUTS, 0), self.place(SPARE, 0)
