@@ -126,7 +126,9 @@ def test_it_learns_with_few_numbers(learned, make, bar):
 
 
 def test_it_finds_a_goal_that_random_play_never_reaches_and_needs_two_rules_for():
-    policy = new().learn(env := gym.make("MountainCar-v0"), 30_000)
+    env = gym.make("MountainCar-v0")
+    policies = (rn.RuleNetPolicy(random_state=s).learn(env, 30_000) for s in range(3))
+    _, policy, _ = sorted(policies, key=lambda policy: policy.evaluate(env))
     assert policy.evaluate(env) > -110  # One rule returns about -119.
     assert "velocity" in str(policy)
     assert len(new(max_rules=1).learn(env, 9000).rules()) == 1

@@ -1,5 +1,8 @@
 """The simulator of a policy's search, beside a plain one that plays game by game."""
 
+from math import cos, sin
+
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import Env, spaces
@@ -55,6 +58,25 @@ class Drift(Env):
         return self.state, self.state[-1], abs(self.state[0]) > 1, False, {}
 
 
+def expect(model, polynomial, root, point):
+    totals = products(point.clip(*model.frame[2:])) @ model.weights[polynomial, root]
+    return totals[: len(model.units)] * model.units
+
+
+def moved(model, state, effects, share):
+    after = state + share * effects[:-1]
+    for x, y in model.angles:
+        angle = np.arctan2(state[y], state[x]) + share * 4 * np.arctan(effects[x])
+        after[[x, y]] = np.hypot(*state[[x, y]]) * np.array([cos(angle), sin(angle)])
+    return after
+
+
+def simulator_of(env, steps):
+    search = rn.RuleNetPolicy(random_state=0).learn(env, steps)._search
+    real = search.replay.transitions(search.steps)
+    return Simulator(search.interface, real, search.replay.starts, 500, WARY)
+
+
 def plain_game(courts, policy, seed, horizon):
     """Give the return, and the states that were passed."""
     model, tree, total, chance = courts.dynamics, courts.dynamics.neighbours, 0, seed
@@ -73,13 +95,22 @@ def plain_game(courts, policy, seed, horizon):
         drawn = tree.first[node] + shares * tree.steps[node] // 1024
         distances = np.linalg.norm(tree.points[drawn] - point, axis=1)
         near = drawn[distances.argmin()]
-        smooth = products(point.clip(*model.frame[2:])) @ model.weights[root]
-        *change, reward = model.misses[near] + smooth[: len(model.units)] * model.units
-        state = state * model.is_smooth + change
+        expected = expect(model, 0, root, point)
+        reward = expected[-1] + model.misses[near, -1]
+        if len(model.weights) == 2:
+            middle = moved(model, state, expected, 0.5)
+            point[: len(state)] += (middle - state) * model.frame[1, : len(state)]
+            expected = expect(model, 1, root, point)
+        state = moved(model, state, expected + model.misses[near], 1)
         total += reward - courts.penalty * np.clip(distances.min() - TRUST, 0, TRUST)
         if model.is_terminal[near]:
             break
     return total, np.array(trace)
+
+
+@pytest.fixture(scope="module")
+def acrobot():
+    return simulator_of(gym.make("Acrobot-v1"), 9000)
 
 
 @pytest.mark.parametrize(
@@ -87,21 +118,36 @@ def plain_game(courts, policy, seed, horizon):
     [(2, spaces.Box(-2, 2)), (3, spaces.Discrete(3)), (7, spaces.Discrete(2))],
 )
 def test_many_games_at_once_end_as_each_would_alone(width, actions):
-    env = TimeLimit(Drift(width, actions), 30)
-    search = rn.RuleNetPolicy(random_state=0).learn(env, 900)._search
-    interface, replay = search.interface, search.replay
-    real = replay.transitions(search.steps)
-    simulator = Simulator(interface, real, replay.starts, 30, WARY)
+    results = compare_games(simulator_of(TimeLimit(Drift(width, actions), 30), 900))
+    assert len(set(results.steps.flat)) > 3
+
+
+def test_so_do_games_with_angles_and_a_second_polynomial(acrobot):
+    model = acrobot.courts.dynamics
+    assert (model.angles.tolist(), len(model.weights)) == ([[0, 1], [2, 3]], 2)
+    compare_games(acrobot)
+
+
+def test_simulated_angles_stay_on_their_circles(acrobot):
+    weights = np.zeros((3, 7))
+    weights[2, -1], weights[0, -1] = 1, -1  # It swings up.
+    games = Games([DecisionList.of_formulas(weights)], np.arange(1, 9), 300)
+    states = acrobot.play(games).states
+    assert states[:, 2].min() < 0
+    np.testing.assert_allclose(np.hypot(states[:, 0:4:2], states[:, 1:4:2]), 1, 1e-5)
+
+
+def compare_games(simulator):
+    width, outputs = simulator.width, len(simulator.courts.outputs)
     generator, policies = np.random.default_rng(0), []
     for rules in 1, 2, 3, 1, 2:
-        policy = DecisionList.of_formulas(np.zeros((interface.outputs, 1 + width)))
+        policy = DecisionList.of_formulas(np.zeros((outputs, 1 + width)))
         for rule in range(rules - 1):
             policy = policy.split(rule, rule, generator.normal(0, 0.3), rule == 0)
         policy.weights[:] = generator.normal(size=policy.weights.shape)
         policies.append(policy)
     seeds = generator.integers(10**6, 2**31, size=COURTS // 2)
     results = simulator.play(Games(policies, seeds, 20))
-    assert len(set(results.steps.flat)) > 3
     for place, game in np.ndindex(results.returns.shape):
         seed = int(seeds[game])
         total, trace = plain_game(simulator.courts, policies[place], seed, 20)
@@ -110,6 +156,7 @@ def test_many_games_at_once_end_as_each_would_alone(width, actions):
         moments = (np.arange(GLIMPSES) * len(trace) + seed % len(trace)) // GLIMPSES
         glimpses = results.glimpses[place, game]
         np.testing.assert_allclose(glimpses, trace[moments], atol=1e-3)
+    return results
 
 
 def test_a_round_whose_games_have_changed_begins_again(monkeypatch):

@@ -55,6 +55,11 @@ class Outcomes(NamedTuple):
         return bool((self.is_blank * self.best_reward > 0).all())
 
     @property
+    def only_costs(self) -> bool:
+        """Whether no step paid anything, and each episode had a cost."""
+        return bool(self.best_reward.max() <= 0 and self.returns.max() < 0)
+
+    @property
     def states(self) -> Floats:
         return self.glimpses.reshape(-1, self.glimpses.shape[-1])
 

@@ -25,6 +25,7 @@ from rulenet.estimators.policy.simplifying import distinct, rounded, simplificat
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS, FIRST_HORIZON = 48, 200
+FINALISTS, FINALIST_STEPS = 6, 580  # Of those, and the steps that each then gets.
 MUTANTS, SIMULATED_MUTANTS = 32, 96
 SHORT_HORIZON = 280
 # As the search goes on, gains get smaller and take more episodes to see. So each
@@ -37,6 +38,7 @@ PROOF = 40  # Perfect episodes, after which a task counts as solved.
 # In the simulator a candidate gets about so many steps, in 1 to 6 episodes, and each
 # side of a duel gets so many times as much.
 SIMULATED_STEPS, SIMULATED_DUEL = 600, 40
+FEW_INPUTS = 4  # With more, a rehearsal adds terms by mutation only, which is quicker.
 DOUBLING = 100_000  # Real steps, after which a candidate there gets twice as many.
 # Standard errors by which the champion must lead the draft, to be tuned in its place.
 SURE_LEAD = 4
@@ -114,14 +116,15 @@ class Standing:
     def after(
         self, champion: DecisionList, results: Outcomes, has_risen: bool = False
     ) -> Self:
-        only_costs = results.best_reward.max() <= 0 and results.returns.max() < 0
         return replace(
             self,
             champion=champion,
             states=results.states[:MAX_STATES],
             score=float(results.returns.mean()),
             length=float(results.steps.mean()),
-            too_long=2.5 * float(np.median(results.steps)) if only_costs else np.inf,
+            too_long=2.5 * float(np.median(results.steps))
+            if results.only_costs
+            else np.inf,
             has_risen=has_risen,
             flawless=results.returns.size * results.is_perfect,
         )
@@ -157,8 +160,14 @@ class Rounds:
         policies.insert(0, standing.champion)
         referee = self.referee(standing, FIRST_HORIZON)
         results = yield referee.games(policies, 1)
-        best = policies[referee.merits(results).argmax()]
         standing = replace(standing, first_spread=_scale_of(results.states))
+        order = np.argsort(-referee.merits(results)[:, 0], kind="stable")[:FINALISTS]
+        best, length = policies[order[0]], results.steps[order].mean()
+        episodes = min(int(FINALIST_STEPS / length), 6)
+        # Where an end is sought, the simulator needs to see more than a few.
+        if episodes > 2 and results.of(order).only_costs:
+            results = yield referee.games([policies[i] for i in order], episodes)
+            best = policies[order[referee.merits(results).mean(axis=1).argmax()]]
         return standing.after(best, (yield self.referee(standing).games([best], 1)))
 
     def real(self, standing: Standing, turn: int, steps: int) -> Contest[Standing]:
@@ -174,6 +183,8 @@ class Rounds:
         """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
         for plan in SIMULATED_PLANS:
+            if self.interface.width > FEW_INPUTS:
+                plan = plan._replace(adds_terms=False)
             episodes = min(max(SIMULATED_STEPS / standing.length, 1), 6)
             more = round(episodes * (1 + steps / DOUBLING))
             effort = SIMULATED_MUTANTS, more, round(SIMULATED_DUEL * episodes)

@@ -51,8 +51,8 @@ class Simulator:
                 np.zeros((COURTS, coordinates)),
                 np.zeros((COURTS, coordinates), np.float32),
                 np.empty((COURTS, self.max_steps, interface.width)),
+                np.zeros((COURTS, CUBICS), np.float32),
                 np.empty(interface.outputs),
-                np.empty(CUBICS, np.float32),
             )
         )
 
@@ -87,7 +87,7 @@ class Schedule(NamedTuple):
 
 @compiled
 class Courts(NamedTuple):
-    """The games that are under way. From `counts` to `traces`, each has a row."""
+    """The games that are under way. From `counts` to `expected`, each has a row."""
 
     dynamics: StepModel
     penalty: float
@@ -99,8 +99,8 @@ class Courts(NamedTuple):
     states: Floats
     points: Singles
     traces: Floats
+    expected: Singles
     outputs: Floats
-    effects: Singles
 
     def begin(self, court: int, game: int, schedule: Schedule) -> None:
         counts, tallies, seeds = self.counts[court], self.tallies[court], schedule.seeds
@@ -136,18 +136,20 @@ class Courts(NamedTuple):
             max(0.0, distance - TRUST), TRUST
         )
 
-    def step(self, court: int, schedule: Schedule) -> None:
-        counts, tallies = self.counts[court], self.tallies[court]
-        reward = self.dynamics.advance(
-            self.states[court],
-            counts[ROOT],
-            counts[NEAR],
-            self.points[court],
-            self.effects,
-        )
+    def expect(self, court: int, polynomial: int) -> None:
+        root, point = self.counts[court, ROOT], self.points[court]
+        self.dynamics.expect(polynomial, root, point, self.expected[court])
+
+    def pay(self, court: int) -> None:
+        tallies, step = self.tallies[court], self.counts[court, NEAR]
+        reward = self.dynamics.effect(self.traces.shape[2], self.expected[court], step)
         tallies[TOTAL] += reward
         tallies[BEST] = max(tallies[BEST], reward)
         tallies[WORST] = min(tallies[WORST], reward)
+
+    def step(self, court: int, schedule: Schedule) -> None:
+        counts = self.counts[court]
+        self.dynamics.advance(self.states[court], self.expected[court], counts[NEAR])
         counts[STEPS] += 1
         has_ended = self.dynamics.is_terminal[counts[NEAR]]
         if has_ended or counts[STEPS] == schedule.horizon:
@@ -170,7 +172,7 @@ class Courts(NamedTuple):
 
 @kernel
 def _simulate(courts: Courts, schedule: Schedule) -> None:
-    counts, begun, taken = courts.counts, 0, COURTS
+    dynamics, counts, begun, taken = courts.dynamics, courts.counts, 0, COURTS
     for court in range(COURTS):
         counts[court, GAME] = EMPTY
     while taken:
@@ -182,10 +184,18 @@ def _simulate(courts: Courts, schedule: Schedule) -> None:
             if counts[court, GAME] != EMPTY:
                 courts.act(court, schedule)
                 taken = court + 1
-        courts.dynamics.neighbours.descend(courts.nodes[:taken], courts.points)
+        dynamics.neighbours.descend(courts.nodes[:taken], courts.points)
         for court in range(taken):
             if counts[court, GAME] != EMPTY:
                 courts.look_around(court)
+        for polynomial in range(len(dynamics.weights)):
+            for court in range(taken):  # An empty court does no harm here.
+                courts.expect(court, polynomial)
+            for court in range(0 if polynomial else taken):
+                courts.pay(court)
+            for court in range(taken * (polynomial + 1 < len(dynamics.weights))):
+                state, point = courts.states[court], courts.points[court]
+                dynamics.go_halfway(state, courts.expected[court], point)
         for court in range(taken):
             if counts[court, GAME] != EMPTY:
                 courts.step(court, schedule)
