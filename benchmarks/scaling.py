@@ -1,9 +1,10 @@
 """Time each call that users make, and see how learning grows with its size.
 
-python benchmarks/scaling.py [--tiny] [--only PART] [--beside SRC]
+python benchmarks/scaling.py [--tiny] [--only PART] [--beside SRC] [--ga]
 
 `--beside` takes the `src` folder of another release. The two then time their calls by
-turns, and the table has the ratio of each call's least times.
+turns, and the table has the ratio of each call's least times. With `--ga` each learner
+runs its GA, so that releases are compared on one system whatever their defaults.
 """
 
 import argparse
@@ -48,7 +49,13 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
-def calls(path, is_tiny):
+def with_ga(learner):
+    """Give the parameters that make a learner find its rules by its GA."""
+    wanted = {"discovery": "ga", "replay_size": 0}
+    return {name: wanted[name] for name in wanted.keys() & learner().get_params()}
+
+
+def calls(path, is_tiny, uses_ga):
     """Give, by task and learner, the number of rules and the time of each call."""
     generator = np.random.default_rng(0)
     maze = rn.Maze.random(10, 10, random_state=0)
@@ -67,7 +74,9 @@ def calls(path, is_tiny):
     for name, (task, trials, rows) in tasks.items():
         for learner in (getattr(rn, n) for n in (["YCS"] if is_tiny else LEARNERS)):
             try:
-                model = learner(random_state=0).learn(task, trials)
+                model = learner(
+                    random_state=0, **with_ga(learner) if uses_ga else {}
+                ).learn(task, trials)
             except ValueError:  # It does not take this kind of task.
                 continue
             micro = [
@@ -86,9 +95,10 @@ def calls(path, is_tiny):
     return found
 
 
-def by_turns(source):
+def by_turns(source, uses_ga):
     """Time the calls here and in another release, and give the ratios."""
     command, runs = [sys.executable, __file__, "--only", "json"], ([], [])
+    command += ["--ga"] * uses_ga
     for _ in range(TURNS):
         for side, extra in enumerate([{}, {"PYTHONPATH": str(source.resolve())}]):
             text = subprocess.check_output(command, env=os.environ | extra)
@@ -136,11 +146,14 @@ def main():
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--only", choices=["calls", "growth", "json"])
     parser.add_argument("--beside", type=Path)
+    parser.add_argument("--ga", action="store_true")
     options = parser.parse_args()
     if options.only != "growth":
         with TemporaryDirectory() as folder:
-            own = partial(calls, Path(folder, "model.rulenet"), options.tiny)
-            found = by_turns(options.beside) if options.beside else own()
+            own = partial(
+                calls, Path(folder, "model.rulenet"), options.tiny, options.ga
+            )
+            found = by_turns(options.beside, options.ga) if options.beside else own()
         if options.only == "json":
             print(json.dumps(found))
             return

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import Words
+from rulenet.compiled.lanes import LANES, WORDS, Words, load, lowest_bit, store, vectors
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.ruleset.conditions import NEVER, Tests
@@ -24,7 +24,8 @@ from rulenet.schema.quantities import Quantity, Whole, decimals
 from rulenet.schema.schema import Schema
 
 Floats = NDArray[np.float64]
-LOWEST, HIGHEST, GRID, REACH = range(4)
+LOWEST, HIGHEST, GRID, REACH, DENSITY = range(5)
+BUCKETS = 64  # Of equal width, into which the index cuts each number's range.
 INTERVAL = re.compile(r"\s*(?:#|\[([^\[\],]+),([^\[\],]+)\])\s*")
 
 
@@ -32,8 +33,10 @@ INTERVAL = re.compile(r"\s*(?:#|\[([^\[\],]+),([^\[\],]+)\])\s*")
 class IntervalRules(NamedTuple):
     genomes: Genomes
     bounds: Floats  # The same memory, as floats.
-    blocks: Floats  # The index: [64 slots, bound, slot among them]
-    axes: Floats  # [number]: its range, its steps to a unit, and its reach.
+    # The index: for each 512 slots, number and bucket, the rules that reach into it.
+    reachers: Words
+    places: NDArray[np.int64]  # Room for the bucket of each number.
+    axes: Floats  # [number]: its range, steps to a unit, reach, and buckets to a unit.
     actions: int
     wildcard_probability: float
     spread: float
@@ -131,22 +134,44 @@ class IntervalRules(NamedTuple):
     def turn_to(self, inputs: Bits, row: int) -> bool:
         return False
 
+    def bucket(self, position: int, value: float) -> int:
+        place = (value - self.axes[position, LOWEST]) * self.axes[position, DENSITY]
+        return int(min(place, BUCKETS - 1.0)) if place > 0 else 0
+
     def enter(self, slot: int, twin: int) -> None:
-        for bound in range(self.blocks.shape[1]):
-            self.blocks[slot >> 6, bound, slot & 63] = self.bounds[slot, 1 + bound]
+        width, mask = len(self.axes), np.uint64(1) << (slot & 63)
+        for position in range(width):
+            low = self.bucket(position, self.bounds[slot, 1 + 2 * position])
+            high = self.bucket(position, self.bounds[slot, 2 + 2 * position])
+            first = (slot // LANES * width + position) * BUCKETS * WORDS
+            for bucket in range(BUCKETS):
+                word = np.uint64(first + bucket * WORDS + slot % LANES // 64)
+                reaches = mask if low <= bucket <= high else np.uint64(0)
+                self.reachers[word] = self.reachers[word] & ~mask | reaches
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
+        """The index leaves the rules that are near, and their bounds then decide."""
+        width, places = len(self.axes), self.places
+        for position in range(width):
+            places[position] = self.bucket(position, inputs[row, position])
+        for group in range(len(found) // WORDS):
+            near = load(found, group)
+            for position in range(width):
+                first = (group * width + position) * BUCKETS
+                near = near & load(self.reachers, first + places[position])
+            store(found, group, near)
         for word in range(len(found)):
-            for position in range(len(self.axes)):
-                if not found[word]:
-                    break
-                value, inside = inputs[row, position], np.uint64(0)
-                lows = self.blocks[word, 2 * position]
-                highs = self.blocks[word, 2 * position + 1]
-                for bit in range(64):
-                    is_inside = (lows[bit] <= value) & (value <= highs[bit])
-                    inside |= np.uint64(is_inside) << np.uint64(bit)
-                found[word] &= inside
+            left = kept = found[word]
+            while left:
+                bit, is_inside = lowest_bit(left), True
+                bounds = self.bounds[np.uint64(64 * word + bit)]
+                for position in range(width):
+                    value = inputs[row, position]
+                    is_inside &= bounds[1 + 2 * position] <= value
+                    is_inside &= value <= bounds[2 + 2 * position]
+                kept ^= np.uint64(not is_inside) << np.uint64(bit)
+                left &= left - np.uint64(1)
+            found[word] = kept
 
     def action(self, slot: int, row: int) -> int:
         return int(self.genomes[slot, 0])
@@ -176,7 +201,8 @@ class Intervals(Representation):
         return IntervalRules(
             genomes,
             genomes.view(np.float64),
-            np.zeros((len(genomes) // 64, self.words - 1, 64)),
+            vectors(len(genomes) // LANES, self.schema.width, BUCKETS),
+            np.zeros(self.schema.width, np.int64),
             np.array(list(map(_axis, self.quantities)), np.float64),
             len(self.schema.actions),
             self.wildcard_probability,
@@ -287,11 +313,12 @@ class Intervals(Representation):
         return self.schema.tests(np.where(has_0 & has_1, ANY, has_1).astype(np.uint8))
 
 
-def _axis(quantity: Quantity) -> tuple[float, float, float, float]:
+def _axis(quantity: Quantity) -> tuple[float, ...]:
     low, high = quantity.low, quantity.high
+    density = BUCKETS / max(high - low, 1e-300)
     if quantity.is_whole:  # It may be a mere label, so covering stays at its value.
-        return low, high, 1, 0
-    return low, high, 10.0 ** max(0, decimals(low, high)), high - low
+        return low, high, 1, 0, density
+    return low, high, 10.0 ** max(0, decimals(low, high)), high - low, density
 
 
 def _written(*bounds: float) -> str:

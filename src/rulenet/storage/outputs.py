@@ -21,18 +21,21 @@ class Output(NamedTuple):
     def check(self, path: str | os.PathLike[str]) -> None:
         """Refuse a path that cannot be written, or that holds something else."""
         check_writable(path)
-        if Path(path).exists() and (edges := _edges(Path(path))):
-            if re.search(self.pattern.encode(), edges, re.DOTALL):
-                return
+        self._check_kind(path)
+
+    def write(self, path: str | os.PathLike[str], data: bytes) -> None:
+        """Replace the file in one step, so that a failed write leaves the old one."""
+        _check_place(path)
+        self._check_kind(path)
+        replace(path, data)
+
+    def _check_kind(self, path: str | os.PathLike[str]) -> None:
+        edges = Path(path).exists() and _edges(Path(path))
+        if edges and not re.search(self.pattern.encode(), edges, re.DOTALL):
             raise ValueError(
                 f"cannot write {path}: that would overwrite a file that is not "
                 f"{self.noun}; choose another name, or delete it first"
             )
-
-    def write(self, path: str | os.PathLike[str], data: bytes) -> None:
-        """Replace the file in one step, so that a failed write leaves the old one."""
-        self.check(path)
-        replace(path, data)
 
 
 MODEL = Output("a model", r'\A.{8}\{"__metadata__":\{"(rulenet|header|sha256)":')
@@ -49,23 +52,29 @@ WORKBOOK = Output("an export to a workbook", rf"\APK.*{MARK}\Z")  # The zip's co
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that could not be written, before any work is spent on it."""
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {path}: it is not a regular file")
-    if not os.access(target.parent, os.W_OK):
-        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    folder = _check_place(path)
     try:  # Permissions do not tell all, least of all to root.
-        TemporaryFile(dir=target.parent).close()
+        TemporaryFile(dir=folder).close()
     except OSError as error:
         raise OSError(f"cannot write {path}: its folder takes no file") from error
+
+
+def _check_place(path: str | os.PathLike[str]) -> Path:
+    """Give the folder of a path, if a file may stand there."""
+    folder = (target := Path(path).resolve()).parent
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if not folder.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if not target.is_file() and target.exists():
+        raise OSError(f"cannot write {path}: it is not a regular file")
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    return folder
 
 
 def _edges(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(EDGE_BYTES)
-        file.seek(max(len(start), path.stat().st_size - EDGE_BYTES))
-        return start + file.read()
+        file.seek(max(len(start), file.seek(0, os.SEEK_END) - EDGE_BYTES))
+        return start + file.read(EDGE_BYTES)

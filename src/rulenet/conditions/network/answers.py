@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 from rulenet.compiled.jit import compiled
 from rulenet.compiled.lanes import (
     LANES,
-    PICKS_AT_ONCE,
-    PICKS_IN_PARTS,
     WORDS,
     Words,
     column,
@@ -31,8 +29,6 @@ from rulenet.schema.features import Bits
 from rulenet.tasks.base import FEW_INPUTS
 
 FEW_BITS = FEW_INPUTS.bit_length() - 1
-# Single rows that cost less than one block.
-HANDFUL = 64 if PICKS_AT_ONCE else 16 if PICKS_IN_PARTS else 2
 AHEAD = LANES * BLOCKS
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 # A window's rows, from START to before STOP, have lanes. If the rows are gone through
@@ -47,8 +43,8 @@ class BlockRunner(Protocol):
 
 class RowRunner(Protocol):
     @property
-    def members(self) -> int:
-        """Is 0 if the networks are too large for it."""
+    def handful(self) -> int:
+        """Single rows that cost less than a block. It is 0 if it cannot run them."""
 
     def renew(self, is_stale: bool) -> bool:
         """Drop all rules if it `is_stale` or crowded, and say if they were dropped."""
@@ -107,17 +103,17 @@ class Answers(NamedTuple):
 
     def turn_to(self, inputs: Bits, row: int) -> bool:
         window, rows, nodes = self.window, len(inputs), self.width
-        kept = window[KEPT]
+        kept, handful = window[KEPT], self.panels.handful
         first = window[START] + window[PASSED] * LANES
         if kept == PATTERNS or (kept == ROWS and first <= row < window[STOP]):
             return False
         start, stop, window[KEPT] = 0, rows, ROWS
         window[PASSED] = window[IN_ORDER] = window[LANE] = 0
         # A batch is gone through from its first row, unlike an environment's store.
-        is_single = rows <= (LANES if row else HANDFUL)
-        if nodes <= FEW_BITS and not HANDFUL < rows <= (1 << nodes) - LANES:
+        is_single = rows <= (LANES if row else handful)
+        if nodes <= FEW_BITS and not handful < rows <= (1 << nodes) - LANES:
             stop, window[KEPT] = 1 << nodes, PATTERNS
-        elif self.panels.members and is_single and window[ASKED] < HANDFUL:
+        elif is_single and window[ASKED] < handful:
             window[ASKED] += 1  # Rows that keep coming are worth a block after all.
             window[KEPT] = PANELS
             return self.panels.renew(kept != PANELS)

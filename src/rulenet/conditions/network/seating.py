@@ -9,7 +9,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import BYTES, WORDS, Words, vectors
+from rulenet.compiled.lanes import (
+    BYTES,
+    PICKS_AT_ONCE,
+    PICKS_IN_PARTS,
+    WORDS,
+    Words,
+    vectors,
+)
 from rulenet.conditions.base import NOBODY, Genomes
 from rulenet.conditions.network.dynamics import RunSettings
 from rulenet.conditions.network.genome import MAX_CONNECTIVITY, connectivity, links_at
@@ -17,13 +24,15 @@ from rulenet.conditions.network.panels import Panels, keep_matching
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import Indices
 
+HANDFUL = 64 if PICKS_AT_ONCE or PICKS_IN_PARTS else 2
+
 
 @compiled
 class Seating(NamedTuple):
     """A deleted rule keeps its seat, until there are enough to seat all again."""
 
     panels: Panels
-    members: int  # Networks to a panel.
+    handful: int
     room: int  # In panels.
     seats: Indices  # For each slot.
     next_seats: Indices  # For each K.
@@ -35,7 +44,7 @@ class Seating(NamedTuple):
         panels = Panels.empty(settings, 2 * slots)
         return cls(
             panels,
-            panels.members,
+            HANDFUL if panels.members else 0,
             len(panels.states) // WORDS,
             np.zeros(slots, np.int64),
             np.zeros(MAX_CONNECTIVITY + 1, np.int64),
@@ -59,8 +68,8 @@ class Seating(NamedTuple):
         if twin != NOBODY:
             self.seats[slot] = self.seats[twin]
         elif used < self.room:  # Else `renew` seats all before the next match.
-            is_open = self.next_seats[k] % self.members
-            seat = self.next_seats[k] if is_open else used * self.members
+            is_open = self.next_seats[k] % self.panels.members
+            seat = self.next_seats[k] if is_open else used * self.panels.members
             self.panels.enter(genome, seat)
             self.seats[slot], self.next_seats[k] = seat, seat + 1
 

@@ -45,7 +45,7 @@ class Settler(NamedTuple):
     width: int
     values: Words  # A vector a source.
     votes: Words  # Room for a vector a wire of one node.
-    members: int = 1  # As in `Seating`: any network can be run on a single input.
+    handful: int = 16
 
     @classmethod
     def of(cls, genomes: Genomes, width: int) -> Self:
