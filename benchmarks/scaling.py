@@ -1,10 +1,11 @@
 """Time each call that users make, and see how learning grows with its size.
 
-python benchmarks/scaling.py [--tiny] [--only PART] [--beside SRC] [--ga]
+python benchmarks/scaling.py [--tiny] [--only PART] [--beside SRC] [--classic]
 
 `--beside` takes the `src` folder of another release. The two then time their calls by
-turns, and the table has the ratio of each call's least times. With `--ga` each learner
-runs its GA, so that releases are compared on one system whatever their defaults.
+turns, and the table has the ratio of each call's least times. With `--classic` each
+learner runs as in release 0.2.0 without a replay, so that one system is compared
+whatever the defaults.
 """
 
 import argparse
@@ -49,13 +50,13 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
-def with_ga(learner):
-    """Give the parameters that make a learner find its rules by its GA."""
-    wanted = {"discovery": "ga", "replay_size": 0}
+def classic(learner):
+    """Give those of the parameters for `--classic` that a learner has."""
+    wanted = {"discovery": "ga", "replay_size": 0, "settles": False}
     return {name: wanted[name] for name in wanted.keys() & learner().get_params()}
 
 
-def calls(path, is_tiny, uses_ga):
+def calls(path, is_tiny, is_classic):
     """Give, by task and learner, the number of rules and the time of each call."""
     generator = np.random.default_rng(0)
     maze = rn.Maze.random(10, 10, random_state=0)
@@ -75,7 +76,7 @@ def calls(path, is_tiny, uses_ga):
         for learner in (getattr(rn, n) for n in (["YCS"] if is_tiny else LEARNERS)):
             try:
                 model = learner(
-                    random_state=0, **with_ga(learner) if uses_ga else {}
+                    random_state=0, **classic(learner) if is_classic else {}
                 ).learn(task, trials)
             except ValueError:  # It does not take this kind of task.
                 continue
@@ -95,10 +96,10 @@ def calls(path, is_tiny, uses_ga):
     return found
 
 
-def by_turns(source, uses_ga):
+def by_turns(source, is_classic):
     """Time the calls here and in another release, and give the ratios."""
     command, runs = [sys.executable, __file__, "--only", "json"], ([], [])
-    command += ["--ga"] * uses_ga
+    command += ["--classic"] * is_classic
     for _ in range(TURNS):
         for side, extra in enumerate([{}, {"PYTHONPATH": str(source.resolve())}]):
             text = subprocess.check_output(command, env=os.environ | extra)
@@ -146,14 +147,16 @@ def main():
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--only", choices=["calls", "growth", "json"])
     parser.add_argument("--beside", type=Path)
-    parser.add_argument("--ga", action="store_true")
+    parser.add_argument("--classic", action="store_true")
     options = parser.parse_args()
     if options.only != "growth":
         with TemporaryDirectory() as folder:
             own = partial(
-                calls, Path(folder, "model.rulenet"), options.tiny, options.ga
+                calls, Path(folder, "model.rulenet"), options.tiny, options.classic
             )
-            found = by_turns(options.beside, options.ga) if options.beside else own()
+            found = (
+                by_turns(options.beside, options.classic) if options.beside else own()
+            )
         if options.only == "json":
             print(json.dumps(found))
             return

@@ -32,8 +32,9 @@ class PredictionArray(NamedTuple):
             self.totals[action] = self.weights[action] = 0.0
 
     def vote(self, action: int, prediction: float, weight: float) -> None:
-        self.totals[action] += weight * prediction
-        self.weights[action] += weight
+        place = np.uint64(action)  # This spares the test for a negative index.
+        self.totals[place] += weight * prediction
+        self.weights[place] += weight
 
     def value(self, action: int) -> float:
         weight = self.weights[action]
