@@ -30,7 +30,7 @@ from rulenet.tasks.gym.environment import Environment
 
 # Rehearsals that do not raise the return may simulate so many steps in all: some from
 # the start, and some more for each real step.
-VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 24
+VAIN_AT_FIRST, VAIN_PER_STEP = 2_000_000, 14
 # Those hold for so many inputs and continuous actions, and scale between these factors.
 USUAL_COORDINATES, NARROWEST, BROADEST = 4, 0.75**4, 3.5
 LEAST_COST = 400_000  # That a rehearsal counts as, however short its episodes.
