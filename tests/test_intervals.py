@@ -6,6 +6,7 @@ import pytest
 from cases import assert_outcome, outcome, reloaded
 
 import rulenet as rn
+from rulenet.compiled.jit import kernel
 from rulenet.compiled.rng import Rng
 from rulenet.conditions.interval import Intervals
 from rulenet.schema.quantities import Real, Whole
@@ -87,6 +88,41 @@ def test_a_rule_is_worded_in_the_tasks_terms(condition, text):
 def test_a_bad_condition_is_refused(task, condition):
     with pytest.raises(ValueError, match=r"rule 1.*2 intervals"):
         rn.XCS().set_rules([{"condition": condition, "action": 0}], task)
+
+
+@kernel
+def _match_all(rules, inputs, found):
+    for slot in range(len(rules.genomes)):
+        rules.enter(slot, -1)
+    for row in range(len(inputs)):
+        rules.match(inputs, row, found[row])
+
+
+@pytest.mark.parametrize(
+    "quantity",
+    [
+        UNIT,
+        Real.like("x", np.r_[np.linspace(0, 1, 99), 1e9]),
+        Real("x", (), low=0.0, high=1e-30),
+        Whole("x", 0, 0),
+        Whole("x", 0, 2**53 - 1),
+    ],
+)
+def test_the_index_finds_what_plain_comparison_does(quantity):
+    intervals = operators(quantity, UNIT, quantity)[0]
+    rules = intervals.compile(np.zeros((1024, intervals.words), np.int64))
+    generator, edges = np.random.default_rng(0), rules.edges[0]
+    values = np.r_[edges, np.nextafter(edges, 9), np.linspace(0, 1, 17), -1e30, 1e30]
+    inputs = generator.choice(values, (200, 3))
+    for _ in range(2):  # The second rules take the slots of the first.
+        drawn = generator.choice(np.r_[values, [-np.inf, np.inf] * 40], (1024, 3, 2))
+        rules.bounds[:, 1:] = np.sort(drawn).reshape(1024, -1)
+        _match_all(rules, inputs, found := np.full((200, 16), 2**64 - 1, np.uint64))
+        low, high = np.sort(drawn).transpose(2, 0, 1)
+        expected = ((low <= inputs[:, None]) & (inputs[:, None] <= high)).all(axis=2)
+        matched = np.unpackbits(found.view(np.uint8), axis=1, bitorder="little")
+        np.testing.assert_array_equal(matched, expected)
+        assert 0.02 < expected.mean() < 0.9
 
 
 def test_the_table_of_rules_is_the_model(model):

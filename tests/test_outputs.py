@@ -109,3 +109,11 @@ def test_ctrl_c_during_an_import_is_quiet(module):
     words = [sys.executable, "-c", code, "fit", "train.csv"]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode in (130, -signal.SIGINT) and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("path", ["absent/../train.csv", "link"])
+def test_a_roundabout_path_replaces_no_other_kind_of_file(path):
+    Path("link").symlink_to("train.csv")
+    with pytest.raises(ValueError, match="not a model"):
+        rn.XCS().save(path)
+    assert Path("train.csv").read_text() == TABLE

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import Env, spaces
-from gymnasium.wrappers import TimeLimit
+from gymnasium.wrappers import TimeLimit, TransformObservation
 
 import rulenet as rn
 from rulenet.compiled.cubics import CUBICS, MAX_COORDINATES, set_cubics, terms_of
@@ -64,7 +64,7 @@ def expect(model, polynomial, root, point):
 
 
 def moved(model, state, effects, share):
-    after = state + share * effects[:-1]
+    after = state * (model.is_smooth | (share < 1)) + share * effects[:-1]
     for x, y in model.angles:
         angle = np.arctan2(state[y], state[x]) + share * 4 * np.arctan(effects[x])
         after[[x, y]] = np.hypot(*state[[x, y]]) * np.array([cos(angle), sin(angle)])
@@ -120,6 +120,17 @@ def acrobot():
 def test_many_games_at_once_end_as_each_would_alone(width, actions):
     results = compare_games(simulator_of(TimeLimit(Drift(width, actions), 30), 900))
     assert len(set(results.steps.flat)) > 3
+
+
+def test_so_do_games_with_an_input_that_is_a_whole_number():
+    def with_a_sign(seen):
+        return np.r_[seen, seen[0] > 0]
+
+    space = spaces.Box(-9, 9, (3,), float)
+    env = TransformObservation(Drift(2, spaces.Discrete(2)), with_a_sign, space)
+    simulator = simulator_of(TimeLimit(env, 30), 900)
+    assert simulator.courts.dynamics.is_smooth.tolist() == [True, True, False]
+    compare_games(simulator)
 
 
 def test_so_do_games_with_angles_and_a_second_polynomial(acrobot):

@@ -52,9 +52,10 @@ def _size(model: Any) -> str:
 
 def _spare_name(path: Path, start: Path | None) -> Path:
     """Give `path` if nothing would be lost there, and else a new name beside it."""
-    is_free = not path.exists() or not path.stat().st_size
-    if is_free or (start and start.resolve() == path.resolve()):
+    target = path.resolve()  # That is what a write replaces.
+    is_free = not target.exists() or not target.stat().st_size
+    if is_free or (start and start.resolve() == target):
         return path
     endings = (f"-{number}" if number > 1 else "" for number in count(1))
     names = (path.with_stem(f"{path.stem}.interrupted{ending}") for ending in endings)
-    return next(name for name in names if not name.exists())
+    return next(name for name in names if not name.resolve().exists())

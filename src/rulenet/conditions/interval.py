@@ -20,12 +20,12 @@ from rulenet.compiled.rng import Rng
 from rulenet.conditions.base import Advocacy, Genomes, Representation
 from rulenet.ruleset.conditions import NEVER, Tests
 from rulenet.schema.features import ANY, Bits
-from rulenet.schema.quantities import Quantity, Whole, decimals
+from rulenet.schema.quantities import Quantity, Real, Whole, decimals
 from rulenet.schema.schema import Schema
 
 Floats = NDArray[np.float64]
-LOWEST, HIGHEST, GRID, REACH, DENSITY = range(5)
-BUCKETS = 64  # Of equal width, into which the index cuts each number's range.
+LOWEST, HIGHEST, GRID, REACH = range(4)
+BUCKETS = 64  # Into which the index cuts each number's usual values.
 INTERVAL = re.compile(r"\s*(?:#|\[([^\[\],]+),([^\[\],]+)\])\s*")
 
 
@@ -34,9 +34,10 @@ class IntervalRules(NamedTuple):
     genomes: Genomes
     bounds: Floats  # The same memory, as floats.
     # The index: for each 512 slots, number and bucket, the rules that reach into it.
-    reachers: Words
-    places: NDArray[np.int64]  # Room for the bucket of each number.
-    axes: Floats  # [number]: its range, steps to a unit, reach, and buckets to a unit.
+    in_bucket: Words
+    edges: NDArray[np.float32]  # [number, bucket]: the value above which it begins.
+    buckets: NDArray[np.int64]  # Room for the bucket of each number.
+    axes: Floats  # [number]: its range, its steps to a unit, and its reach.
     actions: int
     wildcard_probability: float
     spread: float
@@ -135,8 +136,11 @@ class IntervalRules(NamedTuple):
         return False
 
     def bucket(self, position: int, value: float) -> int:
-        place = (value - self.axes[position, LOWEST]) * self.axes[position, DENSITY]
-        return int(min(place, BUCKETS - 1.0)) if place > 0 else 0
+        """Counting in single precision takes a few vector operations, and no branch."""
+        count, single = np.int32(0), np.float32(value)
+        for bucket in range(BUCKETS):
+            count = np.int32(count + (single > self.edges[position, bucket]))
+        return max(int(count) - 1, 0)
 
     def enter(self, slot: int, twin: int) -> None:
         width, mask = len(self.axes), np.uint64(1) << (slot & 63)
@@ -147,18 +151,18 @@ class IntervalRules(NamedTuple):
             for bucket in range(BUCKETS):
                 word = np.uint64(first + bucket * WORDS + slot % LANES // 64)
                 reaches = mask if low <= bucket <= high else np.uint64(0)
-                self.reachers[word] = self.reachers[word] & ~mask | reaches
+                self.in_bucket[word] = self.in_bucket[word] & ~mask | reaches
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         """The index leaves the rules that are near, and their bounds then decide."""
-        width, places = len(self.axes), self.places
+        width, buckets = len(self.axes), self.buckets
         for position in range(width):
-            places[position] = self.bucket(position, inputs[row, position])
+            buckets[position] = self.bucket(position, inputs[row, position])
         for group in range(len(found) // WORDS):
             near = load(found, group)
             for position in range(width):
                 first = (group * width + position) * BUCKETS
-                near = near & load(self.reachers, first + places[position])
+                near = near & load(self.in_bucket, first + buckets[position])
             store(found, group, near)
         for word in range(len(found)):
             left = kept = found[word]
@@ -202,6 +206,7 @@ class Intervals(Representation):
             genomes,
             genomes.view(np.float64),
             vectors(len(genomes) // LANES, self.schema.width, BUCKETS),
+            np.array(list(map(_edges, self.quantities)), np.float32),
             np.zeros(self.schema.width, np.int64),
             np.array(list(map(_axis, self.quantities)), np.float64),
             len(self.schema.actions),
@@ -313,12 +318,19 @@ class Intervals(Representation):
         return self.schema.tests(np.where(has_0 & has_1, ANY, has_1).astype(np.uint8))
 
 
-def _axis(quantity: Quantity) -> tuple[float, ...]:
+def _axis(quantity: Quantity) -> tuple[float, float, float, float]:
     low, high = quantity.low, quantity.high
-    density = BUCKETS / max(high - low, 1e-300)
     if quantity.is_whole:  # It may be a mere label, so covering stays at its value.
-        return low, high, 1, 0, density
-    return low, high, 10.0 ** max(0, decimals(low, high)), high - low, density
+        return low, high, 1, 0
+    return low, high, 10.0 ** max(0, decimals(low, high)), high - low
+
+
+def _edges(quantity: Quantity) -> Floats:
+    """Go by a real number's quantiles, or an outlier would crowd one bucket."""
+    quantiles = quantity.thresholds if isinstance(quantity, Real) else ()
+    knots = quantity.low, *quantiles, quantity.high
+    places = np.arange(BUCKETS) * ((len(knots) - 1) / BUCKETS)
+    return np.interp(places, range(len(knots)), knots)
 
 
 def _written(*bounds: float) -> str:

@@ -21,16 +21,15 @@ class Output(NamedTuple):
     def check(self, path: str | os.PathLike[str]) -> None:
         """Refuse a path that cannot be written, or that holds something else."""
         check_writable(path)
-        self._check_kind(path)
+        self._check_kind(path, _target_of(path))
 
     def write(self, path: str | os.PathLike[str], data: bytes) -> None:
         """Replace the file in one step, so that a failed write leaves the old one."""
-        _check_place(path)
-        self._check_kind(path)
+        self._check_kind(path, _target_of(path))
         replace(path, data)
 
-    def _check_kind(self, path: str | os.PathLike[str]) -> None:
-        edges = Path(path).exists() and _edges(Path(path))
+    def _check_kind(self, path: str | os.PathLike[str], target: Path) -> None:
+        edges = target.exists() and _edges(target)
         if edges and not re.search(self.pattern.encode(), edges, re.DOTALL):
             raise ValueError(
                 f"cannot write {path}: that would overwrite a file that is not "
@@ -52,15 +51,15 @@ WORKBOOK = Output("an export to a workbook", rf"\APK.*{MARK}\Z")  # The zip's co
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that could not be written, before any work is spent on it."""
-    folder = _check_place(path)
+    folder = _target_of(path).parent
     try:  # Permissions do not tell all, least of all to root.
         TemporaryFile(dir=folder).close()
     except OSError as error:
         raise OSError(f"cannot write {path}: its folder takes no file") from error
 
 
-def _check_place(path: str | os.PathLike[str]) -> Path:
-    """Give the folder of a path, if a file may stand there."""
+def _target_of(path: str | os.PathLike[str]) -> Path:
+    """Give the file that a write to a path would replace, if one may stand there."""
     folder = (target := Path(path).resolve()).parent
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
@@ -70,7 +69,7 @@ def _check_place(path: str | os.PathLike[str]) -> Path:
         raise OSError(f"cannot write {path}: it is not a regular file")
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write {path}: its folder is read-only")
-    return folder
+    return target
 
 
 def _edges(path: Path) -> bytes:

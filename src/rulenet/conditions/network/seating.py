@@ -24,6 +24,7 @@ from rulenet.conditions.network.panels import Panels, keep_matching
 from rulenet.schema.features import Bits
 from rulenet.tasks.base import Indices
 
+# Single rows that cost less than a block. Without AVX2 they are slow.
 HANDFUL = 64 if PICKS_AT_ONCE or PICKS_IN_PARTS else 2
 
 

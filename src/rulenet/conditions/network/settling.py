@@ -45,7 +45,7 @@ class Settler(NamedTuple):
     width: int
     values: Words  # A vector a source.
     votes: Words  # Room for a vector a wire of one node.
-    handful: int = 16
+    handful: int = 16  # A row takes as long as a block, which must also be transposed.
 
     @classmethod
     def of(cls, genomes: Genomes, width: int) -> Self:

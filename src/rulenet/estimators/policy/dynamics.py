@@ -3,8 +3,8 @@
 A polynomial gives the smooth part of what a step does. To that is added what the
 polynomial missed at a nearby real step. This carries over chance, jumps and endings.
 
-Where steps are long, a second polynomial goes by the middle of the step that the first
-expects, as in the midpoint method of integration.
+If that is much more exact, a second polynomial goes by the middle of the step that the
+first expects, as in the midpoint method of integration.
 """
 
 from functools import cache, partial
@@ -22,7 +22,9 @@ from rulenet.estimators.policy.replay import Transitions
 
 RIDGE = 0.03
 JUMP = 5  # A step that the polynomial misses by so many usual misses is not fitted.
-CALM = 0.05  # Smaller steps count for more, down to this share of the usual size.
+# Small steps count for more in a fit, since every episode begins with them. Below this
+# share of the usual squared change, they count alike.
+CALM = 0.05
 BETTER = 0.7  # A second polynomial is kept if it leaves under this share of the miss.
 GROUP = 40  # Steps in a leaf, at most.
 DRAWS = 4  # The nearest of so many steps from a leaf is taken.
@@ -89,7 +91,7 @@ class StepModel(NamedTuple):
     misses: Floats  # [step, effect]
     is_terminal: Mask
     is_smooth: Mask  # If an input is not, its miss is its next value.
-    angles: Indices  # A row for each such pair of inputs.
+    angles: Indices  # For each angle, the inputs that are its cosine and sine.
     straight: Indices  # The other inputs.
     units: Floats  # Of the effects, so that single precision has room for any.
 
@@ -193,7 +195,7 @@ def _middles(states: Floats, effects: Floats, angles: Indices) -> Floats:
     return middles
 
 
-def _sizes(effects: Floats, usual: Floats) -> Floats:
+def _squares(effects: Floats, usual: Floats) -> Floats:
     """Give each step's squared changes, as a share of the `usual` steps' variance."""
     variances = usual[:, :-1].var(axis=0)
     varies = variances > 0
@@ -202,14 +204,14 @@ def _sizes(effects: Floats, usual: Floats) -> Floats:
 
 
 def _usual_miss(effects: Floats, expected: Floats) -> float:
-    return float(np.sqrt(_sizes(effects - expected, effects)).mean())
+    return float(np.sqrt(_squares(effects - expected, effects)).mean())
 
 
 def _fit_each(
     sizes: list[int], effects: Floats, is_terminal: Mask, points: Floats
 ) -> tuple[Floats, Floats]:
     """Fit each action's stretch of steps. Give the weights, and what they expect."""
-    importance = 1 / (_sizes(effects, effects) + CALM)
+    importance = 1 / (_squares(effects, effects) + CALM)
     arrays = points, effects, importance / importance.mean(), is_terminal
     stretches = (np.split(array, np.cumsum(sizes)[:-1]) for array in arrays)
     weights, expected = [], []
@@ -240,10 +242,9 @@ def _fit(
     terms: Floats, effects: Floats, importance: Floats, is_terminal: Mask
 ) -> Floats:
     """Fit by least squares, and again without the steps that jump."""
-
     is_usual = ~is_terminal | is_terminal.all()  # A last reward is often another kind.
-    roots = np.sqrt(importance * is_usual)
-    own, targets = terms * roots, effects * roots[:, None]
+    scales = np.sqrt(importance * is_usual)
+    own, targets = terms * scales, effects * scales[:, None]
     gram, moments = own @ own.T, own @ targets
     gram += np.diag(RIDGE * (np.arange(len(gram)) > 0) + 1e-12 * gram.diagonal())
     squares = (effects - terms.T @ np.linalg.solve(gram, moments)) ** 2

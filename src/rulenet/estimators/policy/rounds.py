@@ -25,7 +25,8 @@ from rulenet.estimators.policy.simplifying import distinct, rounded, simplificat
 from rulenet.estimators.policy.tuning import Neighbourhood, tune
 
 FIRST_RIVALS, FIRST_HORIZON = 48, 200
-FINALISTS, FINALIST_STEPS = 6, 580  # Of those, and the steps that each then gets.
+# The best of them may play again, if about so many steps make 3 to 6 episodes.
+FINALISTS, FINALIST_STEPS = 6, 580
 MUTANTS, SIMULATED_MUTANTS = 32, 96
 SHORT_HORIZON = 280
 # As the search goes on, gains get smaller and take more episodes to see. So each
@@ -38,7 +39,7 @@ PROOF = 40  # Perfect episodes, after which a task counts as solved.
 # In the simulator a candidate gets about so many steps, in 1 to 6 episodes, and each
 # side of a duel gets so many times as much.
 SIMULATED_STEPS, SIMULATED_DUEL = 600, 40
-FEW_INPUTS = 4  # With more, a rehearsal adds terms by mutation only, which is quicker.
+DENSE_WIDTH = 4  # With more inputs, a rehearsal saves time: only mutation adds terms.
 DOUBLING = 100_000  # Real steps, after which a candidate there gets twice as many.
 # Standard errors by which the champion must lead the draft, to be tuned in its place.
 SURE_LEAD = 4
@@ -153,7 +154,10 @@ class Rounds:
         )
 
     def opening(self, standing: Standing) -> Contest[Standing]:
-        """Take the best of many random rules, judged on the start of an episode."""
+        """Take the best of many random rules, judged on the start of an episode.
+
+        If episodes are short, the best few then play a final.
+        """
         habitat = self.habitat(standing)
         drawn = Mutator(habitat, 1, self.generator).fresh(FIRST_RIVALS)
         policies = [rounded(policy, habitat) for policy in drawn]
@@ -164,7 +168,8 @@ class Rounds:
         order = np.argsort(-referee.merits(results)[:, 0], kind="stable")[:FINALISTS]
         best, length = policies[order[0]], results.steps[order].mean()
         episodes = min(int(FINALIST_STEPS / length), 6)
-        # Where an end is sought, the simulator needs to see more than a few.
+        # Where steps only cost, the goal is an ending, and the simulator needs to
+        # have seen dozens of those.
         if episodes > 2 and results.of(order).only_costs:
             results = yield referee.games([policies[i] for i in order], episodes)
             best = policies[order[referee.merits(results).mean(axis=1).argmax()]]
@@ -183,7 +188,7 @@ class Rounds:
         """Give the last two new champions of some simulated rounds, latest first."""
         champions = [standing.champion]
         for plan in SIMULATED_PLANS:
-            if self.interface.width > FEW_INPUTS:
+            if self.interface.width > DENSE_WIDTH:
                 plan = plan._replace(adds_terms=False)
             episodes = min(max(SIMULATED_STEPS / standing.length, 1), 6)
             more = round(episodes * (1 + steps / DOUBLING))

@@ -188,14 +188,15 @@ def _simulate(courts: Courts, schedule: Schedule) -> None:
         for court in range(taken):
             if counts[court, GAME] != EMPTY:
                 courts.look_around(court)
-        for polynomial in range(len(dynamics.weights)):
-            for court in range(taken):  # An empty court does no harm here.
-                courts.expect(court, polynomial)
-            for court in range(0 if polynomial else taken):
-                courts.pay(court)
-            for court in range(taken * (polynomial + 1 < len(dynamics.weights))):
+        for court in range(taken):  # An empty court does no harm here.
+            courts.expect(court, 0)
+            courts.pay(court)
+        if len(dynamics.weights) > 1:
+            for court in range(taken):
                 state, point = courts.states[court], courts.points[court]
                 dynamics.go_halfway(state, courts.expected[court], point)
+            for court in range(taken):
+                courts.expect(court, 1)
         for court in range(taken):
             if counts[court, GAME] != EMPTY:
                 courts.step(court, schedule)
