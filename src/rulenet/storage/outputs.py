@@ -20,8 +20,7 @@ class Output(NamedTuple):
 
     def check(self, path: str | os.PathLike[str]) -> None:
         """Refuse a path that cannot be written, or that holds something else."""
-        check_writable(path)
-        self._check_kind(path, _target_of(path))
+        self._check_kind(path, check_writable(path))
 
     def write(self, path: str | os.PathLike[str], data: bytes) -> None:
         """Replace the file in one step, so that a failed write leaves the old one."""
@@ -49,13 +48,17 @@ SQL = Output("an export to SQL", rf"\A-- {MARK}")
 WORKBOOK = Output("an export to a workbook", rf"\APK.*{MARK}\Z")  # The zip's comment.
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse a path that could not be written, before any work is spent on it."""
-    folder = _target_of(path).parent
+def check_writable(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that could not be written, before any work is spent on it.
+
+    Give the file that a write would replace.
+    """
+    target = _target_of(path)
     try:  # Permissions do not tell all, least of all to root.
-        TemporaryFile(dir=folder).close()
+        TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise OSError(f"cannot write {path}: its folder takes no file") from error
+    return target
 
 
 def _target_of(path: str | os.PathLike[str]) -> Path:

@@ -144,7 +144,9 @@ def learn_dynamics(interface: Interface, real: Transitions) -> StepModel:
     states, effects, sizes = states[rows], effects[rows], list(map(len, roots))
     points, smooth = (states - centre) / scale, effects * np.r_[is_smooth, True]
     lowest, highest = points.min(axis=0), points.max(axis=0)
-    fit = partial(_fit_each, sizes, smooth, real.is_terminal[rows])
+    importance = 1 / (_squares(smooth, smooth) + CALM)
+    importance /= importance.mean()
+    fit = partial(_fit_each, sizes, smooth, importance, real.is_terminal[rows])
 
     first, expected = fit(points)
     middles = (_middles(states, expected, angles) - centre) / scale
@@ -208,11 +210,14 @@ def _usual_miss(effects: Floats, expected: Floats) -> float:
 
 
 def _fit_each(
-    sizes: list[int], effects: Floats, is_terminal: Mask, points: Floats
+    sizes: list[int],
+    effects: Floats,
+    importance: Floats,
+    is_terminal: Mask,
+    points: Floats,
 ) -> tuple[Floats, Floats]:
     """Fit each action's stretch of steps. Give the weights, and what they expect."""
-    importance = 1 / (_squares(effects, effects) + CALM)
-    arrays = points, effects, importance / importance.mean(), is_terminal
+    arrays = points, effects, importance, is_terminal
     stretches = (np.split(array, np.cumsum(sizes)[:-1]) for array in arrays)
     weights, expected = [], []
     with _thread_pools().limit(limits=1):  # Else sums would differ with the cores.

@@ -117,15 +117,14 @@ class Standing:
     def after(
         self, champion: DecisionList, results: Outcomes, has_risen: bool = False
     ) -> Self:
+        usual_steps = float(np.median(results.steps))
         return replace(
             self,
             champion=champion,
             states=results.states[:MAX_STATES],
             score=float(results.returns.mean()),
             length=float(results.steps.mean()),
-            too_long=2.5 * float(np.median(results.steps))
-            if results.only_costs
-            else np.inf,
+            too_long=2.5 * usual_steps if results.only_costs else np.inf,
             has_risen=has_risen,
             flawless=results.returns.size * results.is_perfect,
         )
