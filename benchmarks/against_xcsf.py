@@ -4,13 +4,15 @@
 
 Solved is 99.5% of 2,000 fresh inputs (99% of real ones), or within 5% of a maze's
 optimum. Both sides are checked equally often, and checks are not timed.
-Each run has a process of its own.
+Each run has a process of its own, and the sides take turns, seed by seed.
 """
 
 import argparse
 import os
 import resource
 from concurrent.futures import ProcessPoolExecutor
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,7 +24,7 @@ CHECK_EVERY = {"mux11": 100, "mux20": 500, "mux37": 5000, "mux70": 5000, "mux135
 LIMIT = {"mux70": 600, "mux135": 1800}  # CPU seconds, where not 300.
 # Each of xcsf's modes, beside rulenet's nearest learner. With two actions a reward
 # tells the answer, so XCS needs no supervised mode.
-BOOLEAN = [("rl", "XCS"), ("supervised", "XCS")]
+BOOLEAN = [("rl", "XCS"), ("rl", "CXCS"), ("supervised", "XCS")]
 MAZE = [("general", "CXCS"), ("general", "XCS"), ("table", "CXCS")]
 CONTESTS = {
     **dict.fromkeys(["mux11", "mux20", "mux37"], BOOLEAN),
@@ -78,9 +80,12 @@ def measured(side, *arguments):
     return run | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
-def medians(side, *arguments, seeds):
+def apart(side, *arguments):
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        runs = [pool.submit(measured, side, *arguments, s).result() for s in seeds]
+        return pool.submit(measured, side, *arguments).result()
+
+
+def medians(runs):
     middle = {name: median(run[name] for run in runs) for name in runs[0]}
     return middle | {"solved": f"{sum(run['solved'] for run in runs)} of {len(runs)}"}
 
@@ -100,17 +105,22 @@ def main(names, seeds):
     print(" Rules | Peak MB |\n" + "|---" * 9 + "|")
     compiling = {}
     for name in names:
-        rivals = {None: None}
+        sides = {}  # A machine's speed drifts, so each seed is run by all in turn.
         for mode, learner in CONTESTS[name]:
-            if mode not in rivals:
-                rivals[mode] = medians(theirs, name, mode, seeds=seeds)
-                row(name, f"xcsf, {mode}", rivals[mode])
+            sides |= {mode: theirs, learner: ours} if mode else {learner: ours}
             if (job := f"{learner} on {name.rstrip('0123456789')}") not in compiling:
-                first = medians(ours, name, learner, seeds=[0])
-                compiling[job] = first["starting"]
-            run = medians(ours, name, learner, seeds=seeds)
-            ratio = f"{rivals[mode]['seconds'] / run['seconds']:,.0f}" if mode else ""
-            row(name, f"`{learner}`", run, ratio)
+                compiling[job] = apart(ours, name, learner, 0)["starting"]
+        runs = [
+            {n: apart(side, name, n, s) for n, side in sides.items()} for s in seeds
+        ]
+        middle = {system: medians([each[system] for each in runs]) for system in sides}
+        for mode, contests in groupby(CONTESTS[name], itemgetter(0)):
+            if mode:
+                row(name, f"xcsf, {mode}", middle[mode])
+            for _, learner in contests:
+                run = middle[learner]
+                ratio = mode and f"{middle[mode]['seconds'] / run['seconds']:,.0f}"
+                row(name, f"`{learner}`", run, ratio or "")
     print(
         "\nCompiling, once:", ", ".join(f"{j} {s:.1f} s" for j, s in compiling.items())
     )

@@ -271,12 +271,15 @@ def test_a_spoiled_replay_or_tree_is_refused(name, place, value):
         rn.XCS.from_contents(contents)
 
 
-def test_before_its_first_review_xcs_knows_what_each_action_pays_on_average():
+@pytest.mark.parametrize(("learner", "count"), [(rn.XCS, 2), (rn.CXCS, 1)])
+def test_before_its_first_review_a_model_knows_what_each_action_pays(learner, count):
     task = rn.BooleanTask(lambda bits: bits[:3].any(), 12)
-    model = rn.XCS(random_state=0).learn(task, 400)
-    rules = model.rules().sort_values("action")
-    assert rules.condition.tolist() == ["#" * 12] * 2
+    model = learner(random_state=0).learn(task, 400)
+    rules, values = model.rules(), model.action_values([0] * 12)
+    assert rules.condition.tolist() == ["#" * 12] * count
     assert rules.experience.sum() == 400
-    np.testing.assert_allclose(rules.prediction, [125, 875], atol=70)
+    np.testing.assert_allclose(values, [125, 875], atol=70)
+    assert rules.prediction.max() == pytest.approx(values[1])
+    np.testing.assert_allclose(rules.error, 2 * 125 * 7 / 8, atol=70)
     assert model.evaluate(task) == 7 / 8
     assert model.learn(task, 100).evaluate(task) == 1

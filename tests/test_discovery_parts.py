@@ -43,7 +43,9 @@ def grower_of(steps):
 
 
 def grown(steps, most_leaves=100):
-    return grower_of(steps).grow(steps.rewards, 0.0, most_leaves, Tree.blank())
+    grower = grower_of(steps)
+    grower.aim_at(steps.rewards, 0.0)
+    return grower.grow(Tree.blank(), most_leaves)
 
 
 def either_pair(x, _):
@@ -58,7 +60,7 @@ def leaning(x, random):
 def test_evidence_for_payoffs_of_two_values_is_the_g_test(seed):
     steps = quiz(seed, leaning, 300)
     rows = np.argsort(steps.actions, kind="stable")
-    node = NodeSteps(steps, steps.rewards, rows, 0.0, np.zeros((2, 6)))
+    node = NodeSteps(steps, steps.rewards, rows, np.zeros(1), np.zeros((2, 6)))
     groups, _ = node.survey(0, len(rows))
     tables = (
         stats.contingency.crosstab(steps.inputs[own, 1], steps.rewards[own]).count

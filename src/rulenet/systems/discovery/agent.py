@@ -19,14 +19,23 @@ ALIKE = 1e-5  # An explorer is lost where all values are within this share of th
 NEAR = 0.02  # A value ties with the best within this share of the gap to the worst.
 
 
+class Overall(NamedTuple):
+    """For each rule, its actions' best prediction, total experience and mean error."""
+
+    prediction: Floats
+    experience: Floats
+    error: Floats
+
+
 @compiled
 class ReplayAgent(NamedTuple):
     population: Population
     prediction_array: PredictionArray
     # [slot, action] in CXCS. In XCS it has one column, for the rule's own action.
     predictions: Floats
-    experience: Floats  # Likewise.
+    experience: Floats  # Likewise, as is the next.
     errors: Floats
+    overall: Overall
     fitness: Floats
     tries: Floats  # For each action.
     replay: Replay
@@ -101,18 +110,26 @@ class ReplayAgent(NamedTuple):
         return payoff
 
     def tally(self, step: Step) -> None:
-        """The rules that XCS starts with have no fitness, and keep running means."""
-        rule = min(step.action, self.population.limit)
+        """A model's first rules have no fitness, and keep running means."""
+        predictions, experience, errors = self.predictions, self.experience, self.errors
+        columns = predictions.shape[1]
+        rule = min(step.action // columns, self.population.limit)
         is_first = self.population.numerosity[rule] and not self.fitness[rule]
         if is_first and self.watch.figures[HAS_OWN_RULES]:
-            self.experience[rule, 0] += 1
-            rate = 1 / self.experience[rule, 0]
-            self.predictions[rule, 0] += rate * (
-                step.reward - self.predictions[rule, 0]
-            )
-            miss = abs(step.reward - self.predictions[rule, 0])
-            self.errors[rule] += rate * (miss - self.errors[rule])
+            cell = rule, step.action % columns
+            experience[cell] += 1
+            rate = 1 / experience[cell]
+            predictions[cell] += rate * (step.reward - predictions[cell])
+            errors[cell] += rate * (abs(step.reward - predictions[cell]) - errors[cell])
+            best, steps, error = predictions[cell], 0.0, 0.0
+            for column in range(columns):
+                best = max(best, predictions[rule, column])
+                steps += experience[rule, column]
+                error += errors[rule, column] / columns
+            overall = self.overall
+            overall.prediction[rule], overall.experience[rule] = best, steps
+            overall.error[rule] = error
 
     def census(self, figures: Floats) -> None:
-        figures[0] = mean_over(self.population, self.errors)
+        figures[0] = mean_over(self.population, self.overall.error)
         figures[1] = self.population.counts[COPIES]

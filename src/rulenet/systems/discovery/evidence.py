@@ -26,12 +26,13 @@ class NodeSteps(NamedTuple):
     steps: Steps
     payoffs: Floats
     rows: Indices
-    spread: float  # The range of all payoffs.
+    spread: Floats  # One number: the range of all payoffs.
     groups: Floats  # `FIGURES` of each action whose payoffs vary in the node in hand.
 
     def survey(self, start: int, end: int) -> tuple[int, float]:
         """Fill in a node's `groups`. Give their count, and its squared errors."""
         rows, actions, count, squares = self.rows, self.steps.actions, 0, 0.0
+        spread = self.spread[0]
         while start < end:
             action, first = actions[rows[start]], self.payoffs[rows[start]]
             stop, total, square, low, high = start, 0.0, 0.0, 0.0, 0.0
@@ -42,8 +43,8 @@ class NodeSteps(NamedTuple):
             shift = total / (stop - start)
             square -= total * shift
             squares += square
-            size = min(abs(first + shift), self.spread)
-            if high - low > TOLERANCE * size + RESOLUTION * self.spread:
+            size = min(abs(first + shift), spread)
+            if high - low > TOLERANCE * size + RESOLUTION * spread:
                 group = self.groups[count]
                 group[START], group[END], group[MEAN] = start, stop, first + shift
                 group[VARIANCE] = square / (stop - start)

@@ -15,7 +15,7 @@ from rulenet.schema.features import Bits
 from rulenet.systems.discovery.evidence import FIGURES, RESOLUTION, NodeSteps
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.search import Merits, SplitSearch
-from rulenet.systems.discovery.tree import Tree
+from rulenet.systems.discovery.tree import ROOT, Tree
 from rulenet.tasks.base import Indices
 
 FEWEST_STEPS = 6  # That a node is split with.
@@ -49,6 +49,7 @@ class Splitter(NamedTuple):
     ledger: Indices
     worth: Floats  # The evidence for a node's test, less the bar.
     squares: Floats
+    savings: Floats
     spare: Indices
 
     def split(self, node: int, first: int) -> bool:
@@ -89,6 +90,17 @@ class Splitter(NamedTuple):
             child[IDLE] = 0 if has_reason else entry[IDLE] + 1
         return True
 
+    def judge(self, node: int) -> None:
+        """Give a subtree the error it saves, or 0 if its tests are not worth it."""
+        worth, squares, savings = self.worth, self.squares, self.savings
+        first, total, savings[node] = self.tree.children[node], 0.0, 0.0
+        if first:
+            total = max(0.0, worth[node] + worth[first] + worth[first + 1])
+        if total:
+            own = max(squares[node] - squares[first] - squares[first + 1], TINY)
+            savings[node] = own + savings[first] + savings[first + 1]
+        worth[node] = total
+
     def divide(
         self, start: int, end: int, column: int, threshold: float
     ) -> tuple[int, float]:
@@ -126,112 +138,76 @@ def _round_between(below: float, above: float) -> float:
 
 
 @kernel
-def _grow(growth: Splitter) -> int:
+def _grow(splitter: Splitter) -> int:
+    """Split nodes while any can be, and give the number of nodes."""
     node, size = 0, 1
     while node < size:
-        size += 2 * growth.split(node, size)
+        size += 2 * splitter.split(node, size)
         node += 1
+    for node in range(size - 1, -1, -1):
+        splitter.judge(node)
     return size
 
 
 @kernel
-def _judge(grown: Tree, worth: Floats, squares: Floats, savings: Floats) -> None:
-    """Give the error that each subtree saves, or 0 if its tests are not worth it."""
-    for node in range(len(savings) - 1, -1, -1):
-        first, total, savings[node] = grown.children[node], 0.0, 0.0
-        if first:
-            total = max(0.0, worth[node] + worth[first] + worth[first + 1])
-        if total:
-            own = max(squares[node] - squares[first] - squares[first + 1], TINY)
-            savings[node] = own + savings[first] + savings[first + 1]
-        worth[node] = total
-
-
-@kernel
-def _prune(
-    grown: Tree,
-    squares: Floats,
-    savings: Floats,
-    least: float,
-    sources: Indices,
-    pruned: Tree,
-) -> tuple[int, float]:
-    """Copy the subtrees that save over `least`. Give the nodes and their errors."""
+def _prune(splitter: Splitter, least: float) -> tuple[int, float]:
+    """Keep the subtrees that save over `least`. Give the nodes and their errors."""
+    tree, sources = splitter.tree, splitter.spare
     node, size, total, sources[0] = 0, 1, 0.0, 0
-    while node < size:
-        source, pruned.children[node] = sources[node], 0
-        if savings[source] > least:
-            pruned.columns[node] = grown.columns[source]
-            pruned.thresholds[node] = grown.thresholds[source]
-            pruned.children[node], sources[size] = size, grown.children[source]
-            sources[size + 1], size = grown.children[source] + 1, size + 2
+    while node < size:  # A node only moves forward, over those that are done with.
+        source = sources[node]
+        if splitter.savings[source] > least:
+            tree.columns[node] = tree.columns[source]
+            tree.thresholds[node] = tree.thresholds[source]
+            sources[size] = tree.children[source]
+            sources[size + 1] = tree.children[source] + 1
+            tree.children[node], size = size, size + 2
         else:
-            total += squares[source]
+            tree.columns[node] = tree.thresholds[node] = tree.children[node] = 0
+            total += splitter.squares[source]
         node += 1
     return size, total
 
 
 class Grower:
-    """Grows trees on some rows of a replay, which are sorted by action."""
+    """Grows trees on some rows of a replay, which are sorted by action.
+
+    All grow in the same arrays, which take longer to make than a small tree does.
+
+    Args:
+        old_nodes: The size of the largest tree from elsewhere that it will be given.
+    """
 
     def __init__(
-        self, steps: Steps, rows: Indices, inputs: InputFacts, actions: int, rng: Rng
-    ) -> None:
-        self.steps, self.rows, self.inputs, self.rng = steps, rows, inputs, rng
-        self.groups = np.empty((actions, len(FIGURES)))
-        self.present = int(np.count_nonzero(inputs.ages == 0))
-        # An idle test passes with a chance that falls as the steps grow, as with BIC.
-        tests = self.present * min(inputs.candidates, 2)
-        self.bar = 2 * math.log(tests) + max(4.0, math.log(len(rows)) - 2)
-        self.test_price = _bar(self.bar, actions)
-        self.past_bar = 2 * math.log(len(inputs.ages) / self.present) + PAST_BAR
-
-    def grow(
         self,
-        payoffs: Floats,
-        spread: float,
-        most_leaves: int,
-        kept: Tree,
-        merits: tuple[Tree, Floats] | None = None,
+        steps: Steps,
+        rows: Indices,
+        inputs: InputFacts,
+        actions: int,
+        rng: Rng,
+        old_nodes: int = 1,
         look_ahead: int = LOOK_AHEAD,
-    ) -> Grown:
-        """Grow a tree on, guided by the `merits` of another tree's tests."""
-        sample = NodeSteps(self.steps, payoffs, self.rows.copy(), spread, self.groups)
-        search = self._search(sample, *merits or (kept, np.empty(0)))
-        room = 2 * len(self.rows) // 3 + len(kept.children)
-        ledger = np.empty((room, len(LEDGER)), np.int64)
-        ledger[0] = 0, len(self.rows), 0, 0
-        worth, squares, savings = np.empty((3, room))
-        grown = Tree.blank(room)
-        spare = np.empty(max(room, len(self.rows) + 1), np.int64)
-        splitter = Splitter(
-            search, self.bar, look_ahead, kept, grown, ledger, worth, squares, spare
+    ) -> None:
+        (lowest, ages, count), self.rows = inputs, rows
+        width, self.present = len(ages), ages.tolist().count(0)
+        # An idle test passes with a chance that falls as the steps grow, as with BIC.
+        tests = self.present * min(count, 2)
+        bar = 2 * math.log(tests) + max(4.0, math.log(len(rows)) - 2)
+        self.test_price = _bar(bar, actions)
+        self.past_bar = 2 * math.log(width / self.present) + PAST_BAR
+        room = 2 * len(rows) // 3 + old_nodes
+        self.sample = NodeSteps(
+            steps,
+            np.empty(len(steps.actions)),
+            rows.copy(),
+            np.zeros(1),
+            np.empty((actions, len(FIGURES))),
         )
-        size = _grow(pinned(splitter))
-        _judge(grown, worth, squares, savings := savings[:size])
-        pruned, least = Tree.blank(size), 0.0
-        if size >= 2 * most_leaves:  # A subtree saves less than any above it.
-            least = np.sort(savings)[-most_leaves]
-        nodes, total = _prune(grown, squares, savings, least, spare, pruned)
-        return Grown(Tree._make(array[:nodes] for array in pruned), total)
-
-    def cost(self, grown: Grown, spread: float) -> float:
-        """Give twice the length of a description of a tree and its errors."""
-        count, tree = len(self.rows), grown.tree
-        tested = tree.columns[tree.children > 0]
-        tests = len(tested) * self.test_price
-        tests += np.count_nonzero(tested >= self.present) * self.past_bar
-        rounding = count * (RESOLUTION * spread) ** 2 + TINY
-        return count * math.log(grown.squares + rounding) + tests
-
-    def _search(self, sample: NodeSteps, old: Tree, per_step: Floats) -> SplitSearch:
-        lowest, ages, count = self.inputs
-        width, nodes = len(ages), len(per_step) + 1
-        tally, touched = np.zeros(nodes), np.empty(nodes, np.int64)
-        return SplitSearch(
-            sample,
-            Merits(old, per_step, tally, touched, *np.zeros((2, width))),
-            self.rng,
+        self.merits = Merits.empty(room, width)
+        search = SplitSearch(
+            self.sample,
+            self.merits,
+            rng,
             lowest,
             ages,
             self.present,
@@ -240,3 +216,44 @@ class Grower:
             *np.empty((2, count, width), np.float32),
             *np.empty((2, width), np.float32),
         )
+        self.splitter = pinned(
+            Splitter(
+                search,
+                bar,
+                look_ahead,
+                Tree.blank(room),
+                Tree.blank(room),
+                np.empty((room, len(LEDGER)), np.int64),
+                np.empty(room),
+                np.empty(room),
+                np.empty(room),
+                np.empty(max(room, len(rows) + 1), np.int64),
+            )
+        )
+
+    def aim_at(self, payoffs: Floats, spread: float) -> None:
+        """Set the payoff of each step, and the range of those, for the next trees."""
+        self.sample.payoffs[:], self.sample.spread[0] = payoffs, spread
+
+    def grow(
+        self, kept: Tree, most_leaves: int, merits: tuple[Tree, Floats] | None = None
+    ) -> Grown:
+        """Grow a tree on, guided by the `merits` of another tree's tests."""
+        splitter, (other, per_step) = self.splitter, merits or (ROOT, ROOT.thresholds)
+        kept.copy_to(splitter.old)
+        other.copy_to(self.merits.tree)
+        self.merits.per_step[: len(per_step)] = per_step
+        self.sample.rows[:], splitter.ledger[0] = self.rows, (0, len(self.rows), 0, 0)
+        size, least = _grow(splitter), 0.0
+        if size >= 2 * most_leaves:  # A subtree saves less than any above it.
+            least = np.sort(splitter.savings[:size])[-most_leaves]
+        nodes, total = _prune(splitter, least)
+        return Grown(Tree._make(a[:nodes].copy() for a in splitter.tree), total)
+
+    def cost(self, grown: Grown) -> float:
+        """Give twice the length of a description of a tree and its errors."""
+        count, columns = len(self.rows), grown.tree.columns.tolist()
+        tests = len(columns) // 2 * self.test_price
+        tests += sum(column >= self.present for column in columns) * self.past_bar
+        rounding = count * (RESOLUTION * self.sample.spread[0]) ** 2 + TINY
+        return count * math.log(grown.squares + rounding) + tests

@@ -15,7 +15,7 @@ from rulenet.learner.state import MAX_PRODUCT, Saved, State
 from rulenet.schema.schema import Schema
 from rulenet.systems.control.exploring import EXPLORING, HABITS, Explorer
 from rulenet.systems.discovery import forest, past
-from rulenet.systems.discovery.agent import ReplayAgent
+from rulenet.systems.discovery.agent import Overall, ReplayAgent
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
@@ -87,6 +87,10 @@ class Discovery:
         return self.settings.memory == "auto" and self.conditions.schema.is_multi_step
 
     @property
+    def rules_a_leaf(self) -> int:
+        return 1 if self.per_action else len(self.conditions.schema.actions)
+
+    @property
     def fewest(self) -> int:
         """Give the fewest steps between reviews.
 
@@ -110,8 +114,9 @@ class Discovery:
 
     def agent(self, population: Population, state: State) -> ReplayAgent:
         arrays, schema = state.arrays, state.schema
-        names = self.per_action[:2] or ("prediction", "experience")
-        predictions, experience = (arrays[n].reshape(len(arrays[n]), -1) for n in names)
+        names = self.per_action or Overall._fields
+        by_action = (arrays[name].reshape(len(arrays[name]), -1) for name in names)
+        predictions, experience, errors = by_action
         rate = self.settings.explore_rate
         least, most = rate if isinstance(rate, tuple) else (rate, rate)
         return ReplayAgent(
@@ -119,7 +124,8 @@ class Discovery:
             PredictionArray.empty(len(schema.actions)),
             predictions,
             experience,
-            arrays["error"],
+            errors,
+            Overall(*(arrays[name] for name in Overall._fields)),
             arrays["fitness"],
             np.zeros(len(schema.actions)),
             Replay.around(arrays),
@@ -132,14 +138,14 @@ class Discovery:
         )
 
     def begin(self, state: State) -> None:
-        """Start XCS on single steps with a rule for each action, that always matches.
+        """On single steps, start with rules that always match and cover every action.
 
-        That spares it a review of one step, which would take as long as a thousand.
+        That spares a review of one step, which would take as long as a thousand.
         """
         schema, arrays = state.schema, state.arrays
-        if schema.is_multi_step or self.per_action:
+        if schema.is_multi_step:
             return
-        count = min(len(schema.actions), state.limit)
+        count = min(self.rules_a_leaf, state.limit)
         everywhere = np.full((count, schema.width, 2), (-np.inf, np.inf))
         arrays["genomes"][:count] = self.conditions.enclosing(everywhere, range(count))
         arrays["numerosity"][:count] = arrays["niche_size"][:count] = 1
@@ -157,8 +163,8 @@ class Discovery:
         schema, given, old_error = state.schema, self.settings, watch.mean_square()
         if self.chooses_memory:
             steps = past.with_windows(steps, schema := past.deeper(schema))
-        rules_a_leaf = 1 if self.per_action else len(schema.actions)
-        review = Review(steps, schema, max(1, state.limit // rules_a_leaf), agent.rng)
+        most_leaves = max(1, state.limit // self.rules_a_leaf)
+        review = Review(steps, schema, most_leaves, agent.rng)
         if review.is_smooth(trees):
             verdict = review.renew(trees, given.discount, given.trace_decay)
         else:
@@ -224,7 +230,7 @@ class Discovery:
         else:
             parts = [widened_boxes_of(*pair, schema.width, steps) for pair in pairs]
         bounds, *estimates, fitness = map(np.concatenate, zip(*parts, strict=True))
-        each = 1 if self.per_action else len(schema.actions)
+        each = self.rules_a_leaf
         count = min(each * len(bounds), limit)
         leaves, actions = np.divmod(np.arange(count), each)
         estimates = [e.reshape(each * len(bounds), -1)[:count] for e in estimates]

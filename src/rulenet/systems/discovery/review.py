@@ -1,8 +1,6 @@
 """A review: from the replay and the last trees to the next trees and their values."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +20,7 @@ from rulenet.systems.discovery.growth import (
 )
 from rulenet.systems.discovery.replay import Steps
 from rulenet.systems.discovery.revision import revise
-from rulenet.systems.discovery.tree import Tree, leaves_of
+from rulenet.systems.discovery.tree import ROOT, Tree, leaves_of
 from rulenet.systems.discovery.values import (
     LeafEstimates,
     Valuation,
@@ -81,26 +79,27 @@ class Review:
     def refine(self, tree: Tree, discount: float) -> Verdict:
         """Improve one tree: grow it on, grow it afresh, and keep the better."""
         steps, rows = self.steps, self.rows
-        grower = Grower(steps, rows, self.inputs, self.actions, self.rng)
+        most, nodes = self.most_leaves, len(tree.children)
+        grower = Grower(steps, rows, self.inputs, self.actions, self.rng, nodes)
         valuation = value(tree, steps, self.actions, discount)
         may_guess, looks_ahead = len(rows) > GUESS_STEPS, steps.leads_on.any()
         for turn in range(ROUNDS if len(rows) >= FEWEST_STEPS else 0):
             payoffs, squares = valuation.payoffs, valuation.squares
-            spread = range_of(payoffs[rows])
-            grow = partial(grower.grow, payoffs, spread, self.most_leaves)
+            if looks_ahead or not turn:  # Else the payoffs are as they were.
+                grower.aim_at(payoffs, spread := range_of(payoffs[rows]))
             # Later rounds of many steps only carry values further back.
             may_restart = len(tree.children) > 1 and not (turn and looks_ahead)
             merits = self._merits(tree, valuation) if may_restart else None
             # Growing on is needless if no payoff or threshold has moved since.
             is_stale = not turn or looks_ahead or self.inputs.candidates > 1
-            rivals = [grow(tree) if is_stale else Grown(tree, squares)]
+            rivals = [grower.grow(tree, most) if is_stale else Grown(tree, squares)]
             if merits:
-                rivals.append(grow(Tree.blank(), merits))
+                rivals.append(grower.grow(ROOT, most, merits))
             if may_guess and squares > FAR_OFF * len(rows) * payoffs[rows].var():
-                rivals.append(self._after_a_guess(tree, grow, discount))
+                rivals.append(self._after_a_guess(tree, grower, discount))
                 may_guess = False
-            before = grower.cost(Grown(tree, squares), spread)
-            costs = [grower.cost(rival, spread) for rival in rivals]
+            before = grower.cost(Grown(tree, squares))
+            costs = [grower.cost(rival) for rival in rivals]
             if (best := rivals[costs.index(min(costs))].tree) is not tree:
                 tree, valuation = best, value(best, steps, self.actions, discount)
             is_exact = valuation.squares <= len(rows) * (RESOLUTION * spread) ** 2
@@ -112,13 +111,12 @@ class Review:
         errors = payoffs - estimates.predictions[leaves, steps.actions]
         return Verdict([tree], [estimates], payoffs[rows], errors[rows])
 
-    def _after_a_guess(
-        self, tree: Tree, grow: Callable[..., Grown], discount: float
-    ) -> Grown:
-        grown = grow(self._guess(tree))
+    def _after_a_guess(self, tree: Tree, grower: Grower, discount: float) -> Grown:
+        grown = grower.grow(self._guess(tree), self.most_leaves)
         for _ in range(2):
             valuation = value(grown.tree, self.steps, self.actions, discount)
-            grown = grow(Tree.blank(), self._merits(grown.tree, valuation))
+            merits = self._merits(grown.tree, valuation)
+            grown = grower.grow(ROOT, self.most_leaves, merits)
         return grown
 
     def _merits(self, tree: Tree, valuation: Valuation) -> tuple[Tree, Floats]:
@@ -157,10 +155,9 @@ class Review:
         goal = payoffs - expected.mean(axis=1) if self.rng.below(2) else payoffs
         stride = 1 + len(rows) // TREE_STEPS
         some = rows[self.rng.below(stride) :: stride]
-        grower = Grower(steps, some, self.inputs, self.actions, self.rng)
-        spread = range_of(payoffs[rows])
-        most = max(1, self.most_leaves // TREES)
-        new = grower.grow(goal, spread, most, Tree.blank(), look_ahead=0).tree
+        grower = Grower(steps, some, self.inputs, self.actions, self.rng, look_ahead=0)
+        grower.aim_at(goal, range_of(payoffs[rows]))
+        new = grower.grow(ROOT, max(1, self.most_leaves // TREES)).tree
         trees, leaves = [*trees, new][-TREES:], [*leaves, leaves_of(new, steps.inputs)]
         while sum(len(tree.children) // 2 + 1 for tree in trees) > self.most_leaves:
             del trees[0]

@@ -1,7 +1,7 @@
 """Finding the test to split a node on."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,11 @@ class Merits(NamedTuple):
     touched: Indices
     of_column: Floats
     largest: Floats  # For each column: the tally of the node that gave its threshold.
+
+    @classmethod
+    def empty(cls, nodes: int, width: int) -> Self:
+        by_node = np.zeros(nodes), np.zeros(nodes), np.zeros(nodes, np.int64)
+        return cls(Tree.blank(nodes), *by_node, np.zeros(width), np.zeros(width))
 
     def gather(self, sample: NodeSteps, start: int, end: int, thresholds: Bits) -> None:
         """Sum the credit of the old tests that a node's steps met, by their column."""
@@ -140,7 +145,7 @@ class SplitSearch(NamedTuple):
                 value = sample.steps.inputs[row, column]
                 candidates[-1, column] = value
                 candidates[-2, column] = value - 1e-9 * abs(value) - 1e-300
-        if len(self.credit.per_step) and end - start >= PROBES:
+        if self.credit.tree.children[0] and end - start >= PROBES:
             self.credit.gather(sample, start, end, candidates[0])
 
     def scan(self, groups: int, first: int, last: int) -> int:

@@ -36,6 +36,11 @@ class Tree(NamedTuple):
         tree.children[:inner] = 2 * np.arange(inner) + 1
         return tree
 
+    def copy_to(self, other: Tree) -> None:
+        """In Python, overwrite the first nodes of a larger tree."""
+        for source, target in zip(self, other, strict=True):
+            target[: len(source)] = source
+
     def is_sound(self, width: int) -> bool:
         """In Python, say whether this is a tree over so many inputs."""
         inner = np.flatnonzero(self.children)
@@ -56,6 +61,9 @@ class Tree(NamedTuple):
         while self.children[node]:
             node = self.child(node, inputs, row)
         return node
+
+
+ROOT = Tree.blank()  # The tree with no test.
 
 
 def leaves_of(tree: Tree, inputs: Bits) -> Indices:
