@@ -42,16 +42,6 @@ def test_the_theory_is_where_its_equation_settles(k):
     assert bull.settled_activity(k) == pytest.approx(share, abs=1e-3)
 
 
-def test_testing_first_changes_nothing_that_is_learned():
-    plain, shared = (
-        RBNLCS.preset("bull-2008", population_size=200, random_state=0)
-        .learn(task, 4200)
-        .rules(text=False)
-        for task in (Multiplexer(20), bull.TestedFirst(20))
-    )
-    assert shared.equals(plain)
-
-
 def test_a_short_reproduction_writes_what_it_measured(tmp_path):
     out = tmp_path / "new" / "folder"
     claims = bull.reproduce(out, seeds=2, workers=1, scale=0.005)

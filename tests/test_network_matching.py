@@ -1,5 +1,7 @@
 """Every way of matching network rules, beside the plain reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from networks import (
@@ -13,7 +15,7 @@ from networks import (
 )
 
 import rulenet as rn
-from rulenet.compiled.gates import COLUMNS, END, apply_gates, catalogue, gate_code, wire
+from rulenet.compiled.gates import COLUMNS, NO_SWITCH, Wirer, apply_gates
 from rulenet.compiled.jit import kernel
 from rulenet.compiled.lanes import WORDS, vectors
 
@@ -142,21 +144,55 @@ def test_several_blocks_at_once(count, reading):
 
 
 @kernel
-def _run_gates(code, forms, gates, pins, values, outputs):
-    for table in range(len(forms)):
+def _run_gates(wirer, gates, values, runs, outputs):
+    wirer.end(gates[1])
+    for table in range(len(wirer.forms)):
         for adds in range(2):
-            wire(gates[0], forms[table], pins, 5, 4 if adds else -1)
-            apply_gates(code, gates, values, 1)
-            outputs[table, adds] = values[5 * WORDS]
+            switch = runs[4] if adds else NO_SWITCH
+            wirer.wire(gates[0], wirer.forms[table], runs[:4], runs[5], switch)
+            apply_gates(gates, values, 1)
+            outputs[table, adds] = values[6 * WORDS - 1]
 
 
 def test_a_gate_computes_each_function_of_four_inputs():
-    gates, values = np.full((2, COLUMNS), END, np.int32), vectors(6)
-    values[: 5 * WORDS : WORDS] = 0xAAAA, 0xCCCC, 0xF0F0, 0xFF00, 0x1234
+    gates, values = np.zeros((2, COLUMNS), np.int64), vectors(6)
+    values[: 5 * WORDS] = np.repeat([0xAAAA, 0xCCCC, 0xF0F0, 0xFF00, 0x1234], WORDS)
     tables, outputs = np.arange(2**16), np.zeros((2**16, 2), np.uint16)
-    pins = np.arange(4, dtype=np.int32)
-    _run_gates(gate_code(), catalogue()[0], gates, pins, values, outputs)
+    runs = tuple(values[run * WORDS :].ctypes.data for run in range(6))
+    _run_gates(Wirer.shared(), gates, values, runs, outputs)
     np.testing.assert_array_equal(outputs.T, [tables, tables & ~0x1234])
+
+
+class TestedApart(rn.RBNLCS):
+    """Its exploit trials have inputs of their own."""
+
+    __test__ = False
+
+    def make_recipe(self, schema):
+        return replace(super().make_recipe(schema), tests_first=False)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [rn.Multiplexer(6), rn.Multiplexer(20), rn.Multiplexer(6, noise=0.2, imbalance=3)],
+    ids=repr,
+)
+def test_testing_on_the_next_input_changes_nothing_that_is_learned(task):
+    shared, apart = (
+        kind.preset("bull-2008", population_size=200, random_state=0).learn(task, 4200)
+        for kind in (rn.RBNLCS, TestedApart)
+    )
+    assert shared.rules(text=False).equals(apart.rules(text=False))
+    curves = shared.history_.performance, apart.history_.performance
+    assert not curves[0].equals(curves[1])
+    assert curves[0].mean() == pytest.approx(curves[1].mean(), abs=0.04)
+
+
+def test_an_input_is_tested_before_it_is_learned_from():
+    quiz = rn.Multiplexer(37).lesson(np.random.default_rng(0)).tested_first()
+    asked = [row.tobytes() for row in quiz.inputs[quiz.order]]
+    assert asked[1:-1:2] == asked[2::2]
+    assert len(set(asked[::2])) == len(asked) // 2
 
 
 def test_rules_born_amid_a_lesson_learn_as_if_each_trial_were_matched_anew():

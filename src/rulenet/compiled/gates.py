@@ -7,8 +7,8 @@ shortest formula, so a gate costs one jump and about ten operations a vector.
 """
 
 from functools import cache
-from itertools import permutations
-from typing import Any
+from itertools import permutations, takewhile
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from llvmlite import ir
@@ -17,8 +17,8 @@ from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
-from rulenet.compiled.jit import inlined, kernel
-from rulenet.compiled.lanes import WORDS, Words, emit_repeated
+from rulenet.compiled.jit import compiled, inlined, kernel
+from rulenet.compiled.lanes import BYTES, IS_ONE_REGISTER, WORDS, Words, emit_repeated
 
 INPUTS = 4
 ENTRIES = 2**INPUTS  # Of a truth table, in which input 0 is the lowest digit.
@@ -26,11 +26,13 @@ ENTRIES = 2**INPUTS  # Of a truth table, in which input 0 is the lowest digit.
 # by XOR, in the lanes where a fifth run, its switch, is true.
 KINDS = 222
 END = 2 * KINDS  # In place of a kind, it ends a list of gates.
-# A gate is a row: its kind, the word at which each run begins, and then for each input
-# and the output -1 if that is negated, else 0.
-KIND, PINS, OUTPUT, SWITCH, SIGNS, COLUMNS = 0, 1, 5, 6, 7, 12
-Gates = NDArray[np.int32]
-# A form is a number: two bits of order for each input, a bit for each sign, the kind.
+# A gate is a row: the address of its kind's code, that of each run, and then for each
+# input and the output -1 if that is negated, else 0. So a gate works nothing out before
+# its loop, which saves a tenth of its time.
+CODE, PINS, OUTPUT, SWITCH, SIGNS, COLUMNS = 0, 1, 5, 6, 7, 12
+Gates = NDArray[np.int64]
+NO_SWITCH = 0
+# A form is a number: two bits for the pin of each input, a bit for each sign, the kind.
 _SIGNS_AT, _KIND_AT = 2 * INPUTS, 3 * INPUTS + 1
 _VARIABLES = 0xAAAA, 0xCCCC, 0xF0F0, 0xFF00  # The table of each input by itself.
 
@@ -43,7 +45,7 @@ def catalogue() -> tuple[NDArray[np.int32], list[int]]:
     # For each order, signs and entry, the entry of the kind's own table that is read.
     ordered = (signs[:, None] >> orders[:, None] & 1) @ (1 << digits)
     entries = (ordered[:, None] ^ signs[:, None]).reshape(-1, ENTRIES)
-    ways = ((orders @ 4**digits)[:, None] | signs << _SIGNS_AT).ravel()
+    ways = ((orders.argsort() @ 4**digits)[:, None] | signs << _SIGNS_AT).ravel()
     forms, kinds = np.full(2**ENTRIES, -1, np.int32), list[int]()
     for _ in range(KINDS):
         # The lowest table that has no form yet, of those that give 0 for all zeros.
@@ -55,52 +57,79 @@ def catalogue() -> tuple[NDArray[np.int32], list[int]]:
     return forms, kinds
 
 
+@compiled
+class Wirer(NamedTuple):
+    """Writes gates, which hold for this process only."""
+
+    forms: NDArray[np.int32]  # Of each truth table.
+    code: NDArray[np.int64]  # The address of that of each kind, and of END.
+
+    @classmethod
+    @cache
+    def shared(cls) -> Self:
+        _list_code(code := np.zeros(END + 1, np.int64))
+        return cls(catalogue()[0], code)
+
+    def wire(
+        self,
+        gate: Gates,
+        form: int,
+        inputs: tuple[int, int, int, int],
+        output: int,
+        switch: int,
+    ) -> None:
+        """Write a gate, given the addresses at which runs begin."""
+        gate[CODE] = self.code[(form >> _KIND_AT) + KINDS * (switch != NO_SWITCH)]
+        gate[OUTPUT], gate[SWITCH] = output, switch
+        gate[SIGNS + INPUTS] = -(form >> _SIGNS_AT + INPUTS & 1)
+        _connect(gate, form, 0, inputs[0])  # A loop would not be unrolled.
+        _connect(gate, form, 1, inputs[1])
+        _connect(gate, form, 2, inputs[2])
+        _connect(gate, form, 3, inputs[3])
+
+    def end(self, gate: Gates) -> None:
+        gate[CODE] = self.code[END]
+
+
 @inlined
-def wire(gate: Gates, form: int, inputs: Gates, output: int, switch: int) -> None:
-    """Write a gate, given the vectors at which runs begin. A switch of -1 is none."""
-    gate[KIND] = (form >> _KIND_AT) + KINDS * (switch >= 0)
-    gate[OUTPUT], gate[SWITCH] = output * WORDS, switch * WORDS
-    for pin in range(INPUTS):
-        gate[PINS + pin] = inputs[form >> 2 * pin & 3] * WORDS
-        gate[SIGNS + pin] = -(form >> _SIGNS_AT + pin & 1)
-    gate[SIGNS + INPUTS] = -(form >> _SIGNS_AT + INPUTS & 1)
+def _connect(gate: Gates, form: int, number: int, run: int) -> None:
+    gate[PINS + (form >> 2 * number & 3)] = run
+    gate[SIGNS + number] = -(form >> _SIGNS_AT + number & 1)
 
 
 @kernel
-def gate_code() -> int:
-    """Give the address of the code of all kinds, which other kernels then share."""
-    return _code_of_kinds()
+def _list_code(addresses: NDArray[np.int64]) -> None:
+    """All kinds are compiled into this kernel, and other kernels share them."""
+    for kind in range(len(addresses)):
+        addresses[kind] = _code_of(kind)
 
 
-def _code_of_kinds() -> int:
-    return 0  # The interpreter needs none.
+def _code_of(kind: int) -> int:
+    return kind  # The interpreter needs no code.
 
 
-def apply_gates(code: int, gates: Gates, values: Words, count: int) -> None:
+def apply_gates(gates: Gates, values: Words, count: int) -> None:
     """Apply gates up to an END, each to `count` vectors, which must be one or more."""
-    words = values.view(np.int64)
-    for gate in gates[: gates[:, KIND].tolist().index(END)].tolist():
-        *pins, output, switch = (words[at:][: count * WORDS] for at in gate[PINS:SIGNS])
-        adds, kind = divmod(gate[KIND], KINDS)
-        result = np.full_like(output, gate[SIGNS + INPUTS])
+    words, rows = values.view(np.int64), gates.tolist()
+    for gate in takewhile(lambda gate: gate[CODE] != END, rows):
+        starts = ((at - values.ctypes.data) // 8 for at in gate[PINS:SIGNS])
+        *pins, output, switch = (words[at:][: count * WORDS] for at in starts)
+        signs = gate[SIGNS:]
+        adds, kind = divmod(gate[CODE], KINDS)
+        result = np.full_like(output, signs[INPUTS])
         for entry in range(ENTRIES):
             if catalogue()[1][kind] >> entry & 1:
                 result ^= np.bitwise_and.reduce(
-                    [
-                        p ^ gate[SIGNS + i] ^ (entry >> i & 1) - 1
-                        for i, p in enumerate(pins)
-                    ]
+                    [p ^ signs[i] ^ (entry >> i & 1) - 1 for i, p in enumerate(pins)]
                 )
         output[:] = output ^ result & switch if adds else result
 
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
-_VECTOR, _HALF = ir.VectorType(_I32, 2 * WORDS), ir.VectorType(_I32, WORDS)
-# The code of a kind takes its gate, and the bounds of a run that begins at word 0. It
-# also takes a vector that it ignores, or on x86 each jump would clear vector registers.
-_KIND = ir.FunctionType(
-    ir.VoidType(), [_I32.as_pointer(), *[_I64.as_pointer()] * 2, _HALF]
-)
+_I8, _I64 = ir.IntType(8), ir.IntType(64)
+_REGISTER = ir.VectorType(_I64, WORDS if IS_ONE_REGISTER else WORDS // 2)
+# The code of a kind takes its gate, and the bytes in a run. It also takes a vector that
+# it ignores, or on x86 each jump would clear vector registers.
+_KIND = ir.FunctionType(ir.VoidType(), [_I64.as_pointer(), _I64, _REGISTER])
 # As NumPy does each on tables, and as LLVM does it on vectors.
 _OPERATIONS: list[tuple[Any, Any]] = [
     (np.bitwise_and, ir.IRBuilder.and_),
@@ -137,79 +166,83 @@ def _emit_formula(builder: Any, table: int, known: dict[int, Any]) -> Any:
     return known[table]
 
 
-def _emit_kind(function: Any, kind: int, code: Any) -> None:
+def _emit_kind(function: Any, kind: int) -> None:
     """Write the function that applies one gate, and then jumps to that of the next.
 
     With a jump of its own, the CPU learns what follows each kind.
     """
     builder = ir.IRBuilder(start := function.append_basic_block())
-    gate, first, stop, _ = function.args
-    row = [builder.load(builder.gep(gate, [_I64(cell)])) for cell in range(COLUMNS)]
-    signs = [emit_repeated(builder, sign, _VECTOR.count) for sign in row[SIGNS:]]
+    (gate, length, _), (adds, own) = function.args, divmod(kind, KINDS)
+    runs = [_emit_cell(builder, gate, _I8.as_pointer(), c) for c in range(PINS, SIGNS)]
+    words = (_emit_cell(builder, gate, _I64, cell) for cell in range(SIGNS, COLUMNS))
+    signs = [emit_repeated(builder, word, _REGISTER.count) for word in words]
     builder.branch(loop := function.append_basic_block())
 
     builder.position_at_end(loop)
-    base = builder.phi(first.type)
-    places = [
-        builder.bitcast(builder.gep(base, [word]), _VECTOR.as_pointer())
-        for word in row[PINS:SIGNS]
-    ]
-    *pins, output, switch = (builder.load(place, align=8) for place in places)
-    known = {_VARIABLES[i]: builder.xor(pins[i], signs[i]) for i in range(INPUTS)}
-    value = _emit_formula(
-        builder, catalogue()[1][kind % KINDS], known | {0: _VECTOR(None)}
-    )
-    value = builder.xor(value, signs[INPUTS])
-    if kind >= KINDS:
-        value = builder.xor(output, builder.and_(value, switch))
-    builder.store(value, places[INPUTS], align=8)
-    following, end = builder.gep(base, [_I64(WORDS)]), function.append_basic_block()
-    base.add_incoming(first, start)
-    base.add_incoming(following, loop)
-    builder.cbranch(builder.icmp_unsigned("<", following, stop), loop, end)
+    first = offset = builder.phi(_I64)
+    # Gates that add come with as many others, and all must fit the CPU's decoded code.
+    for _ in range(1 if adds else WORDS // _REGISTER.count):
+        places = [
+            builder.bitcast(builder.gep(run, [offset]), _REGISTER.as_pointer())
+            for run in runs
+        ]
+        *pins, output, switch = (builder.load(place, align=8) for place in places)
+        known = {_VARIABLES[i]: builder.xor(pins[i], signs[i]) for i in range(INPUTS)}
+        value = _emit_formula(
+            builder, catalogue()[1][own], known | {0: _REGISTER(None)}
+        )
+        value = builder.xor(value, signs[INPUTS])
+        if adds:
+            value = builder.xor(output, builder.and_(value, switch))
+        builder.store(value, places[INPUTS], align=8)
+        offset = builder.add(offset, _I64(8 * _REGISTER.count))
+    end = function.append_basic_block()
+    first.add_incoming(_I64(0), start)
+    first.add_incoming(offset, loop)
+    builder.cbranch(builder.icmp_unsigned("<", offset, length), loop, end)
 
     builder.position_at_end(end)
-    _emit_jump(builder, code, builder.gep(gate, [_I64(COLUMNS)]), first, stop)
+    _emit_jump(builder, builder.gep(gate, [_I64(COLUMNS)]), length)
     builder.ret_void()
 
 
-def _emit_jump(builder: Any, code: Any, gate: Any, first: Any, stop: Any) -> None:
-    function = builder.load(builder.gep(code, [builder.load(gate)]))
-    builder.call(function, [gate, first, stop, _HALF(ir.Undefined)], tail=True)
+def _emit_cell(builder: Any, gate: Any, kind: Any, place: int) -> Any:
+    cells = builder.bitcast(gate, kind.as_pointer())
+    return builder.load(builder.gep(cells, [_I64(place)]))
 
 
-@lower_builtin(_code_of_kinds)
+def _emit_jump(builder: Any, gate: Any, length: Any) -> None:
+    code = _emit_cell(builder, gate, _KIND.as_pointer(), CODE)
+    builder.call(code, [gate, length, _REGISTER(ir.Undefined)], tail=True)
+
+
+@lower_builtin(_code_of, types.int64)
 def _emit_code(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
     module = builder.module
     functions = [ir.Function(module, _KIND, f"gate_{k}") for k in range(END + 1)]
-    table = cgutils.global_constant(
-        module, "gates", ir.Constant.literal_array(functions)
-    )
-    code = table.bitcast(_KIND.as_pointer().as_pointer())
     for kind, function in enumerate(functions[:END]):
         function.attributes.add("nounwind")
-        _emit_kind(function, kind, code)
+        _emit_kind(function, kind)
     ir.IRBuilder(functions[END].append_basic_block()).ret_void()
-    return builder.ptrtoint(code, _I64)
+    table = ir.Constant.literal_array(functions)
+    cell = builder.gep(
+        cgutils.global_constant(module, "gates", table), [_I64(0), *arguments]
+    )
+    return builder.ptrtoint(builder.load(cell), _I64)
 
 
-_ARGUMENTS = types.int64, types.int32[:, ::1], types.uint64[::1], types.int64
+_ARGUMENTS = types.int64[:, ::1], types.uint64[::1], types.int64
 
 
 @lower_builtin(apply_gates, *_ARGUMENTS)
 def _emit_gates(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-    gates, first = (
-        context.make_array(_ARGUMENTS[at])(context, builder, arguments[at]).data
-        for at in (1, 2)
-    )
-    code = builder.inttoptr(arguments[0], _KIND.as_pointer().as_pointer())
-    stop = builder.gep(first, [builder.mul(arguments[3], _I64(WORDS))])
-    _emit_jump(builder, code, gates, first, stop)
+    gates = context.make_array(_ARGUMENTS[0])(context, builder, arguments[0]).data
+    _emit_jump(builder, gates, builder.mul(arguments[2], _I64(BYTES)))
     return context.get_dummy_value()
 
 
 for _function, _signature in (
-    (_code_of_kinds, types.int64()),
+    (_code_of, types.int64(types.int64)),
     (apply_gates, types.none(*_ARGUMENTS)),
 ):
     infer_global(_function)(make_concrete_template("gates", _function, [_signature]))

@@ -22,15 +22,16 @@ LANES = 64 * WORDS
 BYTES = 8 * WORDS
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 PICKS_AT_ONCE, PICKS_IN_PARTS = "+avx512vbmi" in _FEATURES, "+avx2" in _FEATURES
+IS_ONE_REGISTER = "+avx512f" in _FEATURES
 Words = NDArray[np.uint64]
 Lanes = Words  # An array when interpreted, an LLVM vector when compiled.
 
 
-def vectors(*shape: int) -> Words:
-    """Make a flat run of vectors, all false, none straddling two cache lines."""
+def vectors(*shape: int, boundary: int = BYTES) -> Words:
+    """Make a flat run of vectors, all false, whose address `boundary` divides."""
     size = math.prod(shape) * WORDS
-    spare = np.zeros(size + WORDS, np.uint64)
-    start = -spare.ctypes.data % 64 // spare.itemsize
+    spare = np.zeros(size + boundary // 8, np.uint64)
+    start = -spare.ctypes.data % boundary // 8
     return spare[start : start + size]
 
 
@@ -59,9 +60,10 @@ def any_set(lanes: Lanes) -> bool:
     return bool(lanes.any())
 
 
-def column(words: Words, vector: int, bit: int) -> int:
-    """Gather one bit from each word of a vector into a byte."""
-    return sum((int(w) >> bit & 1) << i for i, w in enumerate(load(words, vector)))
+def column(words: Words, vector: int, bit: int) -> np.uint64:
+    """Gather one bit from each of 64 half-words, which fill four vectors."""
+    halves = words[vector * WORDS :].view(np.uint32)[:64]
+    return byte_flags((halves >> bit & 1).astype(np.uint8).view(np.uint64))
 
 
 def every_byte(value: int) -> Lanes:
@@ -142,10 +144,11 @@ def emit_repeated(builder: Any, value: Any, count: int = WORDS) -> Any:
 
 
 def _emit_column(builder: Any, address: Any, bit: Any) -> Any:
-    mask = emit_repeated(builder, builder.shl(_I64(1), bit))
-    chosen = builder.and_(builder.load(address, align=8), mask)
-    flags = builder.icmp_unsigned("!=", chosen, _ZERO)
-    return builder.zext(builder.bitcast(flags, ir.IntType(WORDS)), _I64)
+    kind = ir.VectorType(ir.IntType(32), 64)
+    halves = builder.load(builder.bitcast(address, kind.as_pointer()), align=8)
+    shift = builder.trunc(builder.sub(_I64(31), bit), kind.element)
+    signs = builder.shl(halves, emit_repeated(builder, shift, kind.count))
+    return builder.bitcast(builder.icmp_signed("<", signs, kind(None)), _I64)
 
 
 def _emit_every_byte(builder: Any, value: Any) -> Any:
@@ -241,7 +244,7 @@ _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(store, types.none(_RUN, _INT, _LANES), lambda b, at, x: b.store(x, at, align=8))
 _lower(no_lanes, _LANES(), lambda b: _ZERO)
 _lower(any_set, types.b1(_LANES), lambda b, x: cgutils.is_true(b, b.bitcast(x, _WIDE)))
-_lower(column, _INT(_RUN, _INT, _INT), _emit_column)
+_lower(column, _WORD(_RUN, _INT, _INT), _emit_column)
 _lower(lowest_bit, _INT(_WORD), lambda b, word: b.cttz(word, cgutils.false_bit))
 _lower(count_bits, _INT(_WORD), ir.IRBuilder.ctpop)
 _lower(operator.invert, _LANES(_LANES), ir.IRBuilder.not_)

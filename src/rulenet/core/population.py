@@ -222,12 +222,16 @@ class Population(NamedTuple):
 
     def index_again(self) -> None:
         """Index the first of each set of twins, and then the others from it."""
-        for is_copy in range(2):
-            for slot in range(self.extent()):
-                if self.numerosity[slot]:
-                    twin = self.twins.first_like(self.rules.genomes, slot)
-                    if (twin != slot) == is_copy:
-                        self.rules.enter(slot, twin if is_copy else NOBODY)
+        firsts = self.match_set  # It is about to be made anew.
+        for slot in range(self.extent()):
+            firsts[slot] = slot
+            if self.numerosity[slot]:
+                firsts[slot] = self.twins.first_like(self.rules.genomes, slot)
+                if firsts[slot] == slot:
+                    self.rules.enter(slot, NOBODY)
+        for slot in range(self.extent()):
+            if firsts[slot] != slot:
+                self.rules.enter(slot, firsts[slot])
 
     def select(self, action: int, action_set: Indices) -> int:
         """Copy the match set's advocates of an action, and return their number."""

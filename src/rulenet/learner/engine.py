@@ -21,7 +21,7 @@ from rulenet.learner.state import CORE, State
 from rulenet.learner.window import Window
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import Schema
-from rulenet.tasks.base import LESSON, External, Indices, Task, World
+from rulenet.tasks.base import LESSON, External, Indices, Quiz, Task, World
 
 BURST = 0.1  # Seconds in compiled code, where Ctrl-C is not heard.
 SEEN = 256  # Inputs enough to tell which rules the model follows.
@@ -168,7 +168,10 @@ class Engine:
             return last[1]
         if (stage := task.at(number * LESSON)) is not self._stage:
             self._stage, self.optimal = stage, self._optimal_genomes(stage)
-        world = pinned(stage.lesson(self.state.lesson_generator(number)))
+        world = stage.lesson(self.state.lesson_generator(number))
+        if self.recipe.tests_first and isinstance(world, Quiz) and world.max_steps == 1:
+            world = world.tested_first()
+        world = pinned(world)
         if last is None or world.inputs is not last[1].inputs:
             self.agent.population.forget()
         self.lesson = number, world

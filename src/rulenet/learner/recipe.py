@@ -33,6 +33,8 @@ class Recipe:
         census: The columns of `history_` that the agent's `census` writes.
         shares_slots: Whether the copies of a rule make one macroclassifier.
         anticipates: Whether it must be told what an episode's last action led to.
+        tests_first: Whether an exploit trial of one step is asked the input that is
+            learned next. That suits rules that are slow to match, if it changes none.
         memory: Makes a memory of the system's own, in place of the `memory` window.
         begin: Writes into a blank state what learning starts from.
         review: Runs in Python, once the agent has set `state.review_due[0]`: after
@@ -58,6 +60,7 @@ class Recipe:
     census: tuple[str, ...] = ()
     shares_slots: bool = True
     anticipates: bool = False
+    tests_first: bool = False
     memory: Callable[[Any, State], Memory] | None = None
     begin: Callable[[State], None] | None = None
     review: Callable[[State, Any], bool] | None = None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled
+from rulenet.compiled.lanes import LANES
 from rulenet.schema.features import Bits
 from rulenet.schema.schema import PAYOFF, Pattern, Schema
 
@@ -64,6 +65,25 @@ class Quiz(NamedTuple):
         """Make a quiz in which a right answer pays 1000, and a wrong one 0."""
         payoffs = np.array([[0, PAYOFF]])
         return cls(inputs, answers, order, max_steps, payoffs, np.zeros(1, bool))
+
+    def turn_by_turn(self, order: Indices) -> Self:
+        """Ask these rows, with a row for each turn that can differ from all others."""
+        payoffs = np.broadcast_to(self.payoffs, (len(self.inputs), 2))[order]
+        asked = self.of(self.inputs[order], self.answers[order], np.arange(len(order)))
+        return asked._replace(payoffs=payoffs)
+
+    def tested_first(self) -> Self:
+        """Ask each exploit trial the input that the next explore trial learns from.
+
+        That input is as new to the model as any other, and one match serves for both.
+        """
+        rows = np.r_[self.order[::2], self.order[1::2]]  # The explore trials' go first.
+        order = (np.arange(len(rows)) + 1) // 2
+        # A lesson's last trial has no next one, so it repeats an input from 511 before.
+        order[-1] -= LANES
+        if len(self.inputs) <= FEW_INPUTS:  # Answers to these may be kept for good.
+            return self._replace(order=rows[order])
+        return self.turn_by_turn(rows)._replace(order=order)
 
     def start(self, turn: int) -> int:
         return self.order[turn]

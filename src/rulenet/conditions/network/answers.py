@@ -30,6 +30,8 @@ from rulenet.tasks.base import FEW_INPUTS
 
 FEW_BITS = FEW_INPUTS.bit_length() - 1
 AHEAD = LANES * BLOCKS
+PART = 16  # Rows whose verdicts lie together, and verdicts to a vector.
+PARTS = LANES // PART  # Of a block.
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 # A window's rows, from START to before STOP, have lanes. If the rows are gone through
 # in order, new rules get no answers for the blocks that have been PASSED.
@@ -64,9 +66,10 @@ class Answers(NamedTuple):
     panels: RowRunner
     window: NDArray[np.int64]
     inputs: Words  # [block, node]
-    matches: Words  # [64 rows, slot]
-    outputs: Words  # [64 rows, slot]: whether the nodes agree on 1.
-    stride: int  # Of those two.
+    # A half-word for each part and slot: on which of the part's rows the rule matches,
+    # then on which its nodes agree on 1. So a match reads few lines of memory.
+    verdicts: Words
+    stride: int  # From one part to the next, in slots.
     sets: Words  # Room for the answers of one rule.
 
     @classmethod
@@ -74,15 +77,14 @@ class Answers(NamedTuple):
         cls, width: int, dynamics: BlockRunner, panels: RowRunner, slots: int
     ) -> Self:
         blocks = FEW_INPUTS // LANES
-        stride = slots + WORDS  # A power of two would crowd one cache set.
+        stride = slots + PART  # A power of two would crowd one cache set.
         return cls(
             width,
             dynamics,
             panels,
             np.zeros(7, np.int64),
             vectors(blocks, width),
-            vectors(blocks, stride),
-            vectors(blocks, stride),
+            vectors(blocks * PARTS, stride // PART),
             stride,
             vectors(2, blocks),
         )
@@ -143,8 +145,11 @@ class Answers(NamedTuple):
         return int(self.window[STOP] - self.window[START] + LANES - 1) // LANES
 
     def enter(self, genome: Genomes, slot: int, twin: int) -> None:
-        matches, outputs, stride = self.matches, self.outputs, self.stride
-        window, size = self.window, self.width * WORDS
+        window, verdicts, size = (
+            self.window,
+            self.verdicts.view(np.uint32),
+            self.width * WORDS,
+        )
         if window[KEPT] == PANELS:
             self.panels.enter(genome, slot, twin)
             return
@@ -152,15 +157,21 @@ class Answers(NamedTuple):
             window[PASSED] = max(window[PASSED], window[LANE] // LANES)
         first, stop = window[PASSED], self.blocks()
         if twin != NOBODY:
-            for word in range(first * WORDS, stop * WORDS):
-                matches[word * stride + slot] = matches[word * stride + twin]
-                outputs[word * stride + slot] = outputs[word * stride + twin]
+            for part in range(first * PARTS, stop * PARTS):
+                verdicts[self.at(part, slot)] = verdicts[self.at(part, twin)]
             return
         words = (stop - first) * WORDS
         self.dynamics.run(genome, self.inputs[first * size :], self.sets[: 2 * words])
-        for word in range(words):
-            at, on = (first * WORDS + word) * stride + slot, self.sets[words + word]
-            matches[at], outputs[at] = self.sets[word] | on, on
+        zeros, ones = self.sets.view(np.uint16), self.sets[words:].view(np.uint16)
+        for part in range(4 * words):
+            on = np.uint32(ones[part])
+            verdicts[self.at(first * PARTS + part, slot)] = (
+                zeros[part] | on | on << PART
+            )
+
+    def at(self, part: int, slot: int) -> np.uint64:
+        """Give the place of a rule's verdicts on a part."""
+        return np.uint64(part * self.stride + slot)
 
     def match(self, inputs: Bits, row: int, found: Words) -> None:
         window = self.window
@@ -172,17 +183,13 @@ class Answers(NamedTuple):
             lane = 0
             for node in range(self.width):
                 lane |= int(inputs[row, node]) << node
-        window[LANE], first = lane, (lane >> 6) * self.stride // WORDS
+        window[LANE], first = lane, lane // PART * self.stride // PART
         for word in range(len(found)):
-            if found[word]:
-                matching = np.uint64(0)
-                for byte in range(8):
-                    flags = column(self.matches, first + 8 * word + byte, lane & 63)
-                    matching |= np.uint64(flags) << 8 * byte
-                found[word] &= matching
+            found[word] &= column(self.verdicts, first + 4 * word, lane % PART)
 
     def side(self, slot: int) -> int:
         if self.window[KEPT] == PANELS:
             return self.panels.side(slot)
         lane = int(self.window[LANE])
-        return int(self.outputs[(lane >> 6) * self.stride + slot] >> (lane & 63) & 1)
+        verdicts = self.verdicts.view(np.uint32)[self.at(lane // PART, slot)]
+        return int(verdicts >> PART + lane % PART & 1)

@@ -11,18 +11,17 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.gates import (
     COLUMNS,
-    END,
     ENTRIES,
     INPUTS,
-    KIND,
+    NO_SWITCH,
+    PINS,
+    SIGNS,
     Gates,
+    Wirer,
     apply_gates,
-    catalogue,
-    gate_code,
-    wire,
 )
-from rulenet.compiled.jit import compiled
-from rulenet.compiled.lanes import Words, vectors
+from rulenet.compiled.jit import compiled, inlined
+from rulenet.compiled.lanes import BYTES, Words, vectors
 from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.genome import (
     MAX_CONNECTIVITY,
@@ -35,39 +34,51 @@ from rulenet.conditions.network.genome import (
 )
 
 BLOCKS = 4  # Vectors to a run. They repay a gate's jump, and fit the fastest cache.
-# A bank has a run for each node. Cycles go back and forth between banks 0 and 1.
-# The others hold the inputs, an earlier state, and half of a sum.
-HELD, MARK, SPARE = 2, 3, 4
-NO_SWITCH = -1
+RUN = BLOCKS * BYTES
+# A node has a run in each bank: its input, an earlier state, and the two states that
+# cycles go back and forth between. One more run, after all, holds half of a sum.
+HELD, MARK, EVEN, ODD = BANKS = range(4)
 MOST_GATES = 5  # To a node, for K of 6.
 FIRST_INPUT = 0xAAAA  # The table that copies it.
 
 
+@inlined
+def place(bank: int, node: int) -> int:
+    """Give the vector at which a run begins."""
+    return ((ODD + 1) * node + bank) * BLOCKS
+
+
 @compiled
 class Circuit(NamedTuple):
-    values: Words  # The banks, and a spare run.
-    gates: Gates  # For each bank, the gates that read it and write the other.
-    forms: NDArray[np.int32]
-    code: int
+    values: Words
+    start: int  # Its address.
+    wirer: Wirer
+    gates: Gates  # Those that read the EVEN bank and write the ODD, then the reverse.
+    cells: Gates  # The same two lists, flat.
+    turns: Gates  # For each cell, `RUN` if it holds the address of a run.
     is_read: NDArray[np.bool_]  # For each node, whether it is the source of any.
     order: NDArray[np.int64]  # Of the nodes' gates.
-    pins: Gates  # Room for the inputs of one gate.
+    forms: NDArray[np.int32]  # For each node, of its gates.
+    unread: NDArray[np.int64]  # One number: the nodes that are the source of none.
 
     @classmethod
     def of(cls, nodes: int) -> Self:
+        values = vectors(len(BANKS) * nodes + 1, BLOCKS, boundary=len(BANKS) * RUN)
+        gates = np.zeros((2, nodes * MOST_GATES + 1, COLUMNS), np.int64)
+        turns = np.zeros_like(gates[0])
+        turns[:, PINS:SIGNS] = RUN
         return cls(
-            vectors(SPARE * nodes + 1, BLOCKS),
-            np.zeros((2, nodes * MOST_GATES + 1, COLUMNS), np.int32),
-            catalogue()[0],
-            gate_code(),
+            values,
+            values.ctypes.data,
+            Wirer.shared(),
+            gates,
+            gates.reshape(2, -1),
+            turns.ravel(),
             np.zeros(nodes, np.bool_),
             np.zeros(nodes, np.int64),
-            np.zeros(INPUTS, np.int32),
+            np.zeros((nodes, MOST_GATES - 1), np.int32),
+            np.zeros(1, np.int64),
         )
-
-    def place(self, bank: int, node: int) -> int:
-        """Give the vector of `values` at which a run begins."""
-        return (bank * len(self.is_read) + node) * BLOCKS
 
     def lay_out(self, genome: Genomes) -> int:
         """Write the gates, those of unread nodes first. Say where the others begin."""
@@ -75,42 +86,60 @@ class Circuit(NamedTuple):
         for node in range(nodes):
             self.is_read[node] = False
         for node in range(nodes):
-            for position in range(connectivity(genome[links_at(node)]) - 1):
-                self.is_read[source(genome[links_at(node)], position)] = True
+            links = genome[links_at(node)]
+            self.look_up(node, genome[table_at(node)], connectivity(links))
+            for position in range(connectivity(links) - 1):
+                self.is_read[source(links, position)] = True
         for node in range(nodes):  # From both ends, with no branch to mispredict.
             order[unread] = order[nodes - 1 - (node - unread)] = node
             unread += not self.is_read[node]
-        first_read = 0
-        for place in range(nodes):
-            count += self.add(genome, order[place], count)
-            first_read = count if place < unread else first_read
-        self.gates[0, count, KIND] = self.gates[1, count, KIND] = END
+        self.unread[0], first_read = unread, 0
+        for position in range(nodes):
+            node = order[position]
+            count += self.add(node, genome[links_at(node)], count)
+            first_read = count if position < unread else first_read
+        self.wirer.end(self.gates[0, count])
+        # Two bits of an address tell its bank. The higher is set in EVEN and ODD alone,
+        # and flips the lower.
+        even, odd = self.cells[0], self.cells[1]
+        for cell in range((count + 1) * COLUMNS):
+            odd[cell] = even[cell] ^ even[cell] >> 1 & self.turns[cell]
         return first_read
 
-    def add(self, genome: Genomes, node: int, count: int) -> int:
-        """Write one node's gates after so many others, and count the node's."""
-        table, links = genome[table_at(node)], genome[links_at(node)]
-        pins, k = self.pins, connectivity(links)
+    def look_up(self, node: int, table: int, k: int) -> None:
+        """Find a node's forms. In a pass of their own, the waits for memory overlap."""
         table = padded(table, k, INPUTS)
         # An upper half of the table becomes how it differs from the lower.
         for position in range(INPUTS - 1, k - 1):
             table ^= (table & SOURCE_IS_0[position]) << (2 << position)
-        terms, spare = 1 << max(k - INPUTS, 0), self.place(SPARE, 0)
-        for bank in range(2):
-            pins[0], output = self.place(HELD, node), self.place(1 - bank, node)
-            for pin in range(1, INPUTS):
-                pins[pin] = self.place(bank, source(links, pin - 1))
-            for term in range(terms):
-                form = self.forms[table >> ENTRIES * term & (1 << ENTRIES) - 1]
-                switch = self.place(bank, source(links, 3)) if term & 1 else NO_SWITCH
-                gate = self.gates[bank, count + term]
-                wire(gate, form, pins, spare if term & 2 else output, switch)
-            if k == MAX_CONNECTIVITY:
-                pins[0], switch = spare, self.place(bank, source(links, 4))
-                gate = self.gates[bank, count + terms]
-                wire(gate, self.forms[FIRST_INPUT], pins, output, switch)
+        for term in range(1 << max(k - INPUTS, 0)):
+            part = table >> ENTRIES * term & (1 << ENTRIES) - 1
+            self.forms[node, term] = self.wirer.forms[part]
+
+    def add(self, node: int, links: int, count: int) -> int:
+        """Write one node's gates after so many others, and count the node's."""
+        k, wirer = connectivity(links), self.wirer
+        output, spare = self.address(ODD, node), self.address(HELD, len(self.order))
+        inputs = (
+            self.address(HELD, node),
+            self.address(EVEN, source(links, 0)),
+            self.address(EVEN, source(links, 1)),
+            self.address(EVEN, source(links, 2)),
+        )
+        terms = 1 << max(k - INPUTS, 0)
+        for term in range(terms):
+            gate, form = self.gates[0, count + term], self.forms[node, term]
+            switch = self.address(EVEN, source(links, 3)) if term & 1 else NO_SWITCH
+            wirer.wire(gate, form, inputs, spare if term & 2 else output, switch)
+        if k == MAX_CONNECTIVITY:
+            gate, form = self.gates[0, count + terms], wirer.forms[FIRST_INPUT]
+            switch = self.address(EVEN, source(links, 4))
+            wirer.wire(gate, form, (spare, spare, spare, spare), output, switch)
         return terms + (k == MAX_CONNECTIVITY)
+
+    def address(self, bank: int, node: int) -> int:
+        return self.start + BYTES * place(bank, node)
 
     def cycle(self, bank: int, first: int, blocks: int) -> None:
         """Apply the gates from the `first` on to the state in one bank."""
-        apply_gates(self.code, self.gates[bank][first:], self.values, blocks)
+        apply_gates(self.gates[bank - EVEN][first:], self.values, blocks)

@@ -14,7 +14,11 @@ from rulenet.compiled.lanes import (
     vectors,
 )
 from rulenet.conditions.base import Genomes
-from rulenet.conditions.network.circuit import BLOCKS, HELD, MARK, Circuit
+from rulenet.conditions.network.circuit import BLOCKS, EVEN, HELD, MARK, Circuit, place
+from rulenet.conditions.network.genome import connectivity, links_at
+
+# For each K, the cycle at which a search for periods begins. Few settle any sooner.
+FIRST_LOOK = 0, 2, 4, 6, 14, 26, 26
 
 
 @inlined
@@ -69,19 +73,20 @@ class Dynamics(NamedTuple):
         for first in range(0, total, BLOCKS):
             blocks = min(BLOCKS, total - first)
             self.begin(inputs[first * settings.nodes * WORDS :], blocks)
-            bank = cycle = marked = 0
+            bank, cycle, marked = EVEN, 0, 0
+            look = FIRST_LOOK[connectivity(genome[links_at(0)])]
             while cycle < settings.cycles:
                 # A node that no other reads can wait until it is judged.
                 circuit.cycle(bank, first_read if cycle < until else 0, blocks)
-                bank, cycle = 1 - bank, cycle + 1
+                bank, cycle = bank ^ 1, cycle + 1
                 if cycle > until:
                     self.judge(
                         bank, cycle - until, sets[first * WORDS :], total, blocks
                     )
-                elif cycle == _next_look(marked):
+                elif cycle == look and cycle < until:
                     if self.repeats(bank, blocks) and marked:  # So skip whole periods.
                         cycle = until - (until - cycle) % (cycle - marked)
-                    marked = cycle
+                    marked, look = cycle, _next_look(cycle)
         for block in range(total):
             off, on = load(sets, block), load(sets, total + block)
             store(sets, block, off & ~on)
@@ -93,19 +98,18 @@ class Dynamics(NamedTuple):
         for node in range(nodes):
             for block in range(blocks):
                 lanes = load(inputs, block * nodes + node)
-                store(circuit.values, circuit.place(0, node) + block, lanes)
-                store(circuit.values, circuit.place(HELD, node) + block, lanes)
+                store(circuit.values, place(EVEN, node) + block, lanes)
+                store(circuit.values, place(HELD, node) + block, lanes)
 
     def repeats(self, bank: int, blocks: int) -> bool:
         """Mark a state, and say whether all lanes are as they were at the last mark."""
         circuit, difference = self.circuit, no_lanes()
-        for node in range(self.settings.nodes):
-            if circuit.is_read[node]:
-                now, mark = circuit.place(bank, node), circuit.place(MARK, node)
-                for block in range(blocks):
-                    lanes = load(circuit.values, now + block)
-                    difference = difference | lanes ^ load(circuit.values, mark + block)
-                    store(circuit.values, mark + block, lanes)
+        for node in circuit.order[circuit.unread[0] :]:
+            now, mark = place(bank, node), place(MARK, node)
+            for block in range(blocks):
+                lanes = load(circuit.values, now + block)
+                difference = difference | lanes ^ load(circuit.values, mark + block)
+                store(circuit.values, mark + block, lanes)
         return not any_set(difference)
 
     def judge(self, bank: int, held: int, sets: Words, total: int, blocks: int) -> None:
@@ -116,7 +120,7 @@ class Dynamics(NamedTuple):
             zeros = self.votes[2 * block * nodes * WORDS :][: nodes * WORDS]
             ones = self.votes[(2 * block + 1) * nodes * WORDS :][: nodes * WORDS]
             for node in range(nodes):
-                high = load(circuit.values, circuit.place(bank, node) + block)
+                high = load(circuit.values, place(bank, node) + block)
                 store(zeros, node, ~high & load(zeros, node) if goes_on else ~high)
                 store(ones, node, high & load(ones, node) if goes_on else high)
             if held == settings.held_cycles or not settings.same_nodes:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rulenet.compiled.lanes import LANES
 from rulenet.conditions.network.kauffman import BooleanNetwork
 from rulenet.experiments.papers.claims import Claim, Expectation, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
@@ -18,7 +17,6 @@ from rulenet.experiments.studies.results import Results
 from rulenet.learner.base import Learner
 from rulenet.plots.curves import Chart, history_panels, plot_panels
 from rulenet.systems.ycs import RBNLCS
-from rulenet.tasks.base import FEW_INPUTS, Quiz
 from rulenet.tasks.boolean.functions import Multiplexer
 
 FILES = (
@@ -34,24 +32,6 @@ READINGS: dict[str, Any] = {
 }
 
 
-class TestedFirst(Multiplexer):
-    """Each exploit trial is asked the input that the next explore trial learns from.
-
-    That input is as new to the model as any other, and RBN-LCS learns nothing on an
-    exploit trial. So it learns the same rules, while networks run on half the inputs.
-    """
-
-    def lesson(self, generator: np.random.Generator) -> Quiz:
-        quiz = super().lesson(generator)
-        if len(quiz.inputs) <= FEW_INPUTS:  # The answers to those are kept anyway.
-            return quiz
-        rows = np.r_[quiz.order[::2], quiz.order[1::2]]  # The explore trials' go first.
-        order = (np.arange(len(rows)) + 1) // 2
-        # A lesson's last trial has no next one, so it repeats an input from 511 before.
-        order[-1] -= LANES
-        return Quiz.of(quiz.inputs[rows], quiz.answers[rows], order)
-
-
 class Problem(NamedTuple):
     bits: int
     population_size: int
@@ -62,7 +42,7 @@ class Problem(NamedTuple):
         return RBNLCS.preset("bull-2008", population_size=self.population_size)
 
     def arm(self, **reading: Any) -> Arm:
-        task, learner = TestedFirst(self.bits), with_settings(self.learner(), **reading)
+        task, learner = Multiplexer(self.bits), with_settings(self.learner(), **reading)
         return Arm(f"mux{self.bits}", task, "rbn-lcs", learner, self.trials, reading)
 
 

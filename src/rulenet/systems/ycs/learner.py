@@ -158,7 +158,7 @@ class YCSFamily(ControlParameters, Learner):
             PredictionArray.empty(len(schema.actions)),
             Rng(arrays["rng"]),
             arrays["clock"],
-            np.zeros(slots, np.int64),
+            np.zeros(slots, np.uint32),  # Unsigned indices need no test for wrapping.
             np.zeros(slots),
         )
 
@@ -253,7 +253,8 @@ class RBNLCS(MemoryParameters, YCSFamily):
             defaults["initial_population"] = "covered"
         settings = self.resolve(**defaults)
         if not self.memory_nodes:
-            return self._recipe(settings, Networks(schema, self), control)
+            recipe = self._recipe(settings, Networks(schema, self), control)
+            return replace(recipe, tests_first=True)
         recipe = self._recipe(settings, RememberingNetworks(schema, self), control)
         return replace(recipe, memory=_node_states)
 

@@ -43,13 +43,6 @@ def exam_inputs(bits: int) -> Bits:
     return random_inputs(EXAM, bits, np.random.default_rng(0))
 
 
-def turn_by_turn(quiz: Quiz, order: Indices) -> Quiz:
-    """Ask these rows of a quiz, with a row for each turn that can differ from all."""
-    payoffs = np.broadcast_to(quiz.payoffs, (len(quiz.inputs), 2))[order]
-    asked = Quiz.of(quiz.inputs[order], quiz.answers[order], np.arange(len(order)))
-    return asked._replace(payoffs=payoffs)
-
-
 class Question(Task):
     """A task of one step, whose answer is 0 or 1.
 
@@ -72,9 +65,9 @@ class Question(Task):
     def lesson(self, generator: np.random.Generator) -> Quiz:
         quiz = self._quiz(generator)
         if self.imbalance:
-            quiz = turn_by_turn(quiz, self._unevenly(quiz, self.imbalance, generator))
+            quiz = quiz.turn_by_turn(self._unevenly(quiz, self.imbalance, generator))
         if self.noise:
-            quiz = turn_by_turn(quiz, quiz.order)
+            quiz = quiz.turn_by_turn(quiz.order)
             is_flipped = generator.random(len(quiz.order)) < self.noise
             quiz.payoffs[is_flipped] = quiz.payoffs[is_flipped, ::-1]
         return quiz
