@@ -206,17 +206,16 @@ class Population(NamedTuple):
         for word in range(len(found)):
             found[word] = self.occupied[word]
         rules.match(inputs, row, found)
-        size = 0
+        size, match_set, advocated = 0, self.match_set, self.advocated
         for word in range(len(found)):
             members = found[word]
             while members:
-                slot = 64 * word + lowest_bit(members)
-                self.match_set[size], self.advocated[size] = (
-                    slot,
-                    rules.action(slot, row),
-                )
+                match_set[np.uint64(size)] = 64 * word + lowest_bit(members)
                 members &= members - np.uint64(1)
                 size += 1
+        # Apart from the loop above, whose ends the CPU cannot foresee.
+        for member in range(size):
+            advocated[member] = rules.action(match_set[member], row)
         self.counts[MATCHED], self.counts[MATCHED_ROW] = size, row
         return size
 

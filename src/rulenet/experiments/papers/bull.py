@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from rulenet.conditions.network.kauffman import BooleanNetwork
 from rulenet.experiments.papers.claims import Claim, Expectation, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
 from rulenet.experiments.studies.design import Arm, with_settings
 from rulenet.experiments.studies.folder import Folder
-from rulenet.experiments.studies.report import png
-from rulenet.experiments.studies.results import Results
 from rulenet.learner.base import Learner
-from rulenet.plots.curves import Chart, history_panels, plot_panels
 from rulenet.systems.ycs import RBNLCS
 from rulenet.tasks.boolean.functions import Multiplexer
+lazy from rulenet.experiments.studies.report import png
+lazy from rulenet.experiments.studies.results import Results
+lazy from rulenet.plots.curves import Chart, history_panels, plot_panels
 
 FILES = (
     *("figure1.csv", "figure1.png", "figure2.csv", "figure2.png"),

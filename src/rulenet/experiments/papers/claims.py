@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pandas as pd
+lazy import pandas as pd
 
 from rulenet.experiments.studies.folder import Folder
-from rulenet.experiments.studies.report import markdown
+lazy from rulenet.experiments.studies.report import markdown
 
 TOLERANCE = 0.2  # What a paper's "about" is taken to allow, either way.
 

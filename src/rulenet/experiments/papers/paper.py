@@ -7,15 +7,18 @@ from rulenet.checks import Rate, checked
 from rulenet.experiments.papers.claims import Claim, write_claims
 from rulenet.experiments.studies.design import Arm, Measure, Study
 from rulenet.experiments.studies.folder import Folder
-from rulenet.experiments.studies.results import Results
 from rulenet.experiments.studies.study import Progress, check_whole, conduct
 from rulenet.storage.file import PathLike
+lazy from rulenet.experiments.studies.results import Results
+
+# It also writes the figures. As an alias, it leaves Matplotlib unloaded until then.
+type Report = Callable[[Results, Folder], list[Claim]]
 
 
 class Paper(NamedTuple):
     arms: Sequence[Arm]
     files: Sequence[str]  # All that are written beside the study's own.
-    report: Callable[[Results, Folder], list[Claim]]  # It also writes the figures.
+    report: Report
     measure: Measure | None = None
 
     def reproduce(

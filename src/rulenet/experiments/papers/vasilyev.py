@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from itertools import product
 
-import pandas as pd
-from matplotlib.figure import Figure
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from rulenet.experiments.papers.claims import Claim, Expectation, about, figure, judge
 from rulenet.experiments.papers.paper import Paper
 from rulenet.experiments.papers.systems import OURS, PAPERS, SYSTEMS, WILSON
 from rulenet.experiments.studies.design import Arm, with_settings
 from rulenet.experiments.studies.folder import Folder
-from rulenet.experiments.studies.report import png
-from rulenet.experiments.studies.results import Results
 from rulenet.experiments.studies.runs import Record
-from rulenet.plots.curves import WORDS, Chart, plot_panels
 from rulenet.tasks.mazes import MAX_STEPS
 from rulenet.tasks.mazes.maze import Maze
+lazy from rulenet.experiments.studies.report import png
+lazy from rulenet.experiments.studies.results import Results
+lazy from rulenet.plots.curves import WORDS, Chart, plot_panels
 
 XCSS, CXCSS, ACSS = (
     [name for name in SYSTEMS if name.startswith(kind)]
