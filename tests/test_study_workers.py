@@ -189,7 +189,7 @@ def test_each_kind_is_compiled_once_and_short_runs_come_last():
 
     arms = design(["mux6", "mux20", "woods1"], "ycs", None, 2, 100).arms
     runs = [Run(arm, seed) for arm in range(3) for seed in range(2)]
-    list(dispatch(pool := Notebook(), list(map(Order.of, arms)), runs))
+    list(dispatch(pool := Notebook(), list(map(Order.of, arms)), runs, int))
     assert pool == [
         *("mux20 brief", "woods1 brief", "mux6 0", "mux20 0", "woods1 0"),
         *("mux20 1", "woods1 1", "mux6 1"),

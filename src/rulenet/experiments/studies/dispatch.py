@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from pickle import PicklingError
 from typing import NamedTuple
@@ -22,9 +22,15 @@ class Run(NamedTuple):
 
 
 def dispatch(
-    pool: WorkerPool, orders: Sequence[Order], runs: Sequence[Run]
+    pool: WorkerPool,
+    orders: Sequence[Order],
+    runs: Sequence[Run],
+    meanwhile: Callable[[], object],
 ) -> Iterator[tuple[Run, Outcome]]:
-    """Make the runs, and give each outcome as it comes."""
+    """Make the runs, and give each outcome as it comes.
+
+    `meanwhile` is called while the first workers start, as other cores are then idle.
+    """
     seeds: dict[int, deque[int]] = {}
     for run in runs:
         seeds.setdefault(run.arm, deque()).append(run.seed)
@@ -33,14 +39,10 @@ def dispatch(
     samples = {_kernels(orders[arm]): Run(arm, seeds[arm][0]) for arm in seeds}
     samples.pop(None, None)
     brief = [order._replace(trials=1) for order in orders]
+    firsts = [*samples.values()]
+    trials = _outcomes(pool, brief, _followed_by(meanwhile, firsts), set(firsts))
     # A trial that kills its worker counts as the first of that run's two tries.
-    tried = {
-        run
-        for run, outcome in _outcomes(
-            pool, brief, iter(samples.values()), {*samples.values()}
-        )
-        if outcome is DIED
-    }
+    tried = {run for run, outcome in trials if outcome is DIED}
 
     seconds: dict[int, float] = {}
 
@@ -55,6 +57,12 @@ def dispatch(
     for run, outcome in _outcomes(pool, orders, longest_first(), tried):
         seconds[run.arm] = outcome.seconds
         yield run, outcome
+
+
+def _followed_by(work: Callable[[], object], runs: Sequence[Run]) -> Iterator[Run]:
+    """Give the runs, and do the work once a worker is left without one."""
+    yield from runs
+    work()
 
 
 def _kernels(order: Order) -> object:

@@ -100,7 +100,7 @@ def conduct(
         if missing := [run for run in runs if run not in records]:
             orders = [Order.of(arm, study.measure) for arm in study.arms]
             with closing(_pool(workers, scheduler, len(missing))) as pool:
-                for run, outcome in dispatch(pool, orders, missing):
+                for run, outcome in dispatch(pool, orders, missing, _import_report):
                     if outcome.record:
                         folder.save(run, outcome.record)
                         records[run] = outcome.record
@@ -110,9 +110,13 @@ def conduct(
                         warnings.warn(message, stacklevel=1)
                     heard |= outcome.warnings
                     report(len(records) + len(errors), len(runs))
-        # Only now, so that neither a mistake nor the workers wait for these imports.
         write_report(results := Results(study, records, errors), folder)
         yield results, folder
+
+
+def _import_report() -> object:
+    """Naming a lazy import loads it. These take over a second."""
+    return write_report, Results
 
 
 def check_whole(results: Results) -> None:
