@@ -23,16 +23,35 @@ print(model.match([[1, 0], [0, 0]]).ravel().tolist(), bool(heard))
 COLD, WARM = "[1, -1] True\n", "[1, -1] False\n"
 
 
+COUNT = """
+from rulenet.core import loop
+
+print(sum(len(kernel.stats.cache_misses) for kernel in (loop.start, loop.poll)))
+"""
+
+
 @pytest.fixture(scope="module")
-def filled(run_python, tmp_path_factory):
+def race(run_python, tmp_path_factory):
     """Fill a cache from two processes at once."""
     folder = tmp_path_factory.mktemp("cache")
     with ThreadPoolExecutor() as threads:
         calls = [
-            threads.submit(run_python, MATCH, NUMBA_CACHE_DIR=folder) for _ in "ab"
+            threads.submit(run_python, MATCH + COUNT, NUMBA_CACHE_DIR=folder)
+            for _ in "ab"
         ]
-    assert {call.result() for call in calls} in ({COLD}, {COLD, WARM})
-    return folder
+    return folder, [call.result().splitlines(keepends=True) for call in calls]
+
+
+@pytest.fixture
+def filled(race):
+    return race[0]
+
+
+def test_two_processes_compile_each_kernel_once_between_them(race):
+    folder, outputs = race
+    assert {answer for answer, _ in outputs} in ({COLD}, {COLD, WARM})
+    assert sum(int(compiled) for _, compiled in outputs) == 2
+    assert {path.suffix for path in folder.iterdir()} == {".rulenet-kernel"}
 
 
 def test_a_second_process_compiles_nothing(run_python, filled):

@@ -10,7 +10,7 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from time import time
@@ -21,19 +21,42 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, config, serialize, types
 from numba.misc.appdirs import user_cache_dir
+lazy from filelock import FileLock
 
 from rulenet.compiled import COMMON_CPU, COMMON_FEATURES, SHIPPED, compile_listeners
 from rulenet.compiled.source import code_digest, source_digest
 
 _SUFFIX = ".rulenet-kernel"
+_PATIENCE = 15  # Seconds to wait for another process, which may have been suspended.
 _KEPT_FOR = 30 * 24 * 3600  # Seconds.
 
 
 class KernelCache(caching.NullCache):
     def __init__(self, function: Any) -> None:
-        self.function = function
+        self.function, self.claims = function, ExitStack()
+
+    def attach(self, dispatcher: Any) -> None:
+        """Serve a dispatcher, and free a kernel's lock however its compiling ends."""
+        compile_or_load = dispatcher.compile
+
+        def releasing(signature: Any) -> Any:
+            with self.claims:
+                return compile_or_load(signature)
+
+        dispatcher._cache, dispatcher.compile = self, releasing
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if found := self._read(signature, context):
+            return found
+        for listener in compile_listeners:
+            listener()
+        # If another process is compiling this kernel, it will be done sooner than we.
+        lock = next(self._paths(signature, context)).with_suffix(".lock")
+        with suppress(OSError, NotImplementedError):  # That includes a timeout.
+            self.claims.enter_context(_held(lock))
+        return self._read(signature, context)
+
+    def _read(self, signature: Any, context: Any) -> Any:
         for path in self._paths(signature, context):
             # A file may be missing, out of reach or cut short.
             with suppress(OSError, EOFError, pickle.UnpicklingError):
@@ -43,8 +66,6 @@ class KernelCache(caching.NullCache):
                 with suppress(OSError):
                     os.utime(path)  # In use, so not to be pruned.
                 return compiler.CompileResult._rebuild(context, *saved)
-        for listener in compile_listeners:
-            listener()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -76,6 +97,14 @@ class KernelCache(caching.NullCache):
             )
             digest = hashlib.sha256(key.encode()).hexdigest()[:32]
             yield folder / f"{self.function.__name__}-{digest}{_SUFFIX}"
+
+
+@contextmanager
+def _held(lock: Path) -> Iterator[None]:
+    with FileLock(lock, _PATIENCE):
+        yield
+    with suppress(OSError):
+        lock.unlink()
 
 
 class _Writer(serialize.NumbaPickler):

@@ -28,7 +28,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     options: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher: Any = njit(pipeline_class=Pipeline, **options)(function)
     if is_jitted(dispatcher) and is_ours(function):
-        dispatcher._cache = KernelCache(function)
+        KernelCache(function).attach(dispatcher)
     return cast(Function, dispatcher)
 
 
