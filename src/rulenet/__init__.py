@@ -43,7 +43,7 @@ lazy from rulenet.tasks.gym.environment import Environment
 lazy from rulenet.tasks.mazes.maze import Maze
 lazy from rulenet.tasks.real import RealFunction
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 __all__ = [
     "ACS",
     "ACS2",
