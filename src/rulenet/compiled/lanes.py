@@ -17,6 +17,8 @@ from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin, models, register_model
 from numpy.typing import NDArray
 
+from rulenet.compiled.pinning import address_of
+
 WORDS = 8
 LANES = 64 * WORDS
 BYTES = 8 * WORDS
@@ -31,7 +33,7 @@ def vectors(*shape: int, boundary: int = BYTES) -> Words:
     """Make a flat run of vectors, all false, whose address `boundary` divides."""
     size = math.prod(shape) * WORDS
     spare = np.zeros(size + boundary // 8, np.uint64)
-    start = -spare.ctypes.data % boundary // 8
+    start = -address_of(spare) % boundary // 8
     return spare[start : start + size]
 
 

@@ -44,7 +44,7 @@ def pinned[Value](value: Value) -> Value:
     return cast(Value, _Pinned(value, _types[key], memory))
 
 
-def _address_of(array: Any) -> int:
+def address_of(array: Any) -> int:
     """`ctypes.data` is five times as slow. True lets the array be read-only."""
     return mviewbuf.memoryview_get_buffer(array, True)
 
@@ -52,7 +52,7 @@ def _address_of(array: Any) -> int:
 class _Pinned:
     def __init__(self, value: Any, kind: Any, memory: Any) -> None:
         self._value, self._numba_type_, self._memory = value, kind, memory
-        self._address = _address_of(memory)
+        self._address = address_of(memory)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._value, name)
@@ -61,7 +61,7 @@ class _Pinned:
 def _write(record: Any, words: list[int]) -> None:
     for value in record:
         if isinstance(value, np.ndarray):
-            words.append(_address_of(value))
+            words.append(address_of(value))
             words += value.shape + value.strides
         elif isinstance(value, tuple):
             _write(value, words)

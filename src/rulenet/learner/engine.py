@@ -144,7 +144,7 @@ class Engine:
             trials = min(until - before, LESSON - before % LESSON, self._burst)
             self._run_lesson(task, before // LESSON, trials)
             pace = (state.trials - before) / max(perf_counter() - began, 1e-9)
-            self._burst = max(1, min(4 * self._burst, LESSON, int(pace * BURST)))
+            self._burst = max(1, min(16 * self._burst, LESSON, int(pace * BURST)))
 
     def _run_lesson(self, task: Task, number: int, trials: int) -> None:
         world, agent, state = self.world(task, number), self.agent, self.state

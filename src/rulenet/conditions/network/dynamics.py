@@ -18,7 +18,7 @@ from rulenet.conditions.network.circuit import BLOCKS, EVEN, HELD, MARK, Circuit
 from rulenet.conditions.network.genome import connectivity, links_at
 
 # For each K, the cycle at which a search for periods begins. Few settle any sooner.
-FIRST_LOOK = 0, 2, 4, 6, 14, 26, 26
+FIRST_LOOK = 0, 2, 4, 10, 26, 26, 26
 
 
 @inlined

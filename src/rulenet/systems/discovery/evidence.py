@@ -73,11 +73,12 @@ class NodeSteps(NamedTuple):
         """
         total = 0.0
         for index in range(groups):
-            group, count, above = self.groups[index], 0, 0.0
+            group, count, above = self.groups[index], 0.0, 0.0
             start, end = int(group[START]), int(group[END])
             for position in range(start, end):
                 row = self.rows[position]
-                passes = self.steps.inputs[row, column] > threshold
+                # As a float alone, it needs no branch that the CPU would mispredict.
+                passes = 1.0 if self.steps.inputs[row, column] > threshold else 0.0
                 count += passes
                 above += passes * (self.payoffs[row] - group[LOWEST])
             size, above = end - start, above / group[RANGE]
@@ -90,7 +91,7 @@ class NodeSteps(NamedTuple):
 
 
 @inlined
-def _deviance(successes: float, trials: int, share: float) -> float:
+def _deviance(successes: float, trials: float, share: float) -> float:
     total, failures = 0.0, trials - successes
     if trials and successes > 1e-9:
         total += successes * math.log(successes / (trials * share))

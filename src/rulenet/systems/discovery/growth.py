@@ -109,13 +109,13 @@ class Splitter(NamedTuple):
         middle, count, below, above = start, 0, -math.inf, math.inf
         for position in range(start, end):
             row = rows[middle] = self.spare[count] = rows[position]
-            value = float(inputs[row, column])
-            passes = value > threshold
-            below = max(below, -math.inf if passes else value)
-            above = min(above, value if passes else math.inf)
+            passes = inputs[row, column] > threshold
             middle, count = middle + 1 - passes, count + passes
+        for position in range(start, middle):
+            below = max(below, float(inputs[rows[position], column]))
         for position in range(count):
-            rows[middle + position] = self.spare[position]
+            row = rows[middle + position] = self.spare[position]
+            above = min(above, float(inputs[row, column]))
         return middle, _round_between(below, above) if start < middle < end else 0.0
 
 
@@ -199,7 +199,7 @@ class Grower:
         self.sample = NodeSteps(
             steps,
             np.empty(len(steps.actions)),
-            rows.copy(),
+            rows.astype(np.uint32),  # Unsigned indices need no test for wrapping.
             np.zeros(1),
             np.empty((actions, len(FIGURES))),
         )

@@ -85,6 +85,8 @@ class SplitSearch(NamedTuple):
     passed: Singles
     counts: Singles  # For each input, as is the next.
     sums: Singles
+    # Added to a flag, it keeps LLVM from making that a float by a mispredicted branch.
+    zero: int = 0
 
     def find(
         self, start: int, end: int, groups: int, variance: float, bar: float
@@ -151,7 +153,7 @@ class SplitSearch(NamedTuple):
     def scan(self, groups: int, first: int, last: int) -> int:
         """Sum each candidate's z² over the groups. Give their number of steps."""
         sample, total, width = self.sample, 0, last - first
-        counts, sums = self.counts, self.sums
+        counts, sums, zero = self.counts, self.sums, np.int32(self.zero)
         for candidate in range(len(self.candidates)):
             thresholds, total = self.candidates[candidate, first:], 0
             gains, passed = (
@@ -171,7 +173,8 @@ class SplitSearch(NamedTuple):
                     error = np.float32((sample.payoffs[row] - group[MEAN]) * scale)
                     inputs = sample.steps.inputs[row, first:]
                     for column in range(width):
-                        passes = np.float32(inputs[column] > thresholds[column])
+                        is_above = inputs[column] > thresholds[column]
+                        passes = np.float32(np.int32(is_above + zero))
                         counts[column] += passes
                         sums[column] += passes * error
                 size = np.float32(end - start)

@@ -53,12 +53,13 @@ class Tree(NamedTuple):
         )
 
     def child(self, node: int, inputs: Bits, row: int) -> int:
-        is_above = inputs[row, self.columns[node]] > self.thresholds[node]
-        return self.children[node] + is_above
+        at = np.uint64(node)  # This spares the tests for a negative index.
+        is_above = inputs[row, np.uint64(self.columns[at])] > self.thresholds[at]
+        return self.children[at] + is_above
 
     def leaf(self, node: int, inputs: Bits, row: int) -> int:
         """Follow a row down from a node."""
-        while self.children[node]:
+        while self.children[np.uint64(node)]:
             node = self.child(node, inputs, row)
         return node
 
