@@ -3,11 +3,14 @@
     python benchmarks/matching.py [--tiny] [book | calls | growth]...
 
 `book` has both match the same populations at the paper's settings, on one thread, and
-compares their answers. A match is one input against the whole population. `calls` times
-`act`, and `growth` tenfold sizes.
+compares their answers. A match is one input against the whole population. The paper has
+two in a trial, and times are for each of those. `learn` tests on the input that it
+learns next, so it matches once; "Apart" is with an input for each. `calls` times `act`,
+and `growth` tenfold sizes.
 """
 
 import sys
+from dataclasses import replace
 from time import process_time
 
 import numpy as np
@@ -76,9 +79,14 @@ def fastest(function, *arguments):
     return min(timed(function, *arguments)[0] for _ in range(3))
 
 
-def paper(population_size):
+class TestedApart(rn.RBNLCS):
+    def make_recipe(self, schema):
+        return replace(super().make_recipe(schema), tests_first=False)
+
+
+def paper(population_size, kind=rn.RBNLCS):
     size = population_size // SHRINK
-    return rn.RBNLCS.preset("bull-2008", population_size=size, random_state=0)
+    return kind.preset("bull-2008", population_size=size, random_state=0)
 
 
 def random_rows(bits):
@@ -87,23 +95,24 @@ def random_rows(bits):
 
 def book():
     """Time each tenth of the paper's runs, the book on the rules at its start."""
-    print("| Bits | Part of the run | By the book | `act` | Ratio | `learn` | Ratio |")
-    print("|---" * 7 + "|")
+    print("| Bits | Part of the run | By the book | `act` | `learn` | Apart |")
+    print("|---" * 6 + "|")
     for problem in SMALL, LARGE:
         bits, trials, stages = problem.bits, problem.trials // STAGES // SHRINK, []
         task, inputs = rn.Multiplexer(bits), random_rows(bits)
         model = paper(problem.population_size).learn(task, 0)
+        apart = paper(problem.population_size, TestedApart).learn(task, 0)
         for _ in range(STAGES):
             act = timed(model.act, inputs)[0] / ROWS
             slow = time_book(model, inputs[:BOOK_ROWS])
-            learn = timed(model.learn, task, trials)[0] / (2 * trials)  # Two matches.
-            stages.append(1e6 * np.array([slow, act, learn]))
-        parts = {"first": stages[0], "last": stages[-1], "all": np.mean(stages, axis=0)}
-        for part, (slow, act, learn) in parts.items():
-            print(
-                f"| {bits} | {part} | {slow:,.0f} µs | {act:.1f} µs "
-                f"| {slow / act:,.0f} | {learn:.1f} µs | {slow / learn:,.0f} |"
+            runs = (timed(m.learn, task, trials)[0] for m in (model, apart))
+            stages.append(
+                1e6 * np.array([slow, act, *(t / (2 * trials) for t in runs)])
             )
+        parts = {"first": stages[0], "last": stages[-1], "all": np.mean(stages, axis=0)}
+        for part, (slow, *ours) in parts.items():
+            cells = (f"{each:.1f} µs, {slow / each:,.0f} times" for each in ours)
+            print(f"| {bits} | {part} | {slow:,.0f} µs | {' | '.join(cells)} |")
 
 
 def one_by_one(model, rows):

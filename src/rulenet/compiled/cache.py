@@ -20,6 +20,7 @@ from uuid import uuid4
 import numba
 import numpy as np
 from numba.core import caching, compiler, config, serialize, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.misc.appdirs import user_cache_dir
 lazy from filelock import FileLock
 
@@ -40,7 +41,7 @@ class KernelCache(caching.NullCache):
         compile_or_load = dispatcher.compile
 
         def releasing(signature: Any) -> Any:
-            with self.claims:
+            with global_compiler_lock, self.claims:
                 return compile_or_load(signature)
 
         dispatcher._cache, dispatcher.compile = self, releasing
@@ -101,10 +102,12 @@ class KernelCache(caching.NullCache):
 
 @contextmanager
 def _held(lock: Path) -> Iterator[None]:
-    with FileLock(lock, _PATIENCE):
-        yield
-    with suppress(OSError):
-        lock.unlink()
+    try:
+        with FileLock(lock, _PATIENCE):
+            yield
+    finally:
+        with suppress(OSError):
+            lock.unlink()
 
 
 class _Writer(serialize.NumbaPickler):

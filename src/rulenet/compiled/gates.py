@@ -62,7 +62,7 @@ class Wirer(NamedTuple):
     """Writes gates, which hold for this process only."""
 
     forms: NDArray[np.int32]  # Of each truth table.
-    code: NDArray[np.int64]  # The address of that of each kind, and of END.
+    code: NDArray[np.int64]  # For each kind and for END, where its code begins.
 
     @classmethod
     @cache
@@ -186,13 +186,14 @@ def _emit_kind(function: Any, kind: int) -> None:
             builder.bitcast(builder.gep(run, [offset]), _REGISTER.as_pointer())
             for run in runs
         ]
-        *pins, output, switch = (builder.load(place, align=8) for place in places)
+        pins = [builder.load(place, align=8) for place in places[:INPUTS]]
         known = {_VARIABLES[i]: builder.xor(pins[i], signs[i]) for i in range(INPUTS)}
         value = _emit_formula(
             builder, catalogue()[1][own], known | {0: _REGISTER(None)}
         )
         value = builder.xor(value, signs[INPUTS])
         if adds:
+            output, switch = (builder.load(p, align=8) for p in places[INPUTS:])
             value = builder.xor(output, builder.and_(value, switch))
         builder.store(value, places[INPUTS], align=8)
         offset = builder.add(offset, _I64(8 * _REGISTER.count))

@@ -79,10 +79,12 @@ class Quiz(NamedTuple):
         """
         rows = np.r_[self.order[::2], self.order[1::2]]  # The explore trials' go first.
         order = (np.arange(len(rows)) + 1) // 2
-        # A lesson's last trial has no next one, so it repeats an input from 511 before.
+        # A lesson's last trial has no next one. It repeats the oldest input of the last
+        # block, for which new rules still get answers.
         order[-1] -= LANES
         if len(self.inputs) <= FEW_INPUTS:  # Answers to these may be kept for good.
             return self._replace(order=rows[order])
+        # The rows that are never asked stay: with fewer, answers to all would be kept.
         return self.turn_by_turn(rows)._replace(order=order)
 
     def start(self, turn: int) -> int:

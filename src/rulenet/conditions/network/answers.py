@@ -30,8 +30,9 @@ from rulenet.tasks.base import FEW_INPUTS
 
 FEW_BITS = FEW_INPUTS.bit_length() - 1
 AHEAD = LANES * BLOCKS
-PART = 16  # Rows whose verdicts lie together, and verdicts to a vector.
+PART = 16  # Rows whose verdicts share a half-word.
 PARTS = LANES // PART  # Of a block.
+HALVES = 2 * WORDS  # Half-words to a vector.
 NOTHING, PATTERNS, ROWS, PANELS = range(4)  # What is kept.
 # A window's rows, from START to before STOP, have lanes. If the rows are gone through
 # in order, new rules get no answers for the blocks that have been PASSED.
@@ -77,14 +78,14 @@ class Answers(NamedTuple):
         cls, width: int, dynamics: BlockRunner, panels: RowRunner, slots: int
     ) -> Self:
         blocks = FEW_INPUTS // LANES
-        stride = slots + PART  # A power of two would crowd one cache set.
+        stride = slots + HALVES  # A power of two would crowd one cache set.
         return cls(
             width,
             dynamics,
             panels,
             np.zeros(7, np.int64),
             vectors(blocks, width),
-            vectors(blocks * PARTS, stride // PART),
+            vectors(blocks * PARTS, stride // HALVES),
             stride,
             vectors(2, blocks),
         )
@@ -145,11 +146,8 @@ class Answers(NamedTuple):
         return int(self.window[STOP] - self.window[START] + LANES - 1) // LANES
 
     def enter(self, genome: Genomes, slot: int, twin: int) -> None:
-        window, verdicts, size = (
-            self.window,
-            self.verdicts.view(np.uint32),
-            self.width * WORDS,
-        )
+        window, size = self.window, self.width * WORDS
+        verdicts = self.verdicts.view(np.uint32)
         if window[KEPT] == PANELS:
             self.panels.enter(genome, slot, twin)
             return
@@ -163,7 +161,7 @@ class Answers(NamedTuple):
         words = (stop - first) * WORDS
         self.dynamics.run(genome, self.inputs[first * size :], self.sets[: 2 * words])
         zeros, ones = self.sets.view(np.uint16), self.sets[words:].view(np.uint16)
-        for part in range(4 * words):
+        for part in range((stop - first) * PARTS):
             on = np.uint32(ones[part])
             verdicts[self.at(first * PARTS + part, slot)] = (
                 zeros[part] | on | on << PART
@@ -183,9 +181,10 @@ class Answers(NamedTuple):
             lane = 0
             for node in range(self.width):
                 lane |= int(inputs[row, node]) << node
-        window[LANE], first = lane, lane // PART * self.stride // PART
+        window[LANE], first = lane, lane // PART * self.stride // HALVES
         for word in range(len(found)):
-            found[word] &= column(self.verdicts, first + 4 * word, lane % PART)
+            vector = first + 64 * word // HALVES
+            found[word] &= column(self.verdicts, vector, lane % PART)
 
     def side(self, slot: int) -> int:
         if self.window[KEPT] == PANELS:

@@ -55,7 +55,7 @@ class Circuit(NamedTuple):
     wirer: Wirer
     gates: Gates  # Those that read the EVEN bank and write the ODD, then the reverse.
     cells: Gates  # The same two lists, flat.
-    turns: Gates  # For each cell, `RUN` if it holds the address of a run.
+    flips: Gates  # For each cell, `RUN` if it holds the address of a run.
     is_read: NDArray[np.bool_]  # For each node, whether it is the source of any.
     order: NDArray[np.int64]  # Of the nodes' gates.
     forms: NDArray[np.int32]  # For each node, of its gates.
@@ -63,17 +63,18 @@ class Circuit(NamedTuple):
 
     @classmethod
     def of(cls, nodes: int) -> Self:
+        # Aligned so that two bits of a run's address are the number of its bank.
         values = vectors(len(BANKS) * nodes + 1, BLOCKS, boundary=len(BANKS) * RUN)
         gates = np.zeros((2, nodes * MOST_GATES + 1, COLUMNS), np.int64)
-        turns = np.zeros_like(gates[0])
-        turns[:, PINS:SIGNS] = RUN
+        flips = np.zeros_like(gates[0])
+        flips[:, PINS:SIGNS] = RUN
         return cls(
             values,
             values.ctypes.data,
             Wirer.shared(),
             gates,
             gates.reshape(2, -1),
-            turns.ravel(),
+            flips.ravel(),
             np.zeros(nodes, np.bool_),
             np.zeros(nodes, np.int64),
             np.zeros((nodes, MOST_GATES - 1), np.int32),
@@ -99,11 +100,11 @@ class Circuit(NamedTuple):
             count += self.add(node, genome[links_at(node)], count)
             first_read = count if position < unread else first_read
         self.wirer.end(self.gates[0, count])
-        # Two bits of an address tell its bank. The higher is set in EVEN and ODD alone,
-        # and flips the lower.
+        # The second list swaps EVEN and ODD: where the higher bit of an address's bank
+        # is set, the lower is flipped.
         even, odd = self.cells[0], self.cells[1]
         for cell in range((count + 1) * COLUMNS):
-            odd[cell] = even[cell] ^ even[cell] >> 1 & self.turns[cell]
+            odd[cell] = even[cell] ^ ((even[cell] >> 1) & self.flips[cell])
         return first_read
 
     def look_up(self, node: int, table: int, k: int) -> None:

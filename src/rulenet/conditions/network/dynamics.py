@@ -17,7 +17,8 @@ from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.circuit import BLOCKS, EVEN, HELD, MARK, Circuit, place
 from rulenet.conditions.network.genome import connectivity, links_at
 
-# For each K, the cycle at which a search for periods begins. Few settle any sooner.
+# By the K of a network's first node, the cycle at which a search for periods begins.
+# Few networks settle any sooner.
 FIRST_LOOK = 0, 2, 4, 10, 26, 26, 26
 
 

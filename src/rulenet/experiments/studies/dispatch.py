@@ -29,7 +29,7 @@ def dispatch(
 ) -> Iterator[tuple[Run, Outcome]]:
     """Make the runs, and give each outcome as it comes.
 
-    `meanwhile` is called while the first workers start, as other cores are then idle.
+    `meanwhile` is called before each wait for workers. In the first, cores are idle.
     """
     seeds: dict[int, deque[int]] = {}
     for run in runs:
@@ -40,7 +40,7 @@ def dispatch(
     samples.pop(None, None)
     brief = [order._replace(trials=1) for order in orders]
     firsts = [*samples.values()]
-    trials = _outcomes(pool, brief, _followed_by(meanwhile, firsts), set(firsts))
+    trials = _outcomes(pool, brief, iter(firsts), set(firsts), meanwhile)
     # A trial that kills its worker counts as the first of that run's two tries.
     tried = {run for run, outcome in trials if outcome is DIED}
 
@@ -54,15 +54,9 @@ def dispatch(
             if not seeds[arm]:
                 del seeds[arm]
 
-    for run, outcome in _outcomes(pool, orders, longest_first(), tried):
+    for run, outcome in _outcomes(pool, orders, longest_first(), tried, meanwhile):
         seconds[run.arm] = outcome.seconds
         yield run, outcome
-
-
-def _followed_by(work: Callable[[], object], runs: Sequence[Run]) -> Iterator[Run]:
-    """Give the runs, and do the work once a worker is left without one."""
-    yield from runs
-    work()
 
 
 def _kernels(order: Order) -> object:
@@ -80,7 +74,11 @@ def _kernels(order: Order) -> object:
 
 
 def _outcomes(
-    pool: WorkerPool, orders: Sequence[Order], runs: Iterator[Run], retried: set[Run]
+    pool: WorkerPool,
+    orders: Sequence[Order],
+    runs: Iterator[Run],
+    retried: set[Run],
+    meanwhile: Callable[[], object],
 ) -> Iterator[tuple[Run, Outcome]]:
     """Make runs, and try each again once unless it is among the `retried`."""
     busy: dict[Future[Outcome], Run] = {}
@@ -94,6 +92,7 @@ def _outcomes(
                 yield run, failure(error)
         if not busy:
             return
+        meanwhile()
         for future in wait(busy, timeout=1, return_when=FIRST_COMPLETED).done:
             run = busy.pop(future)
             try:

@@ -49,8 +49,10 @@ class Splitter(NamedTuple):
     ledger: Indices
     worth: Floats  # The evidence for a node's test, less the bar.
     squares: Floats
-    savings: Floats
-    spare: Indices
+    savings: Floats  # The squared error that a node's subtree saves.
+    spare: (
+        Indices  # Room for rows while a tree grows, and for nodes while it is pruned.
+    )
 
     def split(self, node: int, first: int) -> bool:
         """Give a node a test and children from `first` on, unless it is accurate."""
@@ -173,9 +175,11 @@ class Grower:
     """Grows trees on some rows of a replay, which are sorted by action.
 
     All grow in the same arrays, which take longer to make than a small tree does.
+    `aim_at` must come before the first.
 
     Args:
-        old_nodes: The size of the largest tree from elsewhere that it will be given.
+        old_nodes: The size of the last review's tree. There is room for two more nodes
+            for every three rows, which no tree that is grown or guessed goes past.
     """
 
     def __init__(
@@ -239,7 +243,7 @@ class Grower:
         self, kept: Tree, most_leaves: int, merits: tuple[Tree, Floats] | None = None
     ) -> Grown:
         """Grow a tree on, guided by the `merits` of another tree's tests."""
-        splitter, (other, per_step) = self.splitter, merits or (ROOT, ROOT.thresholds)
+        splitter, (other, per_step) = self.splitter, merits or (ROOT, np.zeros(1))
         kept.copy_to(splitter.old)
         other.copy_to(self.merits.tree)
         self.merits.per_step[: len(per_step)] = per_step
