@@ -41,7 +41,7 @@ class Twins(NamedTuple):
     @classmethod
     def empty(cls, slots: int) -> Self:
         buckets = np.full(2 << (slots - 1).bit_length(), NOBODY, np.int32)
-        return cls(buckets, np.zeros(slots, np.int64), np.zeros(slots, np.int64))
+        return cls(buckets, np.empty(slots, np.int64), np.empty(slots, np.int64))
 
     def bucket(self, slot: int) -> int:
         return int(self.hashes[slot] & len(self.buckets) - 1)
@@ -108,8 +108,8 @@ class Population(NamedTuple):
             Twins.empty(slots),
             vectors(slots // LANES),
             vectors(slots // LANES),
-            np.zeros(slots, np.int64),
-            np.zeros(slots, np.int64),
+            np.empty(slots, np.int64),
+            np.empty(slots, np.int64),
             np.array([0, 0, 0, 0, NOBODY, 0, 0]),
         )
 
