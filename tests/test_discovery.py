@@ -279,7 +279,7 @@ def test_before_its_first_review_a_model_knows_what_each_action_pays(learner, co
     assert rules.condition.tolist() == ["#" * 12] * count
     assert rules.experience.sum() == 400
     np.testing.assert_allclose(values, [125, 875], atol=70)
-    assert rules.prediction.max() == pytest.approx(values[1])
+    assert sorted(rules.prediction) == pytest.approx(values[-count:])
     np.testing.assert_allclose(rules.error, 2 * 125 * 7 / 8, atol=70)
     assert model.evaluate(task) == 7 / 8
     assert model.learn(task, 100).evaluate(task) == 1

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from rulenet.compiled.jit import compiled, inlined, kernel
 from rulenet.compiled.lanes import BYTES, IS_ONE_REGISTER, WORDS, Words, emit_repeated
+from rulenet.compiled.pinning import address_of
 
 INPUTS = 4
 ENTRIES = 2**INPUTS  # Of a truth table, in which input 0 is the lowest digit.
@@ -112,7 +113,7 @@ def apply_gates(gates: Gates, values: Words, count: int) -> None:
     """Apply gates up to an END, each to `count` vectors, which must be one or more."""
     words, rows = values.view(np.int64), gates.tolist()
     for gate in takewhile(lambda gate: gate[CODE] != END, rows):
-        starts = ((at - values.ctypes.data) // 8 for at in gate[PINS:SIGNS])
+        starts = ((at - address_of(values)) // 8 for at in gate[PINS:SIGNS])
         *pins, output, switch = (words[at:][: count * WORDS] for at in starts)
         signs = gate[SIGNS:]
         adds, kind = divmod(gate[CODE], KINDS)

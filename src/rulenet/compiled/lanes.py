@@ -119,8 +119,13 @@ _PERMUTE, _SHUFFLE = "llvm.x86.avx512.permvar.qi.512", "llvm.x86.avx2.pshuf.b"
 register_model(_LanesType)(lambda *owner: models.PrimitiveModel(*owner, _VECTOR))
 
 
-def _lower(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
-    """Have kernels replace a call to `function` with the instructions from `emit`."""
+def _lower(
+    function: Any, signature: Any, emit: Callable[..., Any], reach: int = 1
+) -> None:
+    """Have kernels replace a call to `function` with the instructions from `emit`.
+
+    If it takes a run, `reach` is the vectors that it touches.
+    """
     infer_global(function)(make_concrete_template("lanes", function, [signature]))
 
     @lower_builtin(function, *signature.args)
@@ -129,7 +134,7 @@ def _lower(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
             run = context.make_array(_RUN)(context, builder, values[0])
             word = builder.mul(values[1], _I64(WORDS))
             if context.enable_boundscheck:
-                for end in word, builder.add(word, _I64(WORDS - 1)):
+                for end in word, builder.add(word, _I64(reach * WORDS - 1)):
                     cgutils.do_boundscheck(context, builder, end, run.nitems)
             start = builder.gep(run.data, [word])
             values = builder.bitcast(start, _VECTOR.as_pointer()), *values[2:]
@@ -246,7 +251,7 @@ _lower(load, _LANES(_RUN, _INT), lambda b, at: b.load(at, align=8))
 _lower(store, types.none(_RUN, _INT, _LANES), lambda b, at, x: b.store(x, at, align=8))
 _lower(no_lanes, _LANES(), lambda b: _ZERO)
 _lower(any_set, types.b1(_LANES), lambda b, x: cgutils.is_true(b, b.bitcast(x, _WIDE)))
-_lower(column, _WORD(_RUN, _INT, _INT), _emit_column)
+_lower(column, _WORD(_RUN, _INT, _INT), _emit_column, reach=4)
 _lower(lowest_bit, _INT(_WORD), lambda b, word: b.cttz(word, cgutils.false_bit))
 _lower(count_bits, _INT(_WORD), ir.IRBuilder.ctpop)
 _lower(operator.invert, _LANES(_LANES), ir.IRBuilder.not_)

@@ -22,6 +22,7 @@ from rulenet.compiled.gates import (
 )
 from rulenet.compiled.jit import compiled, inlined
 from rulenet.compiled.lanes import BYTES, Words, vectors
+from rulenet.compiled.pinning import address_of
 from rulenet.conditions.base import Genomes
 from rulenet.conditions.network.genome import (
     MAX_CONNECTIVITY,
@@ -70,7 +71,7 @@ class Circuit(NamedTuple):
         flips[:, PINS:SIGNS] = RUN
         return cls(
             values,
-            values.ctypes.data,
+            address_of(values),
             Wirer.shared(),
             gates,
             gates.reshape(2, -1),

@@ -50,9 +50,7 @@ class Splitter(NamedTuple):
     worth: Floats  # The evidence for a node's test, less the bar.
     squares: Floats
     savings: Floats  # The squared error that a node's subtree saves.
-    spare: (
-        Indices  # Room for rows while a tree grows, and for nodes while it is pruned.
-    )
+    spare: Indices  # Room for rows as a tree grows, and for nodes as it is pruned.
 
     def split(self, node: int, first: int) -> bool:
         """Give a node a test and children from `first` on, unless it is accurate."""

@@ -19,7 +19,7 @@ from rulenet.systems.discovery.agent import Overall, ReplayAgent
 from rulenet.systems.discovery.replay import Replay, Steps
 from rulenet.systems.discovery.review import Review, Verdict
 from rulenet.systems.discovery.rules import boxes_of, widened_boxes_of
-from rulenet.systems.discovery.tree import Tree
+from rulenet.systems.discovery.tree import ROOT
 from rulenet.systems.discovery.watch import (
     FEWEST,
     FIGURES,
@@ -217,7 +217,7 @@ class Discovery:
         if self.chooses_memory:
             past.with_windows(steps, past.deeper(schema))
         review = Review(steps, schema, 2, Rng(np.ones(4, np.uint64)))
-        tree = review.refine(Tree.blank(), 0.5).trees[0]
+        tree = review.refine(ROOT, 0.5).trees[0]
         self._rules(review.refine(tree, 0.5), steps, schema, 2)
 
     def _rules(
